@@ -9,6 +9,8 @@ import {
 } from "./arcron.ts";
 import { type Document, fillInDocument, namesInDocument, parseDocument, present } from "./document.ts";
 import { ConfigError, type ConfigProblem } from "./error.ts";
+import { secretsNamedIn } from "./job-references.ts";
+import { NO_PROJECT, type Project, withFileReferences } from "./project.ts";
 import { conflictsIn, warningsOf } from "./review.ts";
 import { readDocument } from "./schema.ts";
 import { secretsOf } from "./secrets.ts";
@@ -25,19 +27,23 @@ const ADMIN_TOKEN = "ADMIN_TOKEN";
 const SHORTEST_HIDDEN_VALUE = 12;
 
 /** The config is the first of: `EDGEKEEPER_TOML`, Arcron's variables, the bundled text. Throws `ConfigError`. */
-export function loadConfig(bundledToml: string, variables: Variables): KeeperConfig {
+export function loadConfig(bundledToml: string, variables: Variables, project = NO_PROJECT): KeeperConfig {
   const toml = chosenToml(bundledToml, variables);
-  return toml === undefined ? loadArcron(variables) : loadDocument(parseDocument(toml), variables);
+  return toml === undefined ? loadArcron(variables) : loadDocument(parseDocument(toml), variables, project);
 }
 
 /** The names that `loadConfig` would read, so that a process need hand no others to its Worker. */
 export function variablesUsed(bundledToml: string, variables: Variables): string[] {
   const toml = chosenToml(bundledToml, variables);
-  const names = toml === undefined ? ARCRON_VARIABLES : namesInDocument(parseDocument(toml));
+  const names = toml === undefined ? ARCRON_VARIABLES : variablesOf(parseDocument(toml));
   return [...new Set([TOML_VARIABLE, ADMIN_TOKEN, ...names])];
 }
 
-/** Nothing, when Arcron's variables take its place. */
+function variablesOf(document: Document): string[] {
+  return [...namesInDocument(document), ...secretsNamedIn(document).map(({ name }) => name)];
+}
+
+/** Returns undefined when Arcron's variables take the place of a keeper.toml. */
 function chosenToml(bundledToml: string, variables: Variables): string | undefined {
   const given = variables[TOML_VARIABLE];
   if (typeof given === "string") return given;
@@ -47,30 +53,44 @@ function chosenToml(bundledToml: string, variables: Variables): string | undefin
 function loadArcron(variables: Variables): KeeperConfig {
   const { name, network, alerts } = arcronTables(variables);
   const config = rewording(
-    () => loadDocument(present({ alerts, networks: { [name]: network } }), variables),
+    () => loadDocument(present({ alerts, networks: { [name]: network } }), variables, NO_PROJECT),
     (problem) => inArcronTerms(problem, variables),
   );
   const arcronEnv = { keyVariable: arcronKeyVariable(variables) } as const;
   return { ...config, networks: config.networks.map((network) => ({ ...network, arcronEnv })) };
 }
 
-function loadDocument(document: Document, variables: Variables): KeeperConfig {
-  const filled = fillInDocument(document, variables);
+function loadDocument(document: Document, variables: Variables, project: Project): KeeperConfig {
+  const filled = withFileReferences(fillInDocument(document, variables) as Document, project);
   const names = namesInDocument(document);
   const read = rewording(
     () => readDocument(filled, variables),
     (problem) => withoutValues(problem, names, variables),
   );
-  const conflicts = conflictsIn(read.networks);
+  const conflicts = [...conflictsIn(read.networks), ...unsetSecrets(document, variables)];
   if (conflicts.length > 0) throw new ConfigError(conflicts);
 
   const settings = { ...read, adminToken: readVariable(variables, ADMIN_TOKEN) || undefined };
   return {
     ...settings,
-    hash: hashOf(document),
-    secrets: secretsOf(settings),
+    hash: hashOf(document, project),
+    secrets: secretsOf(
+      settings,
+      secretsNamedIn(document).map(({ name }) => readVariable(variables, name) ?? ""),
+    ),
     warnings: warningsOf(settings),
   };
+}
+
+function unsetSecrets(document: Document, variables: Variables): ConfigProblem[] {
+  return secretsNamedIn(document)
+    .filter(({ name }) => !readVariable(variables, name))
+    .map(({ name, place }) => ({
+      key: place,
+      message: name.includes("$")
+        ? 'write only the name of the secret, as in secrets = ["PRICE_API_KEY"]'
+        : `${name} is not set. Set it with \`wrangler secret put ${name}\`, or locally in .dev.vars or the environment`,
+    }));
 }
 
 function rewording<Value>(load: () => Value, reword: (problem: ConfigProblem) => ConfigProblem): Value {
@@ -98,7 +118,10 @@ function withoutValues(
   return { key, message: names.reduce(hide, message) };
 }
 
-/** Of what the document says, so comments and line endings do not change it. */
-function hashOf(document: Document): string {
-  return createHash("sha256").update(stringify(document)).digest("hex").slice(0, 12);
+/** The hash covers what the document says and the files that it names, but not comments or line endings. */
+function hashOf(document: Document, { version = "" }: Project): string {
+  return createHash("sha256")
+    .update(stringify(document) + version)
+    .digest("hex")
+    .slice(0, 12);
 }

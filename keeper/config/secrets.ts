@@ -3,20 +3,27 @@ import { unescape as percentDecode } from "node:querystring";
 import { mnemonicFromSeed } from "algosdk";
 import type { Endpoint, KeeperConfig, NetworkConfig } from "./types.ts";
 
-/** Every text to redact. */
-export function secretsOf({
-  networks,
-  alerts,
-  adminToken,
-}: Pick<KeeperConfig, "networks" | "alerts" | "adminToken">): string[] {
+/** Every text to redact. `jobSecrets` are the values that code jobs are given. */
+export function secretsOf(
+  { networks, alerts, adminToken }: Pick<KeeperConfig, "networks" | "alerts" | "adminToken">,
+  jobSecrets: string[],
+): string[] {
   const alertUrls = [alerts.discord, alerts.slack, alerts.webhook, alerts.heartbeat, alerts.telegram?.apiUrl];
   const texts = [
     adminToken,
+    ...jobSecrets.flatMap(formsOfJobSecret),
     alerts.telegram?.token,
     ...alertUrls.flatMap((url) => (url ? secretsInUrl(url) : [])),
     ...networks.flatMap((network) => [...formsOfKey(network), ...network.rpc.flatMap(secretsOfNode)]),
   ];
   return [...new Set(texts.flatMap((text) => text || []))];
+}
+
+/** Code may print a secret inside JSON, a line at a time, in a Basic header, or as one part of a URL. */
+export function formsOfJobSecret(secret: string): string[] {
+  const inUrl = /^https?:/.test(secret) && URL.canParse(secret) ? secretsInUrl(secret) : [];
+  const encoded = [JSON.stringify(secret).slice(1, -1), Buffer.from(secret).toString("base64")];
+  return [secret, ...encoded, ...secret.split(/\s*\n\s*/), ...inUrl];
 }
 
 function formsOfKey({ key }: NetworkConfig): string[] {
