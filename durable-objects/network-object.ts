@@ -20,9 +20,9 @@ export interface Status {
 }
 
 /** What the heartbeat needs. A whole report can cost more to receive than the Free plan gives a cron trigger. */
-export type Pulse = Pick<Report, "causes" | "service">;
+export type HealthSummary = Pick<Report, "causes" | "service">;
 
-export interface Glance extends Status {
+export interface Overview extends Status {
   tasks: TaskPage;
   history: NumberedEntry[];
 }
@@ -45,19 +45,19 @@ export class NetworkObject extends DurableObject<Env> {
   }
 
   /** The cron trigger's call: runs what the alarm has not, and makes sure that it is set. */
-  async tick(): Promise<Pulse | undefined> {
+  async tick(): Promise<HealthSummary | undefined> {
     await this.#tick();
-    return this.#pulse();
+    return this.#health();
   }
 
   async status(): Promise<Status> {
-    const { keeper, courier } = this.#network;
+    const { keeper, dispatcher } = this.#network;
     await this.#startIfIdle();
-    return { report: keeper.report(), channels: courier.status() };
+    return { report: keeper.report(), channels: dispatcher.status() };
   }
 
   /** All that the dashboard's overview shows, for one request of the quota. */
-  async glance(tasks: TaskQuery, history: HistoryQuery): Promise<Glance> {
+  async overview(tasks: TaskQuery, history: HistoryQuery): Promise<Overview> {
     return { ...(await this.status()), tasks: this.tasks(tasks), history: this.history(history) };
   }
 
@@ -90,17 +90,17 @@ export class NetworkObject extends DurableObject<Env> {
     await this.#tick();
   }
 
-  async once(): Promise<{ ok: boolean; pulse?: Pulse }> {
-    const { keeper, courier } = this.#network;
+  async once(): Promise<{ ok: boolean; health?: HealthSummary }> {
+    const { keeper, dispatcher } = this.#network;
     const { ok } = await keeper.once();
-    await courier.flush();
-    return { ok, pulse: this.#pulse() };
+    await dispatcher.flush();
+    return { ok, health: this.#health() };
   }
 
   async drain(): Promise<void> {
-    const { keeper, courier } = this.#network;
+    const { keeper, dispatcher } = this.#network;
     await keeper.drain();
-    await courier.deliver();
+    await dispatcher.deliver();
   }
 
   // Opened on first use, so that a failure reaches the caller with its cause.
@@ -116,7 +116,7 @@ export class NetworkObject extends DurableObject<Env> {
   }
 
   /** Nothing, where no heartbeat listens: a report looks at every task. */
-  #pulse(): Pulse | undefined {
+  #health(): HealthSummary | undefined {
     if (!this.#config?.alerts.heartbeat) return undefined;
     const { causes, service } = this.#network.keeper.report();
     return { causes, service };
@@ -149,7 +149,7 @@ export class NetworkObject extends DurableObject<Env> {
   }
 
   async #deliverAlerts(): Promise<void> {
-    const againAtMs = await this.#network.courier.deliver();
+    const againAtMs = await this.#network.dispatcher.deliver();
     if (againAtMs !== undefined) await wakeBy(this.ctx.storage, againAtMs);
   }
 }

@@ -1,4 +1,4 @@
-import { type Courier, createCourier } from "../keeper/alerts/courier.ts";
+import { type AlertDispatcher, createDispatcher } from "../keeper/alerts/dispatcher.ts";
 import type { KeeperConfig } from "../keeper/config/types.ts";
 import type { Keeper } from "../keeper/core/keeper.ts";
 import type { Fetch } from "../keeper/core/ports/context.ts";
@@ -8,7 +8,7 @@ import { sqlDriver } from "./sql-driver.ts";
 
 export interface Network {
   keeper: Keeper;
-  courier: Courier;
+  dispatcher: AlertDispatcher;
 }
 
 /** What the Workers runtime lends the keeper, storage aside. */
@@ -28,5 +28,5 @@ export function openOwnNetwork(
   if (!own) return undefined;
   const { keeper, outbox, log } = openNetwork(config, own.name, { ...platform, sql: sqlDriver(storage) });
   const { clock, fetch } = platform;
-  return { keeper, courier: createCourier({ outbox, settings: config.alerts, clock, fetch, log }) };
+  return { keeper, dispatcher: createDispatcher({ outbox, settings: config.alerts, clock, fetch, log }) };
 }

@@ -9,7 +9,7 @@ import type { OpenChain } from "./core/ports/chain.ts";
 import type { Fetch, Log } from "./core/ports/context.ts";
 import type { Outbox } from "./core/ports/store.ts";
 import { redactor } from "./core/redact.ts";
-import type { KeeperParts } from "./core/state/parts.ts";
+import type { KeeperDeps } from "./core/state/deps.ts";
 import type { Clock } from "./core/time.ts";
 import type { SqlDriver } from "./store/driver.ts";
 import { openStore } from "./store/store.ts";
@@ -30,15 +30,11 @@ export interface Network {
 }
 
 export function openNetwork(config: KeeperConfig, name: string, host: Host): Network {
-  const parts = networkParts(config, name, host);
-  return { keeper: new Keeper(parts), outbox: parts.outbox, log: parts.log };
+  const deps = networkDeps(config, name, host);
+  return { keeper: new Keeper(deps), outbox: deps.outbox, log: deps.log };
 }
 
-export function networkParts(
-  config: KeeperConfig,
-  name: string,
-  host: Host,
-): KeeperParts & { outbox: Outbox } {
+export function networkDeps(config: KeeperConfig, name: string, host: Host): KeeperDeps & { outbox: Outbox } {
   const settings = networkNamed(config, name);
   const { clock } = host;
   const { discord, slack, telegram, webhook, kinds } = config.alerts;

@@ -5,7 +5,7 @@ import { ACCOUNT_DEPOSIT } from "../../keeper/chains/algorand/registry/client.ts
 import { BOX_PREFIX } from "../../keeper/chains/algorand/registry/upkeep.ts";
 import type { AlgorandConfig } from "../../keeper/config/types.ts";
 import { ALGO, formatAmount } from "../../keeper/core/amount.ts";
-import { largest } from "../../keeper/core/bigints.ts";
+import { max } from "../../keeper/core/bigints.ts";
 import { DAY_MS } from "../../keeper/core/time.ts";
 import type { ChainChecks } from "./chain-checks.ts";
 import { fail, ok, warn } from "./finding.ts";
@@ -30,10 +30,7 @@ export function algorandChecks(network: AlgorandConfig): ChainChecks {
       const before = await funds();
       const owed = (await scan()).reduce((sum, task) => sum + (task.amounts.balance?.value ?? 0n), 0n);
       const after = await funds();
-      const lacks = largest(
-        owed - largest(before.spendable, after.spendable),
-        ACCOUNT_DEPOSIT - after.balance,
-      );
+      const lacks = max(owed - max(before.spendable, after.spendable), ACCOUNT_DEPOSIT - after.balance);
       if (lacks <= 0n) return ok("solvency", `It can pay out all ${formatAmount(owed, ALGO)} in escrow.`);
       const gap = formatAmount(lacks, ALGO);
       return fail(

@@ -1,5 +1,5 @@
 import type { Endpoint } from "../../keeper/config/types.ts";
-import type { Context } from "../../keeper/core/ports/context.ts";
+import type { ChainContext } from "../../keeper/core/ports/context.ts";
 import type { TaskView } from "../../keeper/core/views/types.ts";
 import type { Finding } from "./finding.ts";
 import type { Load } from "./load.ts";
@@ -10,11 +10,11 @@ export interface ChainChecks {
   /** The chain that every node must be on, in words. */
   identity: string;
   /** What a node lacks that the keeper would use. */
-  features(context: Context, node: Endpoint, check: string): Promise<Finding[]>;
+  features(context: ChainContext, node: Endpoint, check: string): Promise<Finding[]>;
   /** Whether the registry holds what it owes. `scan` reads its tasks afresh. */
   solvency(probe: Probe, scan: () => Promise<TaskView[]>): Promise<Finding>;
   /** A day of the registry's work, if this keeper did it all. */
-  registryLoad(tasks: TaskView[], context: Context): Promise<Load>;
+  registryLoad(tasks: TaskView[], context: ChainContext): Promise<Load>;
   /** How many passes follow a send before it is final. */
   settlingPasses: number;
 }

@@ -1,4 +1,4 @@
-import { SHORTEST_BLOCK_MS } from "../../keeper/chains/evm/cadence.ts";
+import { MIN_BLOCK_MS } from "../../keeper/chains/evm/cadence.ts";
 import { EvmNode, type Query } from "../../keeper/chains/evm/node/node.ts";
 import { getBlock } from "../../keeper/chains/evm/node/queries.ts";
 import type { EvmConfig } from "../../keeper/config/types.ts";
@@ -78,5 +78,5 @@ async function blockMsOf(node: EvmNode): Promise<number> {
   const [head] = await node.all([getBlock("latest")]);
   const [earlier] = await node.all([getBlock(Math.max(0, head.number - BLOCKS_TIMED))]);
   const spanMs = (head.timestamp - earlier.timestamp) * SECOND_MS;
-  return Math.max(SHORTEST_BLOCK_MS, spanMs / Math.max(1, head.number - earlier.number));
+  return Math.max(MIN_BLOCK_MS, spanMs / Math.max(1, head.number - earlier.number));
 }

@@ -2,7 +2,7 @@ import { formatAmount } from "../../keeper/core/amount.ts";
 import type { Failure } from "../../keeper/core/ports/work.ts";
 import { describeSchedule } from "../../keeper/core/schedule.ts";
 import type { JobSettings } from "../../keeper/core/settings.ts";
-import type { NetworkState } from "../../keeper/core/state/network-state.ts";
+import type { PassContext } from "../../keeper/core/state/pass-context.ts";
 import { nextTicks } from "../cron/ticks.ts";
 import { formatInstant } from "../support/instant.ts";
 import { type Finding, fail, ok, warn } from "./finding.ts";
@@ -37,7 +37,7 @@ export async function examineJobs(
   });
 }
 
-async function tryJobs({ chain, settings }: NetworkState, jobs: JobSettings[], found: Map<string, Finding>) {
+async function tryJobs({ chain, settings }: PassContext, jobs: JobSettings[], found: Map<string, Finding>) {
   const ticks = jobs.map(({ name, schedule }) => ({ job: name, tickMs: schedule.atOrBefore(Date.now()) }));
   const checks = await chain.jobCalls.check(ticks);
   const callOf = (job: string) =>
@@ -45,7 +45,7 @@ async function tryJobs({ chain, settings }: NetworkState, jobs: JobSettings[], f
   const work = checks.flatMap((check) => {
     const { job, tickMs } = check;
     if (check.outcome === "call")
-      return { claims: [{ task: job, occurrence: String(tickMs), detail: {} }], call: check.call };
+      return { occurrences: [{ task: job, key: String(tickMs), detail: {} }], call: check.call };
     const finding =
       check.outcome === "failed"
         ? failed(
@@ -63,20 +63,20 @@ async function tryJobs({ chain, settings }: NetworkState, jobs: JobSettings[], f
   });
   if (work.length === 0) return;
 
-  const { packs, setbacks } = await chain.simulator.simulate(work);
-  for (const { claims, cost } of packs) {
-    const each = formatAmount(cost / BigInt(claims.length), settings.coin);
-    for (const { task } of claims)
+  const { txs, failedAttempts } = await chain.simulator.simulate(work);
+  for (const { occurrences, cost } of txs) {
+    const each = formatAmount(cost / BigInt(occurrences.length), settings.coin);
+    for (const { task } of occurrences)
       found.set(task, ok(`job ${task}`, `${callOf(task)} would succeed now, for up to ${each}.`));
   }
-  for (const { claim, failure } of setbacks) {
+  for (const { occurrence, failure } of failedAttempts) {
     const fix = `Check to, call and args. If the contract limits its callers, authorise ${chain.address}.`;
-    found.set(claim.task, failed(claim.task, callOf(claim.task), failure, fix));
+    found.set(occurrence.task, failed(occurrence.task, callOf(occurrence.task), failure, fix));
   }
 }
 
-function failed(job: string, what: string, { blame, reason }: Failure, fix: string): Finding {
-  return blame === "node"
+function failed(job: string, what: string, { cause, reason }: Failure, fix: string): Finding {
+  return cause === "keeper"
     ? warn(
         `job ${job}`,
         `${what} could not go ahead: ${reason}`,

@@ -1,6 +1,6 @@
 import type { KeeperConfig, NetworkConfig } from "../../keeper/config/types.ts";
 import { formatAmount } from "../../keeper/core/amount.ts";
-import type { NetworkState } from "../../keeper/core/state/network-state.ts";
+import type { PassContext } from "../../keeper/core/state/pass-context.ts";
 import type { TaskView } from "../../keeper/core/views/types.ts";
 import { keeperAddress } from "../support/signer.ts";
 import type { ChainChecks } from "./chain-checks.ts";
@@ -72,7 +72,7 @@ function examineKey({ missingSecret, watchOnly }: NetworkConfig, address: string
   );
 }
 
-async function examineBalance({ chain, settings }: NetworkState): Promise<Finding[]> {
+async function examineBalance({ chain, settings }: PassContext): Promise<Finding[]> {
   const funds = await chain.simulator.funds();
   if (!funds) return [];
   const { spendable } = funds;

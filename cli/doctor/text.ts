@@ -8,7 +8,7 @@ export function findingsText(findings: Finding[]): string {
     ([network, some]) =>
       `${paint("bold", network ? `Network ${network}` : "Deployment")}\n${columns(some.flatMap(rowsOf))}`,
   );
-  return [...sections, verdict(findings)].join("\n\n");
+  return [...sections, retry(findings)].join("\n\n");
 }
 
 function rowsOf({ status, check, text, fix, next_runs }: Finding): string[][] {
@@ -19,7 +19,7 @@ function rowsOf({ status, check, text, fix, next_runs }: Finding): string[][] {
   ];
 }
 
-function verdict(findings: Finding[]): string {
+function retry(findings: Finding[]): string {
   const count = (status: Finding["status"], noun: string) => {
     const { length } = findings.filter((finding) => finding.status === status);
     return `${length} ${noun}${length === 1 ? "" : "s"}`;

@@ -5,7 +5,7 @@ import { HOUR_MS, SECOND_MS } from "../core/time.ts";
 
 export const POST_TIMEOUT_MS = 10 * SECOND_MS;
 /** A mistaken header must not silence a channel for good. */
-const LONGEST_WAIT_MS = HOUR_MS;
+const MAX_WAIT_MS = HOUR_MS;
 /** The fault may lie in the message: its size, or words that a filter or a firewall dislikes. */
 const REFUSALS = [400, 403, 413, 422];
 
@@ -48,7 +48,7 @@ function askedWaitMs({ status, headers, body }: NodeReply): number {
     limit?.retry_after,
     limit?.parameters?.retry_after,
   ].map((value) => value || 0);
-  return Math.min(Math.ceil(Math.max(0, ...seconds) * SECOND_MS), LONGEST_WAIT_MS);
+  return Math.min(Math.ceil(Math.max(0, ...seconds) * SECOND_MS), MAX_WAIT_MS);
 }
 
 function rateLimitIn(text: string) {

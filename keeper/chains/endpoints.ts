@@ -1,7 +1,7 @@
 import type { Endpoint } from "../config/types.ts";
 import { BudgetSpent, LeaseLost, Misconfigured, messageOf, NodeFault } from "../core/errors.ts";
-import type { Context } from "../core/ports/context.ts";
-import { doubling, HOUR_MS, MINUTE_MS, SECOND_MS } from "../core/time.ts";
+import type { ChainContext } from "../core/ports/context.ts";
+import { exponentialBackoff, HOUR_MS, MINUTE_MS, SECOND_MS } from "../core/time.ts";
 import { fingerprint } from "./fingerprint.ts";
 import { type Exchange, exchanger } from "./http.ts";
 
@@ -9,11 +9,11 @@ import { type Exchange, exchanger } from "./http.ts";
 const IDENTITY_LASTS_MS = 4 * HOUR_MS;
 /** A failed node goes to the back of the queue for this long, doubling while it keeps failing. */
 const FIRST_REST_MS = 15 * SECOND_MS;
-const LONGEST_REST_MS = 10 * MINUTE_MS;
+const MAX_REST_MS = 10 * MINUTE_MS;
 /** After this many faults a node is left alone for the pass, so that it cannot eat the whole budget. */
 const FAULTS_PER_PASS = 3;
 
-interface Standing {
+interface NodeHealth {
   faults: number;
   restUntilMs: number;
   identifiedAtMs?: number;
@@ -21,7 +21,7 @@ interface Standing {
 
 interface Node {
   label: string;
-  standing: Standing;
+  health: NodeHealth;
   exchange: Exchange;
   errors: unknown[];
   identified?: Promise<void>;
@@ -37,21 +37,21 @@ export interface EndpointRules {
 
 /** A network's nodes, tried in order. Each is checked to be on the right chain before it is believed. */
 export class Endpoints {
-  readonly #context: Context;
+  readonly #context: ChainContext;
   readonly #rules: EndpointRules;
   readonly #nodes: Node[];
   #lastUsed?: Node;
 
-  constructor(endpoints: Endpoint[], context: Context, rules: EndpointRules) {
-    const standings = context.memo<Record<string, Standing>>("endpoints", () => ({}));
+  constructor(endpoints: Endpoint[], context: ChainContext, rules: EndpointRules) {
+    const healths = context.memo<Record<string, NodeHealth>>("endpoints", () => ({}));
     this.#context = context;
     this.#rules = rules;
     this.#nodes = endpoints.map((endpoint, index) => {
       // A URL can hold a token, so only a fingerprint of it is stored.
       const key = fingerprint(`${rules.identity} ${endpoint.url}`);
-      standings[key] ??= { faults: 0, restUntilMs: 0 };
+      healths[key] ??= { faults: 0, restUntilMs: 0 };
       const exchange = exchanger(context.fetch, endpoint.url, rules.headers(endpoint));
-      return { label: `node ${index + 1}`, standing: standings[key], exchange, errors: [] };
+      return { label: `node ${index + 1}`, health: healths[key], exchange, errors: [] };
     });
   }
 
@@ -61,12 +61,12 @@ export class Endpoints {
       try {
         await this.#identify(node);
         const answer = await use(node.exchange);
-        Object.assign(node.standing, { faults: 0, restUntilMs: 0 });
+        Object.assign(node.health, { faults: 0, restUntilMs: 0 });
         this.#lastUsed = node;
         return answer;
       } catch (error) {
         if (error instanceof BudgetSpent || error instanceof LeaseLost) throw error;
-        this.#blame(node, error);
+        this.#noteFault(node, error);
       }
     }
     throw this.#everyNodeFailed();
@@ -74,12 +74,12 @@ export class Endpoints {
 
   /** Prefers another node to the one that last answered, when its answers are well formed but doubtful. */
   distrustLast(reason: string): void {
-    if (this.#lastUsed && this.#nodes.length > 1) this.#blame(this.#lastUsed, new NodeFault(reason));
+    if (this.#lastUsed && this.#nodes.length > 1) this.#noteFault(this.#lastUsed, new NodeFault(reason));
   }
 
   #inOrder(): Node[] {
     const nowMs = this.#context.clock.nowMs();
-    const restMs = (node: Node) => Math.max(0, node.standing.restUntilMs - nowMs);
+    const restMs = (node: Node) => Math.max(0, node.health.restUntilMs - nowMs);
     return this.#nodes
       .filter((node) => node.errors.length < FAULTS_PER_PASS)
       .toSorted((a, b) => restMs(a) - restMs(b));
@@ -87,20 +87,20 @@ export class Endpoints {
 
   async #identify(node: Node): Promise<void> {
     const nowMs = this.#context.clock.nowMs();
-    const { identifiedAtMs } = node.standing;
+    const { identifiedAtMs } = node.health;
     if (identifiedAtMs !== undefined && nowMs - identifiedAtMs < IDENTITY_LASTS_MS) return;
     node.identified ??= this.#rules.identify(node.exchange);
     await node.identified;
-    node.standing.identifiedAtMs = nowMs;
+    node.health.identifiedAtMs = nowMs;
   }
 
-  #blame(node: Node, error: unknown): void {
+  #noteFault(node: Node, error: unknown): void {
     node.errors.push(error);
-    if (error instanceof Misconfigured) node.standing.identifiedAtMs = undefined;
+    if (error instanceof Misconfigured) node.health.identifiedAtMs = undefined;
     if (node.errors.length > 1) return;
-    node.standing.faults += 1;
-    const restMs = doubling(FIRST_REST_MS, node.standing.faults, LONGEST_REST_MS);
-    node.standing.restUntilMs = this.#context.clock.nowMs() + restMs;
+    node.health.faults += 1;
+    const restMs = exponentialBackoff(FIRST_REST_MS, node.health.faults, MAX_REST_MS);
+    node.health.restUntilMs = this.#context.clock.nowMs() + restMs;
     this.#context.log("node_fault", { node: node.label, reason: this.#context.clean(messageOf(error)) });
   }
 

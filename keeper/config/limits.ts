@@ -12,6 +12,6 @@ export const MAX_NESTING = 32;
 /** Cloudflare allows an invocation 50 and 10,000 outbound requests, and alerts take up to four of them. */
 export const MAX_REQUEST_BUDGETS = { free: 46, paid: 9_996 };
 /** With less, a node that takes small batches lets a pass read the head and never send. */
-export const LEAST_EVM_REQUEST_BUDGET = 24;
+export const MIN_EVM_REQUEST_BUDGET = 24;
 /** On Paid, about as many as a pass can make while its lease lasts. */
 export const DEFAULT_REQUEST_BUDGETS = { free: 45, paid: 500 };

@@ -24,7 +24,7 @@ export const TOML_VARIABLE = "EDGEKEEPER_TOML";
 const ADMIN_TOKEN = "ADMIN_TOKEN";
 
 /** Shorter values are settings, such as a period, and a message is clearer for quoting them. */
-const SHORTEST_HIDDEN_VALUE = 12;
+const MIN_HIDDEN_VALUE = 12;
 
 /** The config is the first of: `EDGEKEEPER_TOML`, Arcron's variables, the bundled text. Throws `ConfigError`. */
 export function loadConfig(bundledToml: string, variables: Variables, project = NO_PROJECT): KeeperConfig {
@@ -109,7 +109,7 @@ function withoutValues(
 ): ConfigProblem {
   const hide = (text: string, name: string) => {
     const value = readVariable(variables, name) ?? "";
-    if (value.length < SHORTEST_HIDDEN_VALUE) return text;
+    if (value.length < MIN_HIDDEN_VALUE) return text;
     return [value, value.toLowerCase()].reduce(
       (rest, form) => rest.replaceAll(form, referenceTo(name)),
       text,

@@ -27,7 +27,7 @@ export interface Surroundings {
 }
 
 /** A pass needs a few requests to settle, read the head, simulate and send. */
-const LEAST_REQUEST_BUDGET = 8;
+const MIN_REQUEST_BUDGET = 8;
 const DEFAULT_ALIGN_SECONDS = 60;
 /** On either chain. */
 const ZERO_ADDRESS = /^(0x0{40}|A{52}Y5HFKQ)$/;
@@ -74,7 +74,7 @@ export function sharedKeys<Address extends string>(coin: Coin, address: z.ZodTyp
     align_seconds: integer(1, 86_400)
       .describe("Scan at each multiple of this in UTC. By default 60.")
       .optional(),
-    request_budget: integer(LEAST_REQUEST_BUDGET, MAX_REQUEST_BUDGETS.paid)
+    request_budget: integer(MIN_REQUEST_BUDGET, MAX_REQUEST_BUDGETS.paid)
       .describe("Outbound requests in one invocation.")
       .optional(),
     min_balance: amount(coin).describe("Warn when the spendable balance is below this.").optional(),

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import type { ConfigProblem } from "./error.ts";
-import { LEAST_EVM_REQUEST_BUDGET, MAX_REQUEST_BUDGETS } from "./limits.ts";
+import { MAX_REQUEST_BUDGETS, MIN_EVM_REQUEST_BUDGET } from "./limits.ts";
 import type { KeeperConfig, NetworkConfig } from "./types.ts";
 
 type Settings = Pick<KeeperConfig, "networks" | "privateReads" | "adminToken">;
@@ -51,8 +51,8 @@ function sharedKey(network: NetworkConfig, networks: NetworkConfig[]): ConfigPro
 
 function unfitBudget({ name, chain, plan, requestBudget }: NetworkConfig): ConfigProblem[] {
   const key = `networks.${name}.request_budget`;
-  if (chain === "evm" && requestBudget < LEAST_EVM_REQUEST_BUDGET) {
-    const message = `on a node that takes no batches, one transaction needs ${LEAST_EVM_REQUEST_BUDGET}. Raise it`;
+  if (chain === "evm" && requestBudget < MIN_EVM_REQUEST_BUDGET) {
+    const message = `on a node that takes no batches, one transaction needs ${MIN_EVM_REQUEST_BUDGET}. Raise it`;
     return [{ key, message }];
   }
   if (requestBudget <= MAX_REQUEST_BUDGETS[plan]) return [];

@@ -2,11 +2,11 @@
 
 export const MAX_UINT64 = 2n ** 64n - 1n;
 
-export function largest(first: bigint, ...rest: bigint[]): bigint {
+export function max(first: bigint, ...rest: bigint[]): bigint {
   return rest.reduce((a, b) => (b > a ? b : a), first);
 }
 
-export function smallest(first: bigint, ...rest: bigint[]): bigint {
+export function min(first: bigint, ...rest: bigint[]): bigint {
   return rest.reduce((a, b) => (b < a ? b : a), first);
 }
 

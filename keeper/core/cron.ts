@@ -38,7 +38,7 @@ const DAY: Field = { label: "day of month", min: 1, max: 31 };
 const MONTH: Field = { label: "month", min: 1, max: 12, names: MONTHS.split(" ") };
 const WEEKDAY: Field = { label: "day of week", min: 0, max: SUNDAY_AGAIN, names: WEEKDAYS.split(" ") };
 
-const LONGEST_MONTH_DAYS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+const MAX_MONTH_DAYS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 /** Every value of every field, listed, is under 400 characters. */
 const MAX_EXPRESSION_LENGTH = 512;
 
@@ -155,7 +155,7 @@ function foldSunday(item: Item): Item {
 
 function assertSomeDateExists(day: Item, month: Item): void {
   const earliest = Math.min(...day.values);
-  if (month.values.some((value) => earliest <= (LONGEST_MONTH_DAYS[value - 1] ?? 0))) return;
+  if (month.values.some((value) => earliest <= (MAX_MONTH_DAYS[value - 1] ?? 0))) return;
   throw new BadInput(
     `month ${month.text} has no day ${earliest}, so this never fires. Pick an earlier day or another month`,
   );

@@ -69,6 +69,6 @@ function partsOf(ms: number) {
   }).filter(({ count }) => count > 0);
 }
 
-function abbreviate(parts: ReturnType<typeof partsOf>): string {
-  return parts.map(({ count, unit }) => `${count}${unit.short}`).join(" ");
+function abbreviate(deps: ReturnType<typeof partsOf>): string {
+  return deps.map(({ count, unit }) => `${count}${unit.short}`).join(" ");
 }

@@ -4,9 +4,9 @@ import { logHeartbeat } from "./pass/announce.ts";
 import { finish, runPass, runSettlingPass, startAfresh } from "./pass/pass.ts";
 import { clearBackoff, retryNow } from "./pass/retry-now.ts";
 import { lookAhead } from "./pass/wake.ts";
-import type { HistoryQuery, NumberedEntry, Workspace } from "./ports/store.ts";
-import { NetworkState } from "./state/network-state.ts";
-import type { KeeperParts } from "./state/parts.ts";
+import type { HistoryQuery, NumberedEntry, UnitOfWork } from "./ports/store.ts";
+import type { KeeperDeps } from "./state/deps.ts";
+import { PassContext } from "./state/pass-context.ts";
 import { statusOf } from "./state/status.ts";
 import { MINUTE_MS, SECOND_MS } from "./time.ts";
 import { keeperProblems } from "./views/health.ts";
@@ -24,26 +24,26 @@ const ROWS_AROUND_A_PASS = 2;
 
 /** One network's keeper. Everything that changes state goes through its lease, one at a time. */
 export class Keeper {
-  readonly #parts: KeeperParts;
-  #view?: NetworkState;
+  readonly #deps: KeeperDeps;
+  #view?: PassContext;
   #commandsWaiting = 0;
   #ticksStopped = false;
   /** In memory, since it follows a pass that could not be stored. */
   #restUntilMs = 0;
 
-  constructor(parts: KeeperParts) {
-    this.#parts = parts;
+  constructor(deps: KeeperDeps) {
+    this.#deps = deps;
   }
 
   /** Runs a pass if one is due. Returns when to call again. */
   async tick(): Promise<number> {
-    const { store, clock, log, redact } = this.#parts;
+    const { store, clock, log, redact } = this.#deps;
     try {
       if (this.#dueAtMs() > clock.nowMs()) return this.wakeAtMs();
-      const workspace = this.#ticksStopped || this.#commandsWaiting > 0 ? undefined : store.lease();
+      const unit = this.#ticksStopped || this.#commandsWaiting > 0 ? undefined : store.lease();
       // Whoever has the lease sets the next wake. This one is only for if they never do.
-      if (!workspace) return clock.nowMs() + LOOK_AGAIN_MS;
-      await this.#work(workspace, runPass);
+      if (!unit) return clock.nowMs() + LOOK_AGAIN_MS;
+      await this.#work(unit, runPass);
       return this.wakeAtMs();
     } catch (error) {
       const event = error instanceof LeaseLost ? "lease_lost" : "pass_failed";
@@ -55,7 +55,7 @@ export class Keeper {
   }
 
   wakeAtMs(): number {
-    return Math.max(this.#dueAtMs(), this.#parts.clock.nowMs() + 1);
+    return Math.max(this.#dueAtMs(), this.#deps.clock.nowMs() + 1);
   }
 
   /** Makes the next pass log `started` and scan at once, as it does by itself for a new config. */
@@ -135,16 +135,16 @@ export class Keeper {
   }
 
   history(query: HistoryQuery): NumberedEntry[] {
-    return this.#parts.store.history(query);
+    return this.#deps.store.history(query);
   }
 
-  #stored(): NetworkState {
-    this.#view ??= new NetworkState(this.#parts, this.#parts.store.read());
+  #stored(): PassContext {
+    this.#view ??= new PassContext(this.#deps, this.#deps.store.read());
     return this.#view;
   }
 
   #dueAtMs(): number {
-    const { store, clock, configId, settings } = this.#parts;
+    const { store, clock, configId, settings } = this.#deps;
     const status = statusOf(store.read());
     // No wake is ever planned past the next boundary, so one that is means that the clock has stepped back.
     const isCredible = status.wakeAtMs <= clock.nowMs() + settings.alignSeconds * SECOND_MS;
@@ -152,8 +152,8 @@ export class Keeper {
   }
 
   /** Runs passes at their planned times, for as long as each says that there is more to do. */
-  async #repeat(pass: (network: NetworkState) => Promise<boolean>): Promise<void> {
-    const { clock } = this.#parts;
+  async #repeat(pass: (network: PassContext) => Promise<boolean>): Promise<void> {
+    const { clock } = this.#deps;
     const byMs = clock.nowMs() + ONCE_PHASE_MS;
     while ((await this.#command(pass)) && clock.nowMs() < byMs) {
       await clock.sleep(this.wakeAtMs() - clock.nowMs());
@@ -161,7 +161,7 @@ export class Keeper {
   }
 
   /** A command that may change what is due or what is wrong. */
-  #change<Result>(change: (network: NetworkState) => Result | Promise<Result>): Promise<Result> {
+  #change<Result>(change: (network: PassContext) => Result | Promise<Result>): Promise<Result> {
     return this.#command(async (network) => {
       const result = await change(network);
       finish(network, true);
@@ -169,18 +169,18 @@ export class Keeper {
     });
   }
 
-  async #command<Result>(command: (network: NetworkState) => Result | Promise<Result>): Promise<Result> {
+  async #command<Result>(command: (network: PassContext) => Result | Promise<Result>): Promise<Result> {
     return this.#work(await this.#awaitLease(), command);
   }
 
   /** Polls, since a promise shared with another request can hang in workerd. */
-  async #awaitLease(): Promise<Workspace> {
+  async #awaitLease(): Promise<UnitOfWork> {
     this.#commandsWaiting += 1;
     try {
       for (;;) {
-        const workspace = this.#parts.store.lease();
-        if (workspace) return workspace;
-        await this.#parts.clock.sleep(LEASE_POLL_MS);
+        const unit = this.#deps.store.lease();
+        if (unit) return unit;
+        await this.#deps.clock.sleep(LEASE_POLL_MS);
       }
     } finally {
       this.#commandsWaiting -= 1;
@@ -188,27 +188,27 @@ export class Keeper {
   }
 
   async #work<Result>(
-    workspace: Workspace,
-    work: (network: NetworkState) => Result | Promise<Result>,
+    unit: UnitOfWork,
+    work: (network: PassContext) => Result | Promise<Result>,
   ): Promise<Result> {
-    const { clock } = this.#parts;
+    const { clock } = this.#deps;
     const startedAtMs = clock.nowMs();
     // A line is written once what it says is stored, so that a crash can neither undo it nor repeat it.
-    const { log, release } = heldLog(this.#parts.log, clock);
+    const { log, release } = heldLog(this.#deps.log, clock);
     try {
-      const network = new NetworkState({ ...this.#parts, log }, workspace, () => {
+      const network = new PassContext({ ...this.#deps, log }, unit, () => {
         this.#view = undefined;
         release();
       });
       const result = await work(network);
-      const { today } = network.books;
+      const { today } = network.stats;
       today.passes += 1;
       today.busyMs += Math.max(0, clock.nowMs() - startedAtMs);
       today.rowsWritten += ROWS_AROUND_A_PASS;
       network.commit();
       return result;
     } finally {
-      workspace.release();
+      unit.release();
     }
   }
 }

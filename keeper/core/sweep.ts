@@ -1,13 +1,13 @@
 import { formatAmount } from "./amount.ts";
-import { largest } from "./bigints.ts";
+import { max } from "./bigints.ts";
 import type { Chain } from "./ports/chain.ts";
-import type { Context } from "./ports/context.ts";
+import type { ChainContext } from "./ports/context.ts";
 import type { Receipt } from "./ports/sender.ts";
-import type { Appointment, Landing, Offer, Source } from "./ports/source.ts";
-import type { Claim, Setback, Verdict } from "./ports/work.ts";
+import type { DueTask, Prepared, Settlement, Source } from "./ports/source.ts";
+import type { FailedAttempt, Occurrence, RetryDecision } from "./ports/work.ts";
 import type { NetworkSettings, SweepSettings } from "./settings.ts";
-import { type Purse, SWEEP_SCOPE } from "./state/purse.ts";
-import { doubling, HOUR_MS, SECOND_MS } from "./time.ts";
+import { type Funds, SWEEP_SCOPE } from "./state/funds.ts";
+import { exponentialBackoff, HOUR_MS, SECOND_MS } from "./time.ts";
 
 const TASK = "sweep";
 /** A dry run moves nothing, so its surplus stays. It says so again after this many boundaries. */
@@ -25,17 +25,23 @@ export class SweepSource implements Source<unknown, unknown, Transfer> {
   readonly #network: NetworkSettings;
   readonly #sweep: SweepSettings;
   readonly #chain: Chain;
-  readonly #context: Context;
-  readonly #purse: Purse;
+  readonly #context: ChainContext;
+  readonly #funds: Funds;
   /** Stored wall time, so that a restart does not start the period again. */
   readonly #timer: { sweptAtMs: number; notBeforeMs: number };
 
-  constructor(network: NetworkSettings, sweep: SweepSettings, chain: Chain, context: Context, purse: Purse) {
+  constructor(
+    network: NetworkSettings,
+    sweep: SweepSettings,
+    chain: Chain,
+    context: ChainContext,
+    funds: Funds,
+  ) {
     this.#network = network;
     this.#sweep = sweep;
     this.#chain = chain;
     this.#context = context;
-    this.#purse = purse;
+    this.#funds = funds;
     this.#timer = context.memo("sweep", () => ({ sweptAtMs: context.clock.nowMs(), notBeforeMs: 0 }));
   }
 
@@ -43,49 +49,52 @@ export class SweepSource implements Source<unknown, unknown, Transfer> {
     return "whole";
   }
 
-  *agenda(): Iterable<Appointment> {
-    if (!this.#chain.sender || this.#context.records(this.scope).flying(TASK).length > 0) return;
+  *dueTimes(): Iterable<DueTask> {
+    if (!this.#chain.sender || this.#context.records(this.scope).inFlight(TASK).length > 0) return;
     const timeMs = Math.max(this.#dueAtMs(this.#surplus()), this.#timer.notBeforeMs);
     if (Number.isFinite(timeMs)) yield { task: TASK, at: { timeMs }, pays: 0n, ranBefore: true };
   }
 
-  async prepare(): Promise<Offer> {
+  async prepare(): Promise<Prepared> {
     const { to, dryRun } = this.#sweep;
     const { clock, log } = this.#context;
-    await this.#purse.refresh(this.#chain.simulator);
+    await this.#funds.refresh(this.#chain.simulator);
     const amount = this.#surplus() - (await this.#chain.transfers.fee(to));
     const isDue = this.#dueAtMs(amount) <= clock.nowMs();
     const boundaries = isDue && dryRun ? DRY_RUN_BOUNDARIES : 1;
     this.#timer.notBeforeMs = clock.nowMs() + boundaries * this.#network.alignSeconds * SECOND_MS;
-    if (!isDue) return { work: [], setbacks: [] };
+    if (!isDue) return { work: [], failedAttempts: [] };
     if (dryRun) {
       log("sweep_dry_run", { amount, destination: to });
       this.#timer.sweptAtMs = clock.nowMs();
-      return { work: [], setbacks: [] };
+      return { work: [], failedAttempts: [] };
     }
-    const claim = { task: TASK, occurrence: String(this.#timer.sweptAtMs), detail: { to, amount } };
-    return { work: [{ claims: [claim], call: this.#chain.transfers.call(to, amount) }], setbacks: [] };
+    const occurrence = { task: TASK, key: String(this.#timer.sweptAtMs), detail: { to, amount } };
+    return {
+      work: [{ occurrences: [occurrence], call: this.#chain.transfers.call(to, amount) }],
+      failedAttempts: [],
+    };
   }
 
-  wants({ detail }: Claim<Transfer>): boolean {
+  wants({ detail }: Occurrence<Transfer>): boolean {
     return detail.to === this.#sweep.to && !this.#sweep.dryRun;
   }
 
-  landed(claims: Claim<Transfer>[], { txId }: Receipt): Landing {
+  settle(occurrences: Occurrence<Transfer>[], { txId }: Receipt): Settlement {
     this.#timer.sweptAtMs = this.#context.clock.nowMs();
-    for (const { to, amount } of claims.map((claim) => claim.detail)) {
+    for (const { to, amount } of occurrences.map((occurrence) => occurrence.detail)) {
       this.#context.log("sweep", { amount, destination: to, txid: txId });
       const text = `Swept ${formatAmount(amount, this.#network.coin)} to ${to}.`;
       this.#context.announce({ kind: "swept", text, txId });
     }
-    return { ran: [TASK], earned: 0n, lateMs: 0, setbacks: [] };
+    return { ran: [TASK], earned: 0n, lateMs: 0, failedAttempts: [] };
   }
 
-  async judge(setbacks: Setback<Transfer>[]): Promise<Verdict[]> {
+  async classify(failedAttempts: FailedAttempt<Transfer>[]): Promise<RetryDecision[]> {
     const { clock, log, clean } = this.#context;
     const failures = (this.#context.records(this.scope).backoff(TASK)?.failures ?? 0) + 1;
-    const waitMs = doubling(this.#network.alignSeconds * SECOND_MS, failures, HOUR_MS);
-    return setbacks.map(({ claim: { detail }, failure }) => {
+    const waitMs = exponentialBackoff(this.#network.alignSeconds * SECOND_MS, failures, HOUR_MS);
+    return failedAttempts.map(({ occurrence: { detail }, failure }) => {
       log("sweep_failed", { amount: detail.amount, destination: detail.to, reason: clean(failure.reason) });
       return { task: TASK, failure, retryAt: { timeMs: clock.nowMs() + waitMs } };
     });
@@ -107,7 +116,7 @@ export class SweepSource implements Source<unknown, unknown, Transfer> {
 
   #surplus(): bigint {
     const { least, usual } = this.#chain.transfers.reserve;
-    return this.#purse.unneeded() - largest(this.#sweep.reserve ?? usual, this.#network.minBalance, least);
+    return this.#funds.sweepable() - max(this.#sweep.reserve ?? usual, this.#network.minBalance, least);
   }
 
   #dueAtMs(amount: bigint): number {

@@ -17,6 +17,6 @@ export function startOfPeriodMs(timeMs: number, periodMs: number): number {
 }
 
 /** `first`, twice that, four times that… for the first, second and third try, up to `most`. */
-export function doubling(first: number, tries: number, most: number): number {
+export function exponentialBackoff(first: number, tries: number, most: number): number {
   return Math.min(first * 2 ** (tries - 1), most);
 }

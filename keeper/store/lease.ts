@@ -13,7 +13,7 @@ export interface Lease {
  * Hands out one lease at a time. A holder that is replaced without releasing, because it ran out of time or
  * its whole instance was, is shut out by the stored fencing number.
  */
-export class Lessor {
+export class LeaseManager {
   readonly #sql: SqlDriver;
   readonly #clock: Clock;
   readonly #name: string;

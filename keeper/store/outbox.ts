@@ -5,7 +5,7 @@ import type { Clock } from "../core/time.ts";
 import { readBlob, writeBlob } from "./blobs.ts";
 import { decode, encode } from "./codec.ts";
 import type { SqlDriver } from "./driver.ts";
-import { Lessor } from "./lease.ts";
+import { LeaseManager } from "./lease.ts";
 
 const ALERTS_PER_ROW = 200;
 const DELIVERY_BLOB = "delivery";
@@ -28,7 +28,7 @@ export function appendAlerts(sql: SqlDriver, alerts: Alert[]): number {
 }
 
 export function openOutbox(sql: SqlDriver, clock: Clock): Outbox {
-  const lessor = new Lessor(sql, clock, "alerts");
+  const leases = new LeaseManager(sql, clock, "alerts");
   return {
     newest: () => newestNumber(sql),
 
@@ -43,7 +43,7 @@ export function openOutbox(sql: SqlDriver, clock: Clock): Outbox {
       (readDelivery(sql).progress as Value | undefined) ?? initial(),
 
     lease() {
-      const lease = lessor.take();
+      const lease = leases.take();
       if (!lease) return undefined;
       const save = (progress: object, through: number) =>
         sql.transaction(() => {

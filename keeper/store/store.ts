@@ -3,10 +3,10 @@ import type { Outbox, Store } from "../core/ports/store.ts";
 import type { Clock } from "../core/time.ts";
 import type { SqlDriver } from "./driver.ts";
 import { readHistory } from "./history.ts";
-import { type Lease, Lessor } from "./lease.ts";
+import { type Lease, LeaseManager } from "./lease.ts";
 import { openOutbox } from "./outbox.ts";
 import { migrate } from "./schema.ts";
-import { SqlWorkspace } from "./workspace.ts";
+import { SqlUnitOfWork } from "./unit-of-work.ts";
 
 const NO_LEASE: Lease = {
   assert() {
@@ -18,13 +18,13 @@ const NO_LEASE: Lease = {
 /** Migrates the database, or throws `Misconfigured` and leaves it alone if a newer version wrote it. */
 export function openStore(sql: SqlDriver, clock: Clock): { store: Store; outbox: Outbox } {
   migrate(sql);
-  const lessor = new Lessor(sql, clock, "pass");
+  const leases = new LeaseManager(sql, clock, "pass");
   const store: Store = {
     lease() {
-      const lease = lessor.take();
-      return lease && new SqlWorkspace(sql, lease);
+      const lease = leases.take();
+      return lease && new SqlUnitOfWork(sql, lease);
     },
-    read: () => new SqlWorkspace(sql, NO_LEASE),
+    read: () => new SqlUnitOfWork(sql, NO_LEASE),
     history: (query) => readHistory(sql, query),
   };
   return { store, outbox: openOutbox(sql, clock) };

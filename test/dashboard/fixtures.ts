@@ -126,7 +126,7 @@ export function dashboardOver(current) {
     return { tasks: matching.slice(offset, offset + limit), total: matching.length };
   };
   const networks = {
-    glances: (query) =>
+    overviews: (query) =>
       current().map((each) => (each.error ? each : { ...each, tasks: tasks(each.name, query) })),
     status: named,
     tasks,

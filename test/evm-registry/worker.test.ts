@@ -3,7 +3,7 @@ import { erc20Abi, parseEther, parseGwei } from "viem";
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { LOCAL_FEE_CAP } from "../../devnet/evm-registry.ts";
 import { DEFAULT_CONFIG } from "../../keeper/chains/evm/registry/deploy.ts";
-import { smallest, sum } from "../../keeper/core/bigints.ts";
+import { min, sum } from "../../keeper/core/bigints.ts";
 import { startKeeper } from "../support/keeper.ts";
 import { CYCLE_MS, registryToml, Subject, World } from "./world.ts";
 
@@ -46,7 +46,7 @@ async function owedFor({ args, blockNumber, transactionHash }) {
   const { baseFeePerGas } = await world.admin.getBlock({ blockNumber });
   const { effectiveGasPrice } = await world.admin.getTransactionReceipt({ hash: transactionHash });
   const most = baseFeePerGas + parseGwei("2");
-  return args.gasUsed * smallest(effectiveGasPrice, most) + (args.gasUsed * most) / 5n;
+  return args.gasUsed * min(effectiveGasPrice, most) + (args.gasUsed * most) / 5n;
 }
 
 async function gasPaidBy(address, fromBlock) {

@@ -69,7 +69,7 @@ describe.each(Object.keys(NODES))("on %s", (node) => {
     const called = Object.keys(checks).filter((name) => checks[name].outcome === "call");
     expect(called).toEqual(["long", ...Object.keys(trueOnes)]);
     expect(checks.greedy.failure).toMatchObject({
-      blame: "target",
+      cause: "target",
       reason: expect.stringMatching(/out ?of ?gas/i),
     });
     expect(Object.values(checks).filter(({ outcome }) => outcome === "not_needed")).toHaveLength(others + 1);
@@ -114,7 +114,7 @@ test("a check that the node cannot answer is the node's fault, and spoils no oth
     when: ({ params }) => params[0].data.startsWith(selector),
   });
   const checks = await new Rig(scene, { jobs: { slow: when("hasGas(uint256)", [1]), ...idle(1) } }).check();
-  expect(checks).toMatchObject({ slow: { failure: { blame: "node" } }, idle0: { outcome: "not_needed" } });
+  expect(checks).toMatchObject({ slow: { failure: { cause: "keeper" } }, idle0: { outcome: "not_needed" } });
 });
 
 test("a revert is a failure, unless the job says that it means false; running out of gas never does", async () => {
@@ -199,7 +199,7 @@ describe("Chainlink's own contracts", () => {
     await client.setBalance({ address: monitor.address, value: 1_000n });
     await client.mine({ blocks: 1 });
     const rig = new Rig(scene, { jobs: { refill: upkeep(monitor.address) } });
-    expect((await rig.simulate()).setbacks[0].failure.reason).toBe(
+    expect((await rig.simulate()).failedAttempts[0].failure.reason).toBe(
       "execution reverted: OnlyKeeperRegistry()",
     );
 

@@ -61,7 +61,7 @@ test("a transaction that reverts in its block is dead, with its fee, and its non
   await mine();
   await rig.track();
   const fee = parseEther("10") - (await client.getBalance(account));
-  expect(rig.ended).toMatchObject([{ status: "dead", fee, failure: { blame: "target" } }]);
+  expect(rig.ended).toMatchObject([{ status: "failed", fee, failure: { cause: "target" } }]);
 
   await scene.write("refuse", slot, "");
   expect((await rig.send())[0].signed.nonce).toBe(1);
@@ -104,7 +104,7 @@ test("a receipt from a block that the chain has left is not believed", async () 
   await rig.track();
   await client.request({ method: "anvil_reorg", params: [1, []] });
   await mine(2);
-  expect(await rig.track()).toMatchObject([{ status: "flying", resend: true, flight: { mined: false } }]);
+  expect(await rig.track()).toMatchObject([{ status: "pending", resend: true, flight: { mined: false } }]);
 });
 
 test("a reorg past the confirmations leaves a gap, which a no-op fills", async () => {
@@ -117,7 +117,7 @@ test("a reorg past the confirmations leaves a gap, which a no-op fills", async (
   await mine();
   await rig.track();
   expect(
-    rig.ended.slice(1).map(({ status, flight }) => [status, flight.signed.nonce, flight.claims.length]),
+    rig.ended.slice(1).map(({ status, flight }) => [status, flight.signed.nonce, flight.occurrences.length]),
   ).toEqual([
     ["landed", 0, 0],
     ["landed", 1, 1],
@@ -143,7 +143,9 @@ test("a call that is mined in place of its no-op has landed", async () => {
   await rig.track(() => false);
   await mine();
   await rig.track(() => false);
-  expect(rig.ended).toMatchObject([{ status: "landed", receipt: { txId: keccak256(scene.sends()[0].raw) } }]);
+  expect(rig.ended).toMatchObject([
+    { status: "confirmed", receipt: { txId: keccak256(scene.sends()[0].raw) } },
+  ]);
 });
 
 test("a call that the balance no longer covers gives its nonce to a no-op", async () => {
@@ -213,7 +215,7 @@ test("a key used elsewhere is noticed with nothing in flight, and nothing is sig
   const chain = rig.open();
   await chain.simulator.head();
   expect(rig.pauses).toEqual([expect.stringContaining(hash)]);
-  expect(await chain.sender.sign((await rig.simulate()).packs, "jobs")).toEqual([]);
+  expect(await chain.sender.sign((await rig.simulate()).txs, "jobs")).toEqual([]);
   expect((await rig.send())[0].signed.nonce).toBe(2);
 });
 

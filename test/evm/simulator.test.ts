@@ -22,7 +22,7 @@ const work = (more = "") => job("work(uint256)", "[0]", more);
 const simulate = (body: string, settings = "") =>
   new Rig(scene, { settings, jobs: { job: body } }).simulate();
 const failureOf = async (body: string, settings = "") =>
-  (await simulate(body, settings)).setbacks[0]?.failure;
+  (await simulate(body, settings)).failedAttempts[0]?.failure;
 async function run(body: string) {
   const [flight] = await new Rig(scene, { jobs: { job: body } }).send();
   return client.waitForTransactionReceipt({ hash: flight.txIds[0] });
@@ -52,7 +52,7 @@ describe.each(Object.keys(NODES))("on %s", (node) => {
   test("a revert is the target's, in its own words, even when they sound like a node's", async () => {
     await scene.write("refuse", 50, "rate limit exceeded: insufficient funds for batch");
     expect(await failureOf(job("work(uint256)", "[50]"))).toEqual({
-      blame: "target",
+      cause: "target",
       reason: "execution reverted: rate limit exceeded: insufficient funds for batch",
     });
   });
@@ -64,11 +64,11 @@ describe.each(Object.keys(NODES))("on %s", (node) => {
   test("an address with no contract is refused", async () => {
     const to = privateKeyToAddress(generatePrivateKey());
     const failure = await failureOf(job("work(uint256)", "[0]", "", to));
-    expect(failure).toMatchObject({ blame: "task", reason: expect.stringContaining(`no contract at ${to}`) });
+    expect(failure).toMatchObject({ cause: "task", reason: expect.stringContaining(`no contract at ${to}`) });
   });
 
   test("gas_limit is used as it is, and one that is too low or too high is named", async () => {
-    expect((await simulate(work("gas_limit = 123456"))).packs[0].payload.gas).toBe(123_456n);
+    expect((await simulate(work("gas_limit = 123456"))).txs[0].payload.gas).toBe(123_456n);
     expect((await failureOf(work("gas_limit = 22000"))).reason).toMatch(
       /needs \d+ gas, and gas_limit is 22000/,
     );
@@ -78,8 +78,8 @@ describe.each(Object.keys(NODES))("on %s", (node) => {
   test("an empty account is never the target's fault", async () => {
     await client.setBalance({ address: scene.address, value: 0n });
     for (const more of ["", 'value = "1 ETH"']) {
-      const { packs, setbacks } = await simulate(work(more));
-      expect(packs.length + setbacks.filter(({ failure }) => failure.blame === "node").length).toBe(1);
+      const { txs, failedAttempts } = await simulate(work(more));
+      expect(txs.length + failedAttempts.filter(({ failure }) => failure.cause === "keeper").length).toBe(1);
     }
   });
 });
@@ -91,7 +91,7 @@ test("a gateway that refuses a whole request for one method is asked without it 
   });
   const rig = new Rig(scene, { jobs: { job: work() } });
   await rig.simulate().catch(() => {});
-  expect((await rig.simulate()).packs).toHaveLength(1);
+  expect((await rig.simulate()).txs).toHaveLength(1);
 });
 
 test("with only an estimate to go by, a call still runs", async () => {
@@ -103,18 +103,18 @@ test("with only an estimate to go by, a call still runs", async () => {
 test("an estimate that no block could hold is not signed", async () => {
   onCall(proxy, "eth_estimateGas", rpcResult("0xffffffffff"));
   expect(await failureOf(work())).toEqual({
-    blame: "node",
+    cause: "keeper",
     reason: expect.stringContaining("than a block holds"),
   });
 });
 
 test("the caps bound a bid, and a market above them is nobody's fault", async () => {
-  const { payload } = (await simulate(work(), 'max_gas_price = "1.5 gwei"')).packs[0];
+  const { payload } = (await simulate(work(), 'max_gas_price = "1.5 gwei"')).txs[0];
   expect(payload.fees).toEqual({ cap: parseGwei("1.5"), tip: parseGwei("0.5") });
   const maxFee = payload.gas * parseGwei("2.5");
-  expect((await simulate(work(), `max_fee = "${maxFee} wei"`)).packs[0].cost).toBe(maxFee);
+  expect((await simulate(work(), `max_fee = "${maxFee} wei"`)).txs[0].cost).toBe(maxFee);
 
-  const tooDear = (cap: string) => ({ blame: "node", reason: expect.stringContaining(cap) });
+  const tooDear = (cap: string) => ({ cause: "keeper", reason: expect.stringContaining(cap) });
   expect(await failureOf(work(), 'max_gas_price = "0.5 gwei"')).toEqual(tooDear("max_gas_price is 0.5 gwei"));
   expect(await failureOf(work(), 'max_fee = "0.00001 ETH"')).toEqual(tooDear("max_fee is 0.00001 ETH"));
 });
@@ -122,7 +122,7 @@ test("the caps bound a bid, and a market above them is nobody's fault", async ()
 test("a rollup's oracle prices the first transaction, before any receipt has shown its fee", async () => {
   const oracle = "0x420000000000000000000000000000000000000F";
   await client.setCode({ address: oracle, bytecode: CONTRACTS.FeeOracle.deployedBytecode });
-  const [{ cost, payload }] = (await simulate(work())).packs;
+  const [{ cost, payload }] = (await simulate(work())).txs;
   await client.setCode({ address: oracle, bytecode: "0x" });
   expect(cost - payload.gas * payload.fees.cap).toBeGreaterThan(150n * 10n ** 12n);
 });
@@ -131,10 +131,10 @@ test("work beyond the budget is left for the next pass, with enough kept to send
   const jobs = Object.fromEntries(Array.from({ length: 60 }, (_, index) => [`job${index}`, work()]));
   const rig = new Rig(scene, { settings: "batch_size = 6", jobs });
   rig.budget = 20;
-  const { packs, setbacks } = await rig.simulate();
-  expect(packs.length).toBeGreaterThan(20);
-  expect(setbacks).toEqual([]);
-  expect(rig.requests + packs.length / 6).toBeLessThanOrEqual(20);
+  const { txs, failedAttempts } = await rig.simulate();
+  expect(txs.length).toBeGreaterThan(20);
+  expect(failedAttempts).toEqual([]);
+  expect(rig.requests + txs.length / 6).toBeLessThanOrEqual(20);
 });
 
 test("a node on another chain is passed over, and refused by name when it is the only one", async () => {

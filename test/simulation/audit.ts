@@ -1,5 +1,5 @@
 // What only the chain can show: that nothing ran twice or cost too much, and that all due work is done.
-import { MOST_SKEW_MS } from "./faults.ts";
+import { MAX_SKEW_MS } from "./faults.ts";
 import type { Platform } from "./platform.ts";
 import type { Landing } from "./world.ts";
 
@@ -10,7 +10,7 @@ export function auditChain({ world, witness, plans }: Platform) {
   const served = new Map<string, string>();
   for (const { id, purpose, timeMs, left } of landings.filter((each) => each.succeeded)) {
     if (typeof purpose === "string") continue;
-    const { task, occurrence } = witness.claims.get(id) ?? {};
+    const { task, key: occurrence } = witness.occurrences.get(id) ?? {};
     const key = `${task} ${occurrence}`;
     // A sweep that lands while the config has none starts no new period, so the next one bears its name.
     const [from, to] = [served.get(key), id].map((each) => plans.indexOf(witness.sentUnder.get(each)));
@@ -48,7 +48,7 @@ export function unfinished(platform: Platform, calmMs: number): string | undefin
   const ticksOf = (job: string) =>
     landings
       .filter(({ purpose }) => purpose.job === job)
-      .map(({ id }) => Number(witness.claims.get(id).occurrence));
+      .map(({ id }) => Number(witness.occurrences.get(id).key));
   const idle = Object.keys(plan.jobs).find((job) => !ticksOf(job).some((tickMs) => tickMs >= calmMs));
   if (idle) return `${idle} has not run`;
   const lostMs = owedTicks(platform, calmMs).find((tickMs) => !ticksOf("backlog").includes(tickMs));
@@ -67,7 +67,7 @@ function owedTicks({ plans, witness }: Platform, calmMs: number): number[] {
   const [seconds, ...others] = new Set(plans.map((plan) => plan.jobs.backlog?.everySeconds));
   if (!seconds || others.length > 0 || witness.excused.has("no tick lost")) return [];
   // A new job starts with its next tick, by the keeper's own clock.
-  const startMs = witness.firstStoredMs + MOST_SKEW_MS;
+  const startMs = witness.firstStoredMs + MAX_SKEW_MS;
   const periodMs = seconds * 1_000;
   const [first, last] = [Math.floor(startMs / periodMs) + 1, Math.floor(calmMs / periodMs)];
   return Array.from({ length: last - first + 1 }, (_, index) => (first + index) * periodMs);

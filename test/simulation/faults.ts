@@ -5,7 +5,7 @@ import type { Random } from "./random.ts";
 import { TROUBLES } from "./wire.ts";
 
 /** With the longest block, still under the 30 s after which the keeper takes a chain for idle. */
-export const MOST_SKEW_MS = 15_000;
+export const MAX_SKEW_MS = 15_000;
 
 /** Starts a fault, and may return what ends it. */
 type Fault = (platform: Platform, random: Random) => (() => void) | undefined;
@@ -43,7 +43,7 @@ const FAULTS: Record<string, Fault> = {
   alarms: (platform, random) =>
     set(platform, { alarms: random.pick(["late", "doubled", "lost"] as const) }, { alarms: "punctual" }),
   "clock skew": (platform, random) =>
-    set(platform, { skewMs: random.between(-MOST_SKEW_MS, MOST_SKEW_MS) }, { skewMs: 0 }),
+    set(platform, { skewMs: random.between(-MAX_SKEW_MS, MAX_SKEW_MS) }, { skewMs: 0 }),
   "spent quota": ({ storage }) => set(storage, { isQuotaSpent: true }, { isQuotaSpent: false }),
   deploy: (platform, random) => void platform.deploy(changedPlan(platform.plan, random), random.chance(0.3)),
   "bad link": (platform, random) => onNodes(platform, random, { trouble: troubleOf(random, false) }),

@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { createCourier } from "../../keeper/alerts/courier.ts";
+import { createDispatcher } from "../../keeper/alerts/dispatcher.ts";
 import { openNetwork } from "../../keeper/network.ts";
 import { NETWORK, type Plan, WEBHOOK } from "./plan.ts";
 import type { Platform } from "./platform.ts";
@@ -16,7 +16,7 @@ const invocation = new AsyncLocalStorage<{ node: number; webhook: number }>();
  */
 export class Instance {
   readonly keeper;
-  readonly courier;
+  readonly dispatcher;
   isDead = false;
   /** It dies at this many more steps, or at the first step after it has sent a transaction. */
   diesIn: number | "after a send" = Number.POSITIVE_INFINITY;
@@ -37,7 +37,7 @@ export class Instance {
     );
     const { keeper, outbox, log } = openNetwork(config, NETWORK, { sql, clock, fetch, write });
     this.keeper = keeper;
-    this.courier = createCourier({ outbox, settings: config.alerts, clock, fetch, log });
+    this.dispatcher = createDispatcher({ outbox, settings: config.alerts, clock, fetch, log });
   }
 
   /** One event of the runtime, with its own count of requests. */

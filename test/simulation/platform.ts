@@ -100,7 +100,7 @@ export class Platform {
     if (instance.isDead) return;
     this.#wakeBy(wakeAtMs);
     void instance.invoke(async () => {
-      const againAtMs = await instance.courier.deliver();
+      const againAtMs = await instance.dispatcher.deliver();
       if (againAtMs !== undefined && !instance.isDead) this.#wakeBy(againAtMs);
     });
   }

@@ -86,7 +86,7 @@ function operate(platform: Platform, faults: string[], { resumes = true } = {}) 
   // The crash that is on its way belongs to a pass.
   if (instance.diesIn !== Number.POSITIVE_INFINITY) return;
   const report = instance.keeper.report();
-  const views = [report, instance.keeper.tasks({ limit: 100 }), instance.courier.status()];
+  const views = [report, instance.keeper.tasks({ limit: 100 }), instance.dispatcher.status()];
   witness.output(
     "a report",
     JSON.stringify(views, (_, value) => (typeof value === "bigint" ? 0 : value)),

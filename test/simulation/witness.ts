@@ -5,7 +5,7 @@ import type { Time } from "./time.ts";
 import type { Transaction, World } from "./world.ts";
 
 /** Several times what a busy minute needs. A loop that waits for nothing passes it within a second. */
-const MOST_WAKES_A_MINUTE = 200;
+const MAX_WAKES_A_MINUTE = 200;
 
 /** Sees all that leaves the keeper, and holds it to the rules that must hold at every moment. */
 export class Witness {
@@ -14,7 +14,7 @@ export class Witness {
   /** Checks that a lie of this run has made impossible to keep. */
   readonly excused = new Set<string>();
   /** By transaction id, from the flights that were stored. */
-  readonly claims = new Map<string, { task: string; occurrence: string }>();
+  readonly occurrences = new Map<string, { task: string; key: string }>();
   /** Ids of the alerts that were stored and that no webhook has accepted, with when they were made. */
   readonly undelivered = new Map<string, number>();
   /** By transaction id, the config under which it was first sent. */
@@ -78,8 +78,8 @@ export class Witness {
   woke() {
     const nowMs = this.#time.nowMs();
     this.#wakesMs.push(nowMs);
-    if (nowMs - this.#wakesMs.at(-MOST_WAKES_A_MINUTE) < 60_000) {
-      this.fail("no hot loop", `${MOST_WAKES_A_MINUTE} alarms within a minute`);
+    if (nowMs - this.#wakesMs.at(-MAX_WAKES_A_MINUTE) < 60_000) {
+      this.fail("no hot loop", `${MAX_WAKES_A_MINUTE} alarms within a minute`);
     }
   }
 
@@ -94,16 +94,16 @@ export class Witness {
   storedFlights(rows: string[]) {
     this.#storedText = rows.join();
     this.flights = rows.map((row) => decode(row));
-    const occurrences = this.flights.flatMap(({ scope, claims }) =>
-      claims.map(({ task, occurrence }) => `${scope} ${task} ${occurrence}`),
+    const occurrences = this.flights.flatMap(({ scope, occurrences }) =>
+      occurrences.map(({ task, key }) => `${scope} ${task} ${key}`),
     );
     const twice = occurrences.find((each, index) => occurrences.indexOf(each) < index);
     if (twice) this.fail("one live flight", `${twice} has two`);
 
-    for (const flight of this.flights.filter(({ txIds }) => !this.claims.has(txIds.at(-1)))) {
+    for (const flight of this.flights.filter(({ txIds }) => !this.occurrences.has(txIds.at(-1)))) {
       // A bump or a filler adds no work.
-      if (flight.txIds.length === 1 && flight.claims.length > 0) this.#countUnmined(flight.signer);
-      for (const txId of flight.txIds) this.claims.set(txId, flight.claims[0]);
+      if (flight.txIds.length === 1 && flight.occurrences.length > 0) this.#countUnmined(flight.signer);
+      for (const txId of flight.txIds) this.occurrences.set(txId, flight.occurrences[0]);
       for (const { id, overCap } of this.#world.signedIn(flight)) {
         if (overCap) this.fail("fee cap", `${id} ${overCap}`);
       }

@@ -4,8 +4,8 @@ import { JOB_PERIODS_MS } from "./side.ts";
 /** Four Algorand rounds: one to stamp the tick, one to see it, and two to land. */
 const ON_TIME_MS = 12_000;
 /** Work falls unevenly across minutes, and more so in a short run. */
-const MOST_EXTRA_REQUESTS = 1.15;
-const MOST_GROWTH = 1.15;
+const MAX_EXTRA_REQUESTS = 1.15;
+const MAX_GROWTH = 1.15;
 /** A few flights, which come and go. */
 const STATE_SLACK_BYTES = 16_384;
 
@@ -45,7 +45,7 @@ export function judgeChain(name: string, audit, requests, run): Check[] {
     (count) => count / run.minutes.quiet.length,
   );
   const text = `node requests a minute: ${quiet.toFixed(1)} quiet, ${flooded.toFixed(1)} flooded`;
-  checks.push([flooded <= quiet * MOST_EXTRA_REQUESTS, text]);
+  checks.push([flooded <= quiet * MAX_EXTRA_REQUESTS, text]);
   return checks.map(([holds, words]) => [holds, `${name}: ${words}`]);
 }
 
@@ -56,7 +56,7 @@ export function judgeFootprint(samples, firstUnkilled: number): Check[] {
   const checks: Check[] = [];
   // A run that is too short to have two samples to compare says nothing.
   if (samples.length > firstUnkilled + 1) {
-    const isFlat = last.memory <= samples[firstUnkilled].memory * MOST_GROWTH;
+    const isFlat = last.memory <= samples[firstUnkilled].memory * MAX_GROWTH;
     checks.push([isFlat, `workerd's memory after each round, MB: ${list("memory", 1e6)}`]);
   }
   if (samples.length > 1) {

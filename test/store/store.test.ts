@@ -16,13 +16,13 @@ function fresh() {
   const [sql, clock] = [nodeSqlite(), fakeClock()];
   const { store, outbox } = openStore(sql, clock);
   const change = (edit) => {
-    const workspace = store.lease();
+    const unit = store.lease();
     let rows = 0;
-    edit(workspace);
-    workspace.commit((count) => {
+    edit(unit);
+    unit.commit((count) => {
       rows = count;
     });
-    workspace.release();
+    unit.release();
     return rows;
   };
   return { sql, clock, store, outbox, change };
@@ -72,28 +72,28 @@ describe("the lease", () => {
 describe("a commit", () => {
   test("that fails leaves nothing, and can be made again", () => {
     const { store } = fresh();
-    const workspace = store.lease();
-    workspace.flights.set("f", { id: "f", signedAtMs: 1 });
-    workspace.record(entry("7"));
+    const unit = store.lease();
+    unit.flights.set("f", { id: "f", signedAtMs: 1 });
+    unit.record(entry("7"));
     const quotaSpent = () => {
       throw new Error("quota");
     };
-    expect(() => workspace.commit(quotaSpent)).toThrow("quota");
+    expect(() => unit.commit(quotaSpent)).toThrow("quota");
     expect([store.read().flights.size, store.history({ limit: 5 }).length]).toEqual([0, 0]);
-    workspace.commit(() => {});
+    unit.commit(() => {});
     expect([store.read().flights.size, store.history({ limit: 5 }).length]).toEqual([1, 1]);
   });
 
   test("writes only the part of a large snapshot that changed, and counts its rows truly", () => {
     const { store, change, sql } = fresh();
-    change((workspace) => workspace.snapshot("s").write(Buffer.alloc(3_000_000, 1)));
+    change((unit) => unit.snapshot("s").write(Buffer.alloc(3_000_000, 1)));
     const before = sql.rowsWritten;
-    const rows = change((workspace) => {
-      workspace.memo("m", () => ({ changed: true }));
-      workspace.snapshot("s").write(workspace.snapshot("s").read().fill(2, 1_500_000, 1_500_001));
+    const rows = change((unit) => {
+      unit.memo("m", () => ({ changed: true }));
+      unit.snapshot("s").write(unit.snapshot("s").read().fill(2, 1_500_000, 1_500_001));
     });
     expect([rows, sql.rowsWritten - before]).toEqual([2, 2]);
-    change((workspace) => workspace.snapshot("s").write(Buffer.from("short")));
+    change((unit) => unit.snapshot("s").write(Buffer.from("short")));
     expect(store.read().snapshot("s").read().toString()).toBe("short");
   });
 });
@@ -101,8 +101,8 @@ describe("a commit", () => {
 test("history is paged newest first, found by task, and bounded", () => {
   const { store, change, sql } = fresh();
   for (let batch = 0; batch < 25; batch++) {
-    change((workspace) => {
-      for (let index = 0; index < 499; index++) workspace.record(entry(String(index)));
+    change((unit) => {
+      for (let index = 0; index < 499; index++) unit.record(entry(String(index)));
     });
   }
   const numbers = (query) => store.history(query).map(({ number }) => number);
@@ -117,12 +117,12 @@ test("history is paged newest first, found by task, and bounded", () => {
 
 test("the outbox never uses a number twice, even once it is empty", () => {
   const { outbox, change } = fresh();
-  change((workspace) => ["a", "b", "c"].map((text) => workspace.enqueue(alert(text))));
+  change((unit) => ["a", "b", "c"].map((text) => unit.enqueue(alert(text))));
   expect(outbox.after(1, 1)).toMatchObject([{ number: 2, text: "b" }]);
   const lease = outbox.lease();
   lease.save({ place: 3 }, 3);
   expect([outbox.newest(), outbox.progress(() => ({}))]).toEqual([undefined, { place: 3 }]);
-  change((workspace) => workspace.enqueue(alert("d")));
+  change((unit) => unit.enqueue(alert("d")));
   expect(outbox.after(0, 9)).toMatchObject([{ number: 4, text: "d" }]);
 });
 
@@ -137,7 +137,7 @@ describe("the schema", () => {
 
   test("of a newer version is refused untouched", () => {
     const { sql, clock, change } = fresh();
-    change((workspace) => workspace.record(entry("1")));
+    change((unit) => unit.record(entry("1")));
     sql.run("INSERT INTO schema_versions VALUES (99)");
     const before = dump(sql);
     expect(() => openStore(sql, clock)).toThrow("from a newer Edgekeeper (schema 99");

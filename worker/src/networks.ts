@@ -1,5 +1,5 @@
 import { HTTPException } from "hono/http-exception";
-import type { Env, Glance, NetworkObject, Status } from "../../durable-objects/network-object.ts";
+import type { Env, NetworkObject, Overview, Status } from "../../durable-objects/network-object.ts";
 import type { KeeperConfig } from "../../keeper/config/types.ts";
 import { messageOf } from "../../keeper/core/errors.ts";
 import type { HistoryQuery, NumberedEntry } from "../../keeper/core/ports/store.ts";
@@ -40,9 +40,9 @@ export class Networks {
   }
 
   /** Always ask the same, as these reads are never refused. */
-  glances(tasks: TaskQuery, history: HistoryQuery): Promise<NetworkStatus<Glance>[]> {
-    const use: Use<Glance> = (object) => object.glance(tasks, history);
-    return Promise.all(this.names.map((name) => this.#readVital(name, "glance", use)));
+  overviews(tasks: TaskQuery, history: HistoryQuery): Promise<NetworkStatus<Overview>[]> {
+    const use: Use<Overview> = (object) => object.overview(tasks, history);
+    return Promise.all(this.names.map((name) => this.#readVital(name, "overview", use)));
   }
 
   tasks(name: string, query: TaskQuery): Promise<TaskPage> {

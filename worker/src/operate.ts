@@ -1,4 +1,4 @@
-import type { Env, NetworkObject, Pulse } from "../../durable-objects/network-object.ts";
+import type { Env, HealthSummary, NetworkObject } from "../../durable-objects/network-object.ts";
 import { platform } from "../../durable-objects/open.ts";
 import { pingHeartbeat } from "../../keeper/alerts/heartbeat.ts";
 import type { KeeperConfig } from "../../keeper/config/types.ts";
@@ -7,7 +7,7 @@ import { workerLog } from "./log.ts";
 import { Networks } from "./networks.ts";
 import type { Operation } from "./operation.ts";
 
-type Outcome = { ok: boolean; pulse?: Pulse };
+type Outcome = { ok: boolean; health?: HealthSummary };
 
 /** Warnings go to the log, once an isolate. On /health they would tell the public of a weak token. */
 const warnedOf = new WeakSet<KeeperConfig>();
@@ -29,7 +29,7 @@ export async function operate(operation: Operation, config: KeeperConfig, env: E
     ),
   );
   if (operation.kind === "cron" || operation.kind === "once") {
-    const pulses = outcomes.map(({ pulse }) => pulse);
+    const pulses = outcomes.map(({ health }) => health);
     await pingHeartbeat({ settings: config.alerts, fetch: platform.fetch, log }, pulses);
   }
   return outcomes.every(({ ok }) => ok);
@@ -38,7 +38,7 @@ export async function operate(operation: Operation, config: KeeperConfig, env: E
 async function perform(operation: Operation, object: DurableObjectStub<NetworkObject>): Promise<Outcome> {
   switch (operation.kind) {
     case "cron":
-      return { ok: true, pulse: await object.tick() };
+      return { ok: true, health: await object.tick() };
     case "once":
       return object.once();
     case "start":

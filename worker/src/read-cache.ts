@@ -12,7 +12,7 @@ export const REFILL_MS = 5 * SECOND_MS;
 const GAP_MS = 20;
 /** A request that was cancelled never finishes its read, so nobody waits for one longer than this. */
 const PATIENCE_MS = 2 * SECOND_MS;
-const MOST_ENTRIES = 64;
+const MAX_ENTRIES = 64;
 
 interface Entry {
   answer?: { value: unknown; atMs: number };
@@ -78,7 +78,7 @@ export class ReadCache {
     this.#entries.delete(key);
     this.#entries.set(key, entry);
     const [oldest = key] = this.#entries.keys();
-    if (this.#entries.size > MOST_ENTRIES) this.#entries.delete(oldest);
+    if (this.#entries.size > MAX_ENTRIES) this.#entries.delete(oldest);
     return entry;
   }
 }

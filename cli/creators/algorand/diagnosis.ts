@@ -1,6 +1,6 @@
 // Why an upkeep is not running, and what would mend it.
 import type { Upkeep } from "../../../keeper/chains/algorand/registry/upkeep.ts";
-import { largest } from "../../../keeper/core/bigints.ts";
+import { max } from "../../../keeper/core/bigints.ts";
 import type { Diagnosis } from "../diagnosis.ts";
 import { counted } from "../proposal.ts";
 import { type Rehearsal, rehearseCall, rehearseExecute } from "./rehearsal.ts";
@@ -51,7 +51,7 @@ export async function diagnoseClosely(registry: Registry, { upkeep, callArgs }: 
   const diagnosis = diagnose(upkeep, registry.params.round);
   if (diagnosis.state === "due") return diagnoseDue(registry, upkeep);
   const rehearsal = await rehearseCall(registry, upkeep.creator, upkeep.target, callArgs);
-  const trouble = troubleIn(rehearsal, upkeep, largest(upkeep.fee, upkeep.feeCap));
+  const trouble = troubleIn(rehearsal, upkeep, max(upkeep.fee, upkeep.feeCap));
   return trouble
     ? { ...diagnosis, reason: `${diagnosis.reason}. If it ran now, ${trouble.reason}` }
     : diagnosis;

@@ -3,7 +3,7 @@ import * as client from "../../../keeper/chains/algorand/registry/client.ts";
 import { CATCH_UP, type Upkeep } from "../../../keeper/chains/algorand/registry/upkeep.ts";
 import { formatAmount } from "../../../keeper/core/amount.ts";
 import { BadInput, within } from "../../../keeper/core/bad-input.ts";
-import { smallest } from "../../../keeper/core/bigints.ts";
+import { min } from "../../../keeper/core/bigints.ts";
 import { printResult } from "../../support/output.ts";
 import type { SigningOptions } from "../options.ts";
 import { counted } from "../proposal.ts";
@@ -142,7 +142,7 @@ async function moreBonus(session: Registry & Signer, upkeep: Upkeep, text: strin
 
 function backlogWarning(upkeep: Upkeep, round: number, runs: bigint): string | false {
   const missed = Math.floor((round - upkeep.nextRound) / upkeep.intervalRounds);
-  const replays = upkeep.policy === CATCH_UP && missed > 0 && smallest(BigInt(missed), runs);
+  const replays = upkeep.policy === CATCH_UP && missed > 0 && min(BigInt(missed), runs);
   return (
     replays !== false &&
     `it has missed ${counted(missed, "run")}, and replaying them will spend ${algo(replays * upkeep.fee)} at once. To skip them, cancel it and register again`
@@ -157,7 +157,7 @@ async function bonusRefund(session: Registry & Signer, { feeAsset: id, assetBala
     session.node.holding(session.address, id),
   ]);
   const units =
-    own && registrys && !own.isFrozen && !registrys.isFrozen ? smallest(assetBalance, registrys.units) : 0n;
+    own && registrys && !own.isFrozen && !registrys.isFrozen ? min(assetBalance, registrys.units) : 0n;
   // A destroyed asset has nothing left to lose.
   if (!asset) return { units };
   const cause = !own

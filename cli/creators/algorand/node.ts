@@ -5,7 +5,7 @@ import { assertGenesis } from "../../../keeper/chains/algorand/node/genesis.ts";
 import * as replies from "../../../keeper/chains/algorand/node/replies.ts";
 import { type Exchange, exchanger } from "../../../keeper/chains/http.ts";
 import type { AlgorandConfig } from "../../../keeper/config/types.ts";
-import { largest } from "../../../keeper/core/bigints.ts";
+import { max } from "../../../keeper/core/bigints.ts";
 import { SECOND_MS } from "../../../keeper/core/time.ts";
 import { firstSoundNode } from "../network.ts";
 
@@ -67,7 +67,7 @@ export class Node {
   async account(address: string) {
     const account = await this.#get(`/v2/accounts/${address}?exclude=all`, accountReply);
     const { amount, "min-balance": minBalance, "auth-addr": rekeyedTo } = account;
-    return { amount, minBalance, spendable: largest(0n, amount - minBalance), rekeyedTo };
+    return { amount, minBalance, spendable: max(0n, amount - minBalance), rekeyedTo };
   }
 
   /** Nothing, unless the account has opted in. */

@@ -4,7 +4,7 @@ import { CATCH_UP, SKIP_AHEAD } from "../../../keeper/chains/algorand/registry/u
 import type { AppCall } from "../../../keeper/config/types.ts";
 import { formatAmount } from "../../../keeper/core/amount.ts";
 import { BadInput, within } from "../../../keeper/core/bad-input.ts";
-import { largest } from "../../../keeper/core/bigints.ts";
+import { max } from "../../../keeper/core/bigints.ts";
 import { messageOf } from "../../../keeper/core/errors.ts";
 import { readOption } from "../network.ts";
 import type { SigningOptions } from "../options.ts";
@@ -23,15 +23,7 @@ import {
   readId,
   type Signer,
 } from "./session.ts";
-import {
-  checkAmounts,
-  LEAST_FEE,
-  readAlgo,
-  readCall,
-  readInterval,
-  readUnits,
-  withinUint64,
-} from "./terms.ts";
+import { checkAmounts, MIN_FEE, readAlgo, readCall, readInterval, readUnits, withinUint64 } from "./terms.ts";
 
 interface RegisterOptions extends SigningOptions {
   to: string;
@@ -64,7 +56,7 @@ export async function registerUpkeep(options: RegisterOptions): Promise<void> {
   const { cost, warning } = await costToKeeper(session, call, asset !== undefined, options);
   const terms = { target, callArgs: call.appArgs, intervalRounds, ...readAmounts(options, cost, asset) };
   checkAmounts(terms);
-  const runs = terms.funding / largest(terms.fee, terms.feeCap);
+  const runs = terms.funding / max(terms.fee, terms.feeCap);
   const bonusUnits =
     asset &&
     (readOption("--bonus-fund", options.bonusFund, (text) => readUnits(text, asset)) ??
@@ -158,12 +150,12 @@ async function costToKeeper(
 }
 
 function readAmounts(options: RegisterOptions, cost: bigint, asset: Asset | undefined) {
-  const fee = readOption("--fee", options.fee, readAlgo) ?? largest(LEAST_FEE, cost + KEEPER_MARGIN);
+  const fee = readOption("--fee", options.fee, readAlgo) ?? max(MIN_FEE, cost + KEEPER_MARGIN);
   const feeCap = readOption("--fee-cap", options.feeCap, readAlgo) ?? 0n;
   return {
     fee,
     feeCap,
-    funding: readOption("--fund", options.fund, readAlgo) ?? BigInt(options.runs) * largest(fee, feeCap),
+    funding: readOption("--fund", options.fund, readAlgo) ?? BigInt(options.runs) * max(fee, feeCap),
     policy: options.catchUp ? CATCH_UP : SKIP_AHEAD,
     feeAsset: asset?.id ?? 0n,
     assetFee: (asset && readOption("--bonus", options.bonus, (text) => readUnits(text, asset))) ?? 0n,

@@ -1,7 +1,7 @@
 // The `registry` commands on Algorand.
 import * as client from "../../../keeper/chains/algorand/registry/client.ts";
 import { BadInput } from "../../../keeper/core/bad-input.ts";
-import { largest, sum } from "../../../keeper/core/bigints.ts";
+import { max, sum } from "../../../keeper/core/bigints.ts";
 import { messageOf } from "../../../keeper/core/errors.ts";
 import { EXIT_BAD_ANSWER } from "../../support/exit.ts";
 import { printResult } from "../../support/output.ts";
@@ -157,6 +157,6 @@ async function readBooks(registry: Registry) {
   const upkeeps = await readUpkeeps(registry);
   const after = await registry.node.account(registry.address);
   const escrows = sum(upkeeps.map(({ balance }) => balance));
-  const free = largest(before.amount - before.minBalance, after.amount - after.minBalance);
-  return { upkeeps: upkeeps.length, balance: after.amount, escrows, shortfall: largest(0n, escrows - free) };
+  const free = max(before.amount - before.minBalance, after.amount - after.minBalance);
+  return { upkeeps: upkeeps.length, balance: after.amount, escrows, shortfall: max(0n, escrows - free) };
 }

@@ -8,14 +8,14 @@ import { fitAlone, type Try } from "../../../keeper/chains/algorand/simulator/al
 import { feeNeeded } from "../../../keeper/chains/algorand/simulator/costs.ts";
 import { buildGroup, MAX_GROUP_SIZE } from "../../../keeper/chains/algorand/transactions.ts";
 import { type AppCallBody, NO_REFERENCES } from "../../../keeper/chains/algorand/types.ts";
-import { smallest, sum } from "../../../keeper/core/bigints.ts";
+import { min, sum } from "../../../keeper/core/bigints.ts";
 import { failureInWords } from "./failures.ts";
 import type { Registry } from "./session.ts";
 
 /** Minimum fees enough for a full group, and every inner transaction that it may send. */
 const GENEROUS_FEES = 272n;
 const ENOUGH_FEES = 16n;
-const MOST_EXTRA_OPCODES = 320_000;
+const MAX_EXTRA_OPCODES = 320_000;
 /** What Arcron's `execute` leaves of its own 700 for the target. Ours leaves a little more. */
 const OPCODES_LEFT_BY_EXECUTE = 415;
 
@@ -68,7 +68,7 @@ async function rehearse(
   const attempt = await simulatorFor(registry, sponsor, spareOpcodes);
   const draft = { body, fee: 0n };
   const fitted = await fitAlone(draft, await attempt([draft]), attempt, registry.address);
-  if ("blame" in fitted) return { failure: fitted.reason };
+  if ("cause" in fitted) return { failure: fitted.reason };
   const { failure, members } = fitted.simulated;
   if (failure) return { failure: failureInWords(failure.message) };
   return { cost: sum(members.map((member) => feeNeeded(member, registry.params))) };
@@ -82,7 +82,7 @@ async function simulatorFor(
 ): Promise<Try> {
   const [own, sponsors] = await Promise.all([node.account(address), node.account(sponsor)]);
   const isPoor = own.spendable < ENOUGH_FEES * params.minFee && sponsors.spendable > own.spendable;
-  const offer = (spendable: bigint) => smallest(spendable, GENEROUS_FEES * params.minFee);
+  const offer = (spendable: bigint) => min(spendable, GENEROUS_FEES * params.minFee);
   const from = (sender: string) => ({
     sender: Address.fromString(sender),
     params,
@@ -109,7 +109,7 @@ async function simulatorFor(
     }
     const simulated = await node.simulate(group, {
       lenient: !strict,
-      extraOpcodeBudget: extraOpcodes ? MOST_EXTRA_OPCODES : spareOpcodes,
+      extraOpcodeBudget: extraOpcodes ? MAX_EXTRA_OPCODES : spareOpcodes,
     });
     // The call itself comes last, and the spare opcodes are not for padding to supply.
     const members = simulated.members

@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { randomBytes } from "node:crypto";
 import { assignGroupID, type Transaction } from "algosdk";
-import { isAlreadySeen } from "../../../keeper/chains/algorand/blame.ts";
+import { isAlreadySeen } from "../../../keeper/chains/algorand/failures.ts";
 import type { Params } from "../../../keeper/chains/algorand/node/replies.ts";
 import type { Payer } from "../../../keeper/chains/algorand/registry/client.ts";
 import { groupSigner } from "../../../keeper/chains/algorand/sender/signer.ts";

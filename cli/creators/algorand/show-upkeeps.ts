@@ -13,14 +13,14 @@ import { about, algo, findAsset, measureRoundMs, openRegistry, type Registry } f
 import { findUpkeep, readUpkeepId, readUpkeeps } from "./upkeeps.ts";
 
 /** Each takes a few requests of a node that may be free. The rest are listed as due. */
-const MOST_SIMULATED = 25;
+const MAX_SIMULATED = 25;
 
 export async function list(options: RegistryOptions & { creator?: string }): Promise<void> {
   const creator = readOption("--creator", options.creator, readAlgorandAddress);
   const registry = await openRegistry(options);
   const { round } = registry.params;
   const all = (await readUpkeeps(registry)).filter((upkeep) => !creator || upkeep.creator === creator);
-  const due = all.filter((upkeep) => diagnose(upkeep, round).state === "due").slice(0, MOST_SIMULATED);
+  const due = all.filter((upkeep) => diagnose(upkeep, round).state === "due").slice(0, MAX_SIMULATED);
   const { results } = await inParallel(due, (upkeep) => diagnoseDue(registry, upkeep));
   const upkeeps = all.map((upkeep) => ({
     ...factsOf(upkeep),

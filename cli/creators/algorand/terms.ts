@@ -5,16 +5,16 @@ import type { AppCall } from "../../../keeper/config/types.ts";
 import { readInteger } from "../../../keeper/config/values.ts";
 import { ALGO, parseAmount, parseDecimal } from "../../../keeper/core/amount.ts";
 import { BadInput } from "../../../keeper/core/bad-input.ts";
-import { largest, MAX_UINT64 } from "../../../keeper/core/bigints.ts";
+import { MAX_UINT64, max } from "../../../keeper/core/bigints.ts";
 import { parseDuration } from "../../../keeper/core/duration.ts";
 import { type Asset, about, algo } from "./session.ts";
 
-export const LEAST_FEE = 4_000n;
-const MOST_FEE = 1_000_000_000n;
+export const MIN_FEE = 4_000n;
+const MAX_FEE = 1_000_000_000n;
 const INTERVAL_ROUNDS = { least: 10n, most: 1_000_000_000n };
 /** Counting the selector. */
-const MOST_CALL_ARGS = 3;
-const MOST_CALL_BYTES = 1_024;
+const MAX_CALL_ARGS = 3;
+const MAX_CALL_BYTES = 1_024;
 
 export function readCall(target: bigint, signature: string, args: string[]): AppCall {
   const call = encodeAppCall(target, signature, args);
@@ -23,15 +23,15 @@ export function readCall(target: bigint, signature: string, args: string[]): App
       "the registry passes no references, so an account, asset or application argument would point at nothing. Use a method that takes an address or a uint64",
     );
   }
-  if (call.appArgs.length > MOST_CALL_ARGS) {
+  if (call.appArgs.length > MAX_CALL_ARGS) {
     throw new BadInput(
-      `the registry stores at most ${MOST_CALL_ARGS - 1} arguments. Use a method that takes them as one tuple`,
+      `the registry stores at most ${MAX_CALL_ARGS - 1} arguments. Use a method that takes them as one tuple`,
     );
   }
   const { length } = encodeCallArgs(call.appArgs);
-  if (length > MOST_CALL_BYTES)
+  if (length > MAX_CALL_BYTES)
     throw new BadInput(
-      `the call comes to ${length} bytes, and the registry stores ${MOST_CALL_BYTES}. Shorten the arguments`,
+      `the call comes to ${length} bytes, and the registry stores ${MAX_CALL_BYTES}. Shorten the arguments`,
     );
   return call;
 }
@@ -67,11 +67,11 @@ export function withinUint64(amount: bigint): bigint {
 }
 
 export function checkAmounts({ fee, feeCap, funding }: Terms): void {
-  const dearest = largest(fee, feeCap);
-  if (fee < LEAST_FEE)
-    throw new BadInput(`--fee: the least is ${algo(LEAST_FEE)}, since a run costs its keeper 0.003 ALGO`);
-  if (dearest > MOST_FEE)
-    throw new BadInput(`${fee > MOST_FEE ? "--fee" : "--fee-cap"}: the most is ${algo(MOST_FEE)}`);
+  const dearest = max(fee, feeCap);
+  if (fee < MIN_FEE)
+    throw new BadInput(`--fee: the least is ${algo(MIN_FEE)}, since a run costs its keeper 0.003 ALGO`);
+  if (dearest > MAX_FEE)
+    throw new BadInput(`${fee > MAX_FEE ? "--fee" : "--fee-cap"}: the most is ${algo(MAX_FEE)}`);
   if (feeCap > 0n && feeCap < fee)
     throw new BadInput(`--fee-cap: it is under the fee, ${algo(fee)}. Raise it, or leave it out`);
   if (funding < dearest)

@@ -5,7 +5,7 @@ import { wrappedCoinAbi } from "../../../contracts/evm/artifacts/wrapped-coin-ab
 import { wrappedCoinBytecode } from "../../../contracts/evm/artifacts/wrapped-coin-bytecode.ts";
 import { TaskState, TaskType } from "../../../keeper/chains/evm/registry/enums.ts";
 import { formatAmount } from "../../../keeper/core/amount.ts";
-import { largest, smallest, sum } from "../../../keeper/core/bigints.ts";
+import { max, min, sum } from "../../../keeper/core/bigints.ts";
 import type { Registry, Signer } from "./session.ts";
 import type { Step } from "./steps.ts";
 import { readTasks } from "./tasks.ts";
@@ -34,14 +34,14 @@ export async function readWallet(registry: Registry, owner: Address): Promise<Wa
   // The estimate adds the gas that it is asked about, which is already committed.
   const feePerCycle = await registry.read.estimateAutomationFeeWithCommittedOccupancy([
     gas,
-    largest(0n, committed - gas),
+    max(0n, committed - gas),
   ]);
   return { balance, allowance, feePerCycle };
 }
 
 /** Nothing, when cycles are free. */
 export function cyclesCovered({ balance, allowance, feePerCycle }: Wallet): bigint | undefined {
-  return feePerCycle > 0n ? smallest(balance, allowance) / feePerCycle : undefined;
+  return feePerCycle > 0n ? min(balance, allowance) / feePerCycle : undefined;
 }
 
 /** The steps that let the registry draw this much, as far as wrapping can, and the wallet as they leave it. */
@@ -68,7 +68,7 @@ export async function provide(session: Registry & Signer, wallet: Wallet, needed
   }
   return {
     steps,
-    wallet: { ...wallet, balance: wallet.balance + wrapped, allowance: largest(wallet.allowance, needed) },
+    wallet: { ...wallet, balance: wallet.balance + wrapped, allowance: max(wallet.allowance, needed) },
   };
 }
 

@@ -4,7 +4,7 @@ import { encodeFunctionData } from "viem";
 import { wrappedCoinAbi } from "../../../contracts/evm/artifacts/wrapped-coin-abi.ts";
 import { formatAmount, parseAmount } from "../../../keeper/core/amount.ts";
 import { BadInput } from "../../../keeper/core/bad-input.ts";
-import { largest, smallest } from "../../../keeper/core/bigints.ts";
+import { max, min } from "../../../keeper/core/bigints.ts";
 import { SECOND_MS } from "../../../keeper/core/time.ts";
 import { printProgress } from "../../support/output.ts";
 import type { SigningOptions } from "../options.ts";
@@ -87,7 +87,7 @@ export async function withdraw(
 
   await propose(options, session, {
     title: `Withdraw from the registry on ${network.name}`,
-    rows: [["Prepaid gas", `${coin(largest(0n, gas.balance - amount))} after this`]],
+    rows: [["Prepaid gas", `${coin(max(0n, gas.balance - amount))} after this`]],
     facts: { amount, withdrawn: takes },
     warnings: [
       gas.balance - amount < gas.maxCost && "what is left does not cover a run, so your tasks will stop",
@@ -106,7 +106,7 @@ async function readGas(session: Registry & Signer) {
     session.read.getGasAccount([address]),
     readTasks(session, address),
   ]);
-  return { ...gas, maxCost: largest(0n, ...tasks.map(({ maxCost }) => maxCost)) };
+  return { ...gas, maxCost: max(0n, ...tasks.map(({ maxCost }) => maxCost)) };
 }
 
 function requesting(registry: Registry, amount: bigint, prepaid: bigint): Step {
@@ -141,7 +141,7 @@ async function unwrapping(session: Registry & Signer): Promise<Step[]> {
   if (!(await isWrappedCoin(session)))
     throw new BadInput(`${token.symbol} is not a wrapped coin. Leave out --unwrap`);
   const { balance, allowance, feePerCycle } = await readWallet(session, account.address);
-  const spare = feePerCycle > 0n ? balance - smallest(balance, allowance) : balance;
+  const spare = feePerCycle > 0n ? balance - min(balance, allowance) : balance;
   const data = encodeFunctionData({ abi: wrappedCoinAbi, functionName: "withdraw", args: [spare] });
   return spare > 0n ? [{ label: `unwrap ${formatAmount(spare, token)}`, to: token.address, data }] : [];
 }

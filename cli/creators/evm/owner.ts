@@ -3,7 +3,7 @@ import { erc20Abi } from "viem";
 import { readEvmAddress } from "../../../keeper/config/evm/values.ts";
 import { formatAmount, parseAmount } from "../../../keeper/core/amount.ts";
 import { BadInput } from "../../../keeper/core/bad-input.ts";
-import { largest } from "../../../keeper/core/bigints.ts";
+import { max } from "../../../keeper/core/bigints.ts";
 import { readOption } from "../network.ts";
 import type { SigningOptions } from "../options.ts";
 import { counted, type Row } from "../proposal.ts";
@@ -102,7 +102,7 @@ export async function readTreasury({ client, token, address, read }: Registry) {
     }),
     read.getTotalLockedBalance(),
   ]);
-  return { held, locked, free: largest(0n, held - locked) };
+  return { held, locked, free: max(0n, held - locked) };
 }
 
 function proposeOne(

@@ -1,6 +1,6 @@
 import { formatAmount } from "../../../keeper/core/amount.ts";
 import { BadInput } from "../../../keeper/core/bad-input.ts";
-import { largest, smallest } from "../../../keeper/core/bigints.ts";
+import { max, min } from "../../../keeper/core/bigints.ts";
 import type { Coin } from "../../../keeper/core/settings.ts";
 import { SECOND_MS } from "../../../keeper/core/time.ts";
 import { counted, type Row } from "../proposal.ts";
@@ -30,9 +30,7 @@ export async function planFees(
     session.read.estimateAutomationFee([request.gas]),
   ]);
   const lifeSecs = request.expirySecs > 0n ? request.expirySecs - head.timeSecs : ENDLESS_HORIZON_SECS;
-  const cycles = options.cycles
-    ? BigInt(options.cycles)
-    : largest(0n, lifeSecs) / config.cycleDurationSecs + 1n;
+  const cycles = options.cycles ? BigInt(options.cycles) : max(0n, lifeSecs) / config.cycleDurationSecs + 1n;
   const upFront = config.flatRegistrationFeeWei + request.feeCap;
   // The owner's other tasks draw on the same wallet.
   const feePerCycle = before.feePerCycle + fee;
@@ -73,7 +71,7 @@ export async function planGas(
   options: RegisterOptions,
 ) {
   const { head, account, network } = session;
-  const price = smallest(head.baseFee + terms.maxTipWei, request.gasPriceCap);
+  const price = min(head.baseFee + terms.maxTipWei, request.gasPriceCap);
   const payment =
     ((request.gas + MAX_OVERHEAD_GAS) * price * BigInt(10_000 + terms.premiumBps)) / 10_000n +
     terms.flatPremiumWei;
@@ -81,10 +79,10 @@ export async function planGas(
   const maxCost = request.value + (options.system ? 0n : payment);
   if (maxCost === 0n) return { steps: [], rows: [], facts: {} };
   const { balance, withdrawing } = await session.read.getGasAccount([account.address]);
-  const prepaid = largest(0n, balance - withdrawing);
+  const prepaid = max(0n, balance - withdrawing);
   const runs =
     options.runs === undefined ? ticksWithin(request, startSecs, DEFAULT_RUNS) : BigInt(options.runs);
-  const deposit = roundedUp(largest(0n, runs * maxCost - prepaid));
+  const deposit = roundedUp(max(0n, runs * maxCost - prepaid));
   const runway = (prepaid + deposit) / maxCost;
   const coin = (amount: bigint) => formatAmount(amount, network.coin);
   const rows: Row[] = [

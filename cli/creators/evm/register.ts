@@ -2,7 +2,7 @@ import { parseEventLogs, type TransactionReceipt } from "viem";
 import { registryAbi } from "../../../contracts/evm/artifacts/registry-abi.ts";
 import { encodePayload, encodePredicate } from "../../../keeper/chains/evm/registry/payloads.ts";
 import { formatAmount } from "../../../keeper/core/amount.ts";
-import { largest } from "../../../keeper/core/bigints.ts";
+import { max } from "../../../keeper/core/bigints.ts";
 import { describeSchedule } from "../../../keeper/core/schedule.ts";
 import type { Row } from "../proposal.ts";
 import { readSettings } from "./params.ts";
@@ -26,7 +26,7 @@ export async function registerTask(options: RegisterOptions): Promise<void> {
     read.getCycleInfo(),
   ]);
   const request = await completeRequest(session, settings, executor, work, options);
-  const startSecs = largest(cycle[1] + cycle[2], head.timeSecs);
+  const startSecs = max(cycle[1] + cycle[2], head.timeSecs);
   const fees = options.system ? undefined : await planFees(session, settings, request, options);
   const gas = await planGas(session, settings, request, startSecs, options);
   const { schedule, expirySecs, gasPriceCap } = request;

@@ -5,7 +5,7 @@ import { readEvmAddress } from "../../../keeper/config/evm/values.ts";
 import type { ContractCall } from "../../../keeper/config/types.ts";
 import { parseAmount } from "../../../keeper/core/amount.ts";
 import { BadInput, within } from "../../../keeper/core/bad-input.ts";
-import { largest, smallest } from "../../../keeper/core/bigints.ts";
+import { max, min } from "../../../keeper/core/bigints.ts";
 import { parseDuration } from "../../../keeper/core/duration.ts";
 import { cronSchedule } from "../../../keeper/core/schedule.ts";
 import type { Coin, Schedule } from "../../../keeper/core/settings.ts";
@@ -62,7 +62,7 @@ const GAS_PRICE_HEADROOM = 10n;
 const MAX_FLAT_PREMIUM_GAS = 100_000n;
 /** The block that takes the task may be stamped a little before the clock that we read. */
 const EXPIRY_MARGIN_SECS = 60n;
-const LONGEST_DEFAULT_SECS = 365n * 86_400n;
+const MAX_DEFAULT_SECS = 365n * 86_400n;
 
 /** All that can be read before a node is asked. */
 export function readWork(options: RegisterOptions): Work {
@@ -95,7 +95,7 @@ export async function completeRequest(
     readOption(flag, text, (given) => readUint128(given, coin));
   const value = amount("--value", options.value, network.coin) ?? 0n;
   const sized = await sizeGas(registry, executor, { ...work, value }, options);
-  const roomyPrice = largest(roundedUp(head.gasPrice * GAS_PRICE_HEADROOM), leastGasPriceCap(settings));
+  const roomyPrice = max(roundedUp(head.gasPrice * GAS_PRICE_HEADROOM), leastGasPriceCap(settings));
   return {
     ...work,
     ...sized,
@@ -112,7 +112,7 @@ export async function completeRequest(
 
 function leastGasPriceCap({ limits, terms }: Settings): bigint {
   const toCoverPremium = (terms.flatPremiumWei + MAX_FLAT_PREMIUM_GAS - 1n) / MAX_FLAT_PREMIUM_GAS;
-  return largest(limits.minGasPrice, toCoverPremium, 1n);
+  return max(limits.minGasPrice, toCoverPremium, 1n);
 }
 
 async function sizeGas(
@@ -167,12 +167,12 @@ function readExpiry(text: string, nowSecs: bigint): bigint {
   const toSecs = (ms: number) => BigInt(Math.floor(ms / SECOND_MS));
   // 0 would mean never.
   return /^\s*\d{4}-/.test(text)
-    ? largest(1n, toSecs(parseInstant(text)))
+    ? max(1n, toSecs(parseInstant(text)))
     : nowSecs + toSecs(parseDuration(text));
 }
 
 function latestExpiry({ head }: Registry, { config }: Settings, { system }: RegisterOptions): bigint {
   const capSecs = system ? config.sysTaskDurationCapSecs : config.taskDurationCapSecs;
-  const marginSecs = smallest(EXPIRY_MARGIN_SECS, (capSecs - config.cycleDurationSecs) / 2n);
-  return head.timeSecs + smallest(capSecs - marginSecs, LONGEST_DEFAULT_SECS);
+  const marginSecs = min(EXPIRY_MARGIN_SECS, (capSecs - config.cycleDurationSecs) / 2n);
+  return head.timeSecs + min(capSecs - marginSecs, MAX_DEFAULT_SECS);
 }

@@ -1,14 +1,14 @@
 import { Buffer } from "node:buffer";
 import type { AlgorandConfig, AlgorandJob, AppCall } from "../../config/types.ts";
-import { largest } from "../../core/bigints.ts";
+import { max } from "../../core/bigints.ts";
 import type { JobCalls, JobCheck, JobDescription, Tick, Transfers } from "../../core/ports/chain.ts";
-import type { Context } from "../../core/ports/context.ts";
+import type { ChainContext } from "../../core/ports/context.ts";
 import { fingerprint } from "../fingerprint.ts";
 import { inParallel } from "../parallel.ts";
-import { blameSimulation } from "./blame.ts";
 import { returnValue } from "./effects.ts";
+import { classifySimulation } from "./failures.ts";
 import type { Algod } from "./node/algod.ts";
-import { payerOf, trial } from "./simulator/trial.ts";
+import { payerOf, simulateGroup } from "./simulator/simulate-group.ts";
 import type { AppCallBody, Call } from "./types.ts";
 
 const ARC4_TRUE = 0x80;
@@ -35,14 +35,14 @@ export function describeJobs({ jobs }: AlgorandConfig): Map<string, JobDescripti
 /** The operator's ARC-4 calls. */
 export class AlgorandJobCalls implements JobCalls<Call> {
   readonly #algod: Algod;
-  readonly #context: Context;
+  readonly #context: ChainContext;
   readonly #jobs: Map<string, AlgorandJob>;
   readonly #descriptions: Map<string, JobDescription>;
   readonly #address?: string;
 
   constructor(
     algod: Algod,
-    context: Context,
+    context: ChainContext,
     jobs: AlgorandJob[],
     descriptions: Map<string, JobDescription>,
     address: string | undefined,
@@ -89,13 +89,13 @@ export class AlgorandJobCalls implements JobCalls<Call> {
       from,
       from === this.#address ? this.#context.spendable() : undefined,
     );
-    const simulated = await trial(this.#algod, payer, [{ body: bodyOf(job.when), fee: 0n }], {
+    const simulated = await simulateGroup(this.#algod, payer, [{ body: bodyOf(job.when), fee: 0n }], {
       extraOpcodes: true,
     });
     if (simulated.round < this.#algod.rounds.lastReceiptRound) {
       const reason = `the node is behind our last transaction, at round ${simulated.round}`;
       this.#algod.distrust(reason);
-      return { ...tick, outcome: "failed", failure: { blame: "node", reason } };
+      return { ...tick, outcome: "failed", failure: { cause: "keeper", reason } };
     }
     if (simulated.failure) {
       // With no fee to offer, a condition fails whatever it would have said.
@@ -104,19 +104,19 @@ export class AlgorandJobCalls implements JobCalls<Call> {
         return {
           ...tick,
           outcome: "failed",
-          failure: { blame: from === this.#address ? "node" : "task", reason },
+          failure: { cause: from === this.#address ? "keeper" : "task", reason },
         };
       }
-      const { blame, reason } = blameSimulation(simulated, from);
-      if (revertIsFalse && blame !== "node") return { ...tick, outcome: "not_needed", note: reason };
-      return { ...tick, outcome: "failed", failure: { blame, reason: `its condition failed: ${reason}` } };
+      const { cause, reason } = classifySimulation(simulated, from);
+      if (revertIsFalse && cause !== "keeper") return { ...tick, outcome: "not_needed", note: reason };
+      return { ...tick, outcome: "failed", failure: { cause, reason: `its condition failed: ${reason}` } };
     }
     const answer = simulated.members[0] && returnValue(simulated.members[0].effects);
     if (answer?.length !== 1) {
       return {
         ...tick,
         outcome: "failed",
-        failure: { blame: "task", reason: "its condition returned no bool" },
+        failure: { cause: "task", reason: "its condition returned no bool" },
       };
     }
     return answer[0] === ARC4_TRUE ? isDue : { ...tick, outcome: "not_needed" };
@@ -128,7 +128,7 @@ export function algorandTransfers(algod: Algod): Transfers<Call> {
     reserve: RESERVE,
     async fee() {
       const { minFee, feePerByte } = await algod.params();
-      return largest(minFee, feePerByte * PAYMENT_BYTES);
+      return max(minFee, feePerByte * PAYMENT_BYTES);
     },
     call: (to, amount) => ({ body: { type: "payment", to, amount } }),
   };

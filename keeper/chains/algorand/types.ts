@@ -77,7 +77,7 @@ export interface Signed {
 }
 
 /** The lists are in the order of the claims. */
-export interface Evidence {
+export interface ReceiptData {
   txIds: string[];
   fees: bigint[];
   /** Known only for a flight of one claim that was looked up by its id. */

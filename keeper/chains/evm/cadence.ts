@@ -14,16 +14,16 @@ export interface Cadence {
 }
 
 const ASSUMED_BLOCK_MS = SECOND_MS;
-export const SHORTEST_BLOCK_MS = 250;
+export const MIN_BLOCK_MS = 250;
 /** Longer gaps are a chain that mines on demand, which has no rhythm to learn. */
-const LONGEST_BLOCK_MS = 15 * SECOND_MS;
+const MAX_BLOCK_MS = 15 * SECOND_MS;
 /** What was learnt weighs as much as this many new blocks. */
 const MEMORY_BLOCKS = 4;
 /** Asking this long after the beat spares most second requests. */
 const MARGIN_MS = 120;
 /** Each block is expected a little sooner than the last, or a lag learnt on a slow day would stay. */
 const LAG_DECAY_MS = 10;
-const LONGEST_POLL_GAP_MS = 5 * SECOND_MS;
+const MAX_POLL_GAP_MS = 5 * SECOND_MS;
 
 export function observed(last: Cadence | undefined, height: number, timeMs: number, nowMs: number): Cadence {
   if (last?.height === height) return { ...last, seenAtMs: nowMs };
@@ -49,17 +49,17 @@ export function expectedAtMs(cadence: Cadence, height: number): number {
   const beatMs = arrivedAtMs(cadence) + (height - cadence.height) * blockMs;
   const overdueMs = cadence.seenAtMs - beatMs;
   if (overdueMs < 0) return beatMs + MARGIN_MS;
-  return cadence.seenAtMs + Math.round(clamp(overdueMs / 2, SHORTEST_BLOCK_MS, LONGEST_POLL_GAP_MS));
+  return cadence.seenAtMs + Math.round(clamp(overdueMs / 2, MIN_BLOCK_MS, MAX_POLL_GAP_MS));
 }
 
 function learntBlockMs(last: Cadence, height: number, timeMs: number, nowMs: number): number {
   const blocks = height - last.height;
   // Timestamps are the finer measure, unless they leap, as a test chain's do.
-  const slackMs = 2 * (last.blockMs ?? LONGEST_BLOCK_MS);
+  const slackMs = 2 * (last.blockMs ?? MAX_BLOCK_MS);
   const spanMs = Math.min(timeMs - last.timeMs, nowMs - last.seenAtMs + slackMs);
-  const sampleMs = clamp(spanMs / blocks, 0, LONGEST_BLOCK_MS);
+  const sampleMs = clamp(spanMs / blocks, 0, MAX_BLOCK_MS);
   const weight = last.blockMs === undefined ? 1 : blocks / (blocks + MEMORY_BLOCKS);
-  return Math.round(Math.max(sampleMs * weight + blockMsOf(last) * (1 - weight), SHORTEST_BLOCK_MS));
+  return Math.round(Math.max(sampleMs * weight + blockMsOf(last) * (1 - weight), MIN_BLOCK_MS));
 }
 
 function clamp(value: number, least: number, most: number): number {

@@ -2,7 +2,7 @@ import type { Address, Hex } from "viem";
 import type { EvmConfig } from "../../config/types.ts";
 import { NodeFault } from "../../core/errors.ts";
 import { IDLE_AFTER_MS } from "../../core/jobs/chain-clock.ts";
-import type { Context } from "../../core/ports/context.ts";
+import type { ChainContext } from "../../core/ports/context.ts";
 import { MINUTE_MS, SECOND_MS } from "../../core/time.ts";
 import { arrivedAtMs, blockMsOf, type Cadence, expectedAtMs, observed } from "./cadence.ts";
 import { dataFeeQuote, gasPriceQuote, tipQuote } from "./node/fee-queries.ts";
@@ -46,12 +46,12 @@ export class Heads {
   /** Whose balance, nonce and calls these are: the zero address, for a watcher with none. */
   readonly account: Address;
   readonly #config: EvmConfig;
-  readonly #context: Context;
+  readonly #context: ChainContext;
   readonly #node: EvmNode;
   readonly #memo: Remembered;
   #current?: Promise<HeadState>;
 
-  constructor(config: EvmConfig, context: Context, node: EvmNode, account: Address) {
+  constructor(config: EvmConfig, context: ChainContext, node: EvmNode, account: Address) {
     this.account = account;
     this.#config = config;
     this.#context = context;

@@ -2,19 +2,19 @@ import { zeroAddress } from "viem";
 import { privateKeyToAddress } from "viem/accounts";
 import type { EvmConfig } from "../../config/types.ts";
 import type { Chain, OpenChain } from "../../core/ports/chain.ts";
-import type { Context } from "../../core/ports/context.ts";
+import type { ChainContext } from "../../core/ports/context.ts";
 import { Heads } from "./heads.ts";
 import { catalogue } from "./jobs/catalogue.ts";
 import { EvmJobCalls } from "./jobs/job-calls.ts";
 import { EvmNode } from "./node/node.ts";
 import { EvmRegistry } from "./registry/source.ts";
 import type { Signed } from "./sender/flight.ts";
-import { Ledger } from "./sender/ledger.ts";
+import { NonceManager } from "./sender/nonce-manager.ts";
 import { EvmSender } from "./sender/sender.ts";
 import { Signer } from "./sender/signer.ts";
 import { EvmSimulator } from "./simulator.ts";
 import { evmTransfers } from "./transfers.ts";
-import type { Call, Evidence, Payload, Reader } from "./types.ts";
+import type { Call, Payload, Reader, ReceiptData } from "./types.ts";
 
 export function evmChain(config: EvmConfig): OpenChain {
   const { key, chainId } = config;
@@ -22,13 +22,13 @@ export function evmChain(config: EvmConfig): OpenChain {
   const account = address ?? zeroAddress;
   const jobs = catalogue(config.jobs, account);
 
-  function openSender(context: Context, reader: Reader): EvmSender | undefined {
+  function openSender(context: ChainContext, reader: Reader): EvmSender | undefined {
     if (!key || !address || config.watchOnly) return undefined;
     const signer = new Signer(key, address, chainId, context.clock);
-    return new EvmSender({ config, context, reader, signer, ledger: new Ledger(context, address) });
+    return new EvmSender({ config, context, reader, signer, nonces: new NonceManager(context, address) });
   }
 
-  return (context): Chain<Call, Payload, Signed, Evidence> => {
+  return (context): Chain<Call, Payload, Signed, ReceiptData> => {
     const node = new EvmNode(config, context);
     const reader = { node, heads: new Heads(config, context, node, account) };
     const sender = openSender(context, reader);

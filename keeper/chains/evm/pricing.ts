@@ -1,6 +1,6 @@
 import { type Hex, size } from "viem";
 import type { EvmConfig } from "../../config/types.ts";
-import { largest, smallest } from "../../core/bigints.ts";
+import { max, min } from "../../core/bigints.ts";
 
 /** The market at one head. */
 export interface Price {
@@ -31,17 +31,17 @@ type Caps = Pick<EvmConfig, "maxGasPrice" | "maxFee" | "minTip">;
 /** A signed transaction's bytes, less its calldata, and rounded up. */
 const ENVELOPE_BYTES = 128;
 /** What geth asks of a replacement, on the cap and on the tip alike. */
-const LEAST_BUMP_PERCENT = 10n;
+const MIN_BUMP_PERCENT = 10n;
 const BUMP_PERCENT = 20n;
 /** A transaction that stays unmined at this multiple of a fresh bid is not waiting for its price. */
-const MOST_TIMES_MARKET = 8n;
+const MAX_TIMES_MARKET = 8n;
 
 export function priceOf({ baseFee, gasPrice, tip, dataFeePerByte }: Quotes, caps: Caps): Price {
   if (!baseFee) {
-    const legacy = largest(gasPrice, caps.minTip);
+    const legacy = max(gasPrice, caps.minTip);
     return { tip: legacy, gasPrice: legacy, dataFeePerByte };
   }
-  const wanted = largest(tip ?? gasPrice - baseFee, caps.minTip);
+  const wanted = max(tip ?? gasPrice - baseFee, caps.minTip);
   // Under the cap, a smaller tip still has a chance. Over it, the price is reported as it is.
   const fits = caps.maxGasPrice !== undefined && caps.maxGasPrice >= baseFee + caps.minTip;
   const paid = capped(baseFee + wanted, fits ? caps.maxGasPrice : undefined);
@@ -60,33 +60,33 @@ export function costOf(tx: { gas: bigint; data: Hex; value: bigint; fees: Fees }
 /** The highest price that the operator's caps allow this transaction, if they limit it. */
 export function ceilingOf(tx: { gas: bigint; data: Hex }, price: Price, caps: Caps): bigint | undefined {
   if (caps.maxFee === undefined) return caps.maxGasPrice;
-  return capped(largest(0n, caps.maxFee - dataFee(price, tx.data)) / tx.gas, caps.maxGasPrice);
+  return capped(max(0n, caps.maxFee - dataFee(price, tx.data)) / tx.gas, caps.maxGasPrice);
 }
 
 /** Twice the base fee outlasts five full blocks, and what is not needed is not charged. */
 export function bid({ baseFee, tip, gasPrice }: Price, ceiling?: bigint): Fees {
   if (baseFee === undefined) return { cap: capped(gasPrice, ceiling) };
   const cap = capped(2n * baseFee + tip, ceiling);
-  return { cap, tip: smallest(tip, cap) };
+  return { cap, tip: min(tip, cap) };
 }
 
 /** Fees at which a pool takes a replacement. Nothing, if the ceiling leaves no room for that. */
 export function bumped(old: Fees, price: Price, ceiling?: bigint): Fees | undefined {
   const fresh = bid(price);
   const cap = capped(
-    smallest(largest(raised(old.cap, BUMP_PERCENT), fresh.cap), fresh.cap * MOST_TIMES_MARKET),
+    min(max(raised(old.cap, BUMP_PERCENT), fresh.cap), fresh.cap * MAX_TIMES_MARKET),
     ceiling,
   );
-  if (cap < raised(old.cap, LEAST_BUMP_PERCENT)) return undefined;
+  if (cap < raised(old.cap, MIN_BUMP_PERCENT)) return undefined;
   if (old.tip === undefined) return { cap };
-  return { cap, tip: smallest(largest(raised(old.tip, BUMP_PERCENT), price.tip), cap) };
+  return { cap, tip: min(max(raised(old.tip, BUMP_PERCENT), price.tip), cap) };
 }
 
 /** Rounded up, and by one at least: a pool refuses a replacement that is a wei short. */
 function raised(fee: bigint, percent: bigint): bigint {
-  return fee + largest((fee * percent + 99n) / 100n, 1n);
+  return fee + max((fee * percent + 99n) / 100n, 1n);
 }
 
 function capped(fee: bigint, ceiling: bigint | undefined): bigint {
-  return smallest(fee, ceiling ?? fee);
+  return min(fee, ceiling ?? fee);
 }

@@ -28,7 +28,7 @@ const PANICS: Record<string, string> = {
 };
 
 /** Far more than a reason that anybody reads. Decoding a hostile megabyte would cost the pass its time. */
-const LONGEST_DECODED_BYTES = 8_192;
+const MAX_DECODED_BYTES = 8_192;
 /** A selector and two words. */
 const QUOTED_BYTES = 68;
 
@@ -43,7 +43,7 @@ function decoded(data: Hex): string | undefined {
   try {
     const { errorName, args = [] } = decodeErrorResult({
       abi: KNOWN_ERRORS,
-      data: slice(data, 0, LONGEST_DECODED_BYTES),
+      data: slice(data, 0, MAX_DECODED_BYTES),
     });
     switch (errorName) {
       case "Error":

@@ -1,28 +1,28 @@
 import { formatGwei, size, zeroAddress } from "viem";
 import type { EvmConfig } from "../../config/types.ts";
 import { formatAmount } from "../../core/amount.ts";
-import type { Context } from "../../core/ports/context.ts";
-import type { Funds, Head, Pack, Simulation, Simulator } from "../../core/ports/simulator.ts";
+import type { ChainContext } from "../../core/ports/context.ts";
+import type { Balance, Head, PreparedTx, Simulation, Simulator } from "../../core/ports/simulator.ts";
 import type { Failure, Work } from "../../core/ports/work.ts";
 import type { HeadState } from "./heads.ts";
 import { bid, ceilingOf, costOf, dataFee, type Price } from "./pricing.ts";
-import { callsPerRehearsal, type Rehearsal, rehearse } from "./trials/rehearsal.ts";
+import { callsPerSimulation, type GasResult, simulateCalls } from "./simulation/simulate.ts";
 import type { Call, Payload, Reader } from "./types.ts";
 
 /** For batches that end part full, and for a look at a doubtful target. */
 const SPARE_REQUESTS = 4;
 /** geth's pool takes no transaction over 128 KiB, and one that is never taken holds up every later nonce. */
-const MOST_DATA_BYTES = 127 * 1_024;
+const MAX_DATA_BYTES = 127 * 1_024;
 
 type OnHead = (head: HeadState) => Promise<void> | undefined;
 
 export class EvmSimulator implements Simulator<Call, Payload> {
   readonly #config: EvmConfig;
-  readonly #context: Context;
+  readonly #context: ChainContext;
   readonly #reader: Reader;
   readonly #onHead: OnHead;
 
-  constructor(config: EvmConfig, context: Context, reader: Reader, onHead: OnHead) {
+  constructor(config: EvmConfig, context: ChainContext, reader: Reader, onHead: OnHead) {
     this.#config = config;
     this.#context = context;
     this.#reader = reader;
@@ -56,7 +56,7 @@ export class EvmSimulator implements Simulator<Call, Payload> {
     return this.#reader.heads.waitFor(height, byMs);
   }
 
-  async funds(): Promise<Funds | undefined> {
+  async funds(): Promise<Balance | undefined> {
     if (this.#reader.heads.account === zeroAddress) return undefined;
     const { balance } = await this.#reader.heads.current();
     return { balance, spendable: balance };
@@ -64,45 +64,48 @@ export class EvmSimulator implements Simulator<Call, Payload> {
 
   async simulate(offered: Work<Call>[]): Promise<Simulation<Payload>> {
     const { price } = await this.#reader.heads.current();
-    const callsEach = callsPerRehearsal(this.#reader) + 1;
+    const callsEach = callsPerSimulation(this.#reader) + 1;
     const work = offered.slice(0, this.#reader.node.callsLeft(SPARE_REQUESTS) / callsEach);
     const untried = work.filter(({ call }) => !call.simulated);
-    const rehearsals = await rehearse(
+    const results = await simulateCalls(
       this.#reader,
       untried.map(({ call }) => call),
     );
 
-    const simulation: Simulation<Payload> = { packs: [], setbacks: [] };
+    const simulation: Simulation<Payload> = { txs: [], failedAttempts: [] };
     for (const each of work) {
-      const rehearsal = each.call.simulated ? { gas: each.call.gasLimit } : rehearsals[untried.indexOf(each)];
-      const packed = rehearsal && this.#pack(each, rehearsal, price);
-      if (!packed) continue;
-      if ("payload" in packed) simulation.packs.push(packed);
-      else simulation.setbacks.push(...each.claims.map((claim) => ({ claim, failure: packed })));
+      const result = each.call.simulated ? { gas: each.call.gasLimit } : results[untried.indexOf(each)];
+      const prepared = result && this.#price(each, result, price);
+      if (!prepared) continue;
+      if ("payload" in prepared) simulation.txs.push(prepared);
+      else
+        simulation.failedAttempts.push(
+          ...each.occurrences.map((occurrence) => ({ occurrence, failure: prepared })),
+        );
     }
     return simulation;
   }
 
-  #pack({ claims, call }: Work<Call>, rehearsal: Rehearsal, price: Price): Pack<Payload> | Failure {
-    if ("failure" in rehearsal) return rehearsal.failure;
+  #price({ occurrences, call }: Work<Call>, result: GasResult, price: Price): PreparedTx<Payload> | Failure {
+    if ("failure" in result) return result.failure;
     const { to, data, value } = call;
-    if (size(data) > MOST_DATA_BYTES) {
+    if (size(data) > MAX_DATA_BYTES) {
       return {
-        blame: "task",
+        cause: "task",
         reason: `its ${size(data)} bytes of calldata are more than a node's pool takes`,
       };
     }
-    const unpriced = { to, data, value, gas: rehearsal.gas };
+    const unpriced = { to, data, value, gas: result.gas };
     const ceiling = ceilingOf(unpriced, price, this.#config);
     if (ceiling !== undefined && price.gasPrice > ceiling) {
       return {
-        blame: "node",
+        cause: "keeper",
         reason: this.#whyTooDear(unpriced.gas * price.gasPrice + dataFee(price, data), price),
       };
     }
     const payload = { ...unpriced, fees: bid(price, ceiling) };
     const cost = costOf(payload, price);
-    return { claims, payload, cost, risk: cost };
+    return { occurrences, payload, cost, risk: cost };
   }
 
   #whyTooDear(fee: bigint, { gasPrice }: Price): string {

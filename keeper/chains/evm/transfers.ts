@@ -2,7 +2,7 @@ import type { Address } from "viem";
 import type { EvmConfig } from "../../config/types.ts";
 import type { Transfers } from "../../core/ports/chain.ts";
 import { bid, ceilingOf, costOf } from "./pricing.ts";
-import { rehearse, TRANSFER_GAS } from "./trials/rehearsal.ts";
+import { simulateCalls, TRANSFER_GAS } from "./simulation/simulate.ts";
 import type { Call, Reader } from "./types.ts";
 
 /** 0.01 of the coin: some hundreds of calls on a rollup, and a few on Ethereum. */
@@ -16,8 +16,8 @@ export function evmTransfers(config: EvmConfig, reader: Reader): Transfers<Call>
     async fee(to) {
       const { price } = await reader.heads.current();
       // A wallet that is a contract takes more gas than an account. One that refuses fails in simulation.
-      const [rehearsal] = await rehearse(reader, [call(to, 1n)]);
-      const tx = { ...call(to, 0n), gas: rehearsal && "gas" in rehearsal ? rehearsal.gas : TRANSFER_GAS };
+      const [result] = await simulateCalls(reader, [call(to, 1n)]);
+      const tx = { ...call(to, 0n), gas: result && "gas" in result ? result.gas : TRANSFER_GAS };
       return costOf({ ...tx, fees: bid(price, ceilingOf(tx, price, config)) }, price);
     },
   };

@@ -25,7 +25,7 @@ export interface Payload {
   fees: Fees;
 }
 
-export interface Evidence {
+export interface ReceiptData {
   logs: EventLog[];
   gasUsed: bigint;
   gasPrice: bigint;

@@ -12,7 +12,7 @@ export const NAMED_GENESES = ["testnet", "mainnet", "localnet"] as const;
 
 /** Those of Arcron's own bot. */
 const DEFAULTS = { minBalance: 300_000n, maxFee: 10_000n, refusalBackoffRounds: 64 };
-const LEAST_FEE = 1_000n;
+const MIN_FEE = 1_000n;
 
 const EXPLORERS = new Map([
   ["testnet", "https://lora.algokit.io/testnet/transaction/{tx}"],
@@ -35,7 +35,7 @@ export const algorandTable = table({
   ...sharedKeys(ALGO, algorandAddress),
   registry: appId.describe("The application id of the Arcron registry to serve.").optional(),
   max_fee: amount(ALGO)
-    .refine((fee) => fee >= LEAST_FEE, 'no transaction costs under "0.001 ALGO". Raise it')
+    .refine((fee) => fee >= MIN_FEE, 'no transaction costs under "0.001 ALGO". Raise it')
     .describe('The most that one execution may cost. By default "0.01 ALGO".')
     .optional(),
   refusal_backoff_rounds: integer(1, 1_000_000)

@@ -8,7 +8,7 @@ import { callOf, parseFunction } from "./call.ts";
 import { readEvmAddress, readHex } from "./values.ts";
 
 /** What the plainest transaction uses. */
-const LEAST_GAS = 21_000n;
+const MIN_GAS = 21_000n;
 
 export const evmAddress = field("string", readEvmAddress);
 const contractFunction = textField(parseFunction);
@@ -38,7 +38,7 @@ function jobTable(coin: Coin) {
     check_data: field("string", readHex).describe("The bytes for `checkUpkeep`.").optional(),
     resolver: resolver.describe("A Gelato resolver, which supplies the arguments of `call`.").optional(),
     value: amount(coin).describe("What each call carries.").optional(),
-    gas_limit: bigInteger(LEAST_GAS, MAX_UINT64)
+    gas_limit: bigInteger(MIN_GAS, MAX_UINT64)
       .describe("In place of the limit that simulation finds.")
       .optional(),
   });

@@ -1,4 +1,4 @@
-import type { Context } from "../ports/context.ts";
+import type { ChainContext } from "../ports/context.ts";
 import type { Simulator } from "../ports/simulator.ts";
 import { type Clock, type Moment, SECOND_MS } from "../time.ts";
 
@@ -11,7 +11,7 @@ export class ChainClock {
   readonly #wall: Clock;
   readonly #last: { height: number; stampMs: number };
 
-  constructor(simulator: Simulator, context: Context) {
+  constructor(simulator: Simulator, context: ChainContext) {
     this.#simulator = simulator;
     this.#wall = context.clock;
     this.#last = context.memo("chain clock", () => ({ height: 0, stampMs: 0 }));

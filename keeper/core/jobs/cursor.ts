@@ -1,7 +1,7 @@
 import type { JobSettings } from "../settings.ts";
 
 /** The most ticks that `catch_up` remembers. Older ones are missed. */
-const MOST_OPEN_TICKS = 1_000;
+const MAX_OPEN_TICKS = 1_000;
 
 /** How far a job has got. A tick is opened once and closed once, which is what makes it run once. */
 export interface Cursor {
@@ -24,7 +24,7 @@ export interface Cursor {
 }
 
 /** Ticks that were closed without running. */
-export interface Lapse {
+export interface MissedRange {
   firstMs: number;
   lastMs: number;
 }
@@ -46,12 +46,12 @@ export function advance(
   cursor: Cursor,
   nowMs: number,
   isFlying: (tickMs: number) => boolean,
-): Lapse | undefined {
+): MissedRange | undefined {
   const lapsed = openTicks(job, cursor, nowMs);
   const newestMs = cursor.open.at(-1);
   const isTooLate = (tickMs: number, index: number) =>
     job.catchUp
-      ? index < cursor.open.length - MOST_OPEN_TICKS
+      ? index < cursor.open.length - MAX_OPEN_TICKS
       : tickMs !== newestMs || nowMs > graceEndsMs(job, cursor, tickMs);
   const closed = cursor.open.filter((tickMs, index) => isTooLate(tickMs, index) && !isFlying(tickMs));
   cursor.open = cursor.open.filter((tickMs) => !closed.includes(tickMs));
@@ -74,7 +74,7 @@ function openTicks({ schedule, catchUp }: JobSettings, cursor: Cursor, nowMs: nu
   if (firstMs > nowMs) return [];
   const opened: number[] = [];
   let tickMs = schedule.atOrBefore(nowMs);
-  while (tickMs >= firstMs && opened.length < (catchUp ? MOST_OPEN_TICKS : 1)) {
+  while (tickMs >= firstMs && opened.length < (catchUp ? MAX_OPEN_TICKS : 1)) {
     opened.unshift(tickMs);
     tickMs = tickMs === firstMs ? Number.NEGATIVE_INFINITY : schedule.atOrBefore(tickMs - 1);
   }

@@ -3,15 +3,15 @@ import type { TaskRecords } from "../ports/context.ts";
 import type { TaskDetails, TaskSummary } from "../ports/source.ts";
 import { describeSchedule } from "../schedule.ts";
 import type { JobSettings } from "../settings.ts";
-import { doubling, MINUTE_MS, SECOND_MS } from "../time.ts";
-import { advance, type Cursor, close, graceEndsMs, type Lapse } from "./cursor.ts";
+import { exponentialBackoff, MINUTE_MS, SECOND_MS } from "../time.ts";
+import { advance, type Cursor, close, graceEndsMs, type MissedRange } from "./cursor.ts";
 
 /** How many of a backlog's ticks may be in the air at once. */
 const CATCH_UP_FLIGHTS = 16;
 /** A tick that gives way to the next this soon, untried, was not neglected. */
 const LENIENCE_MS = MINUTE_MS;
 const FIRST_RETRY_MS = 2 * SECOND_MS;
-const LONGEST_RETRY_MS = MINUTE_MS;
+const MAX_RETRY_MS = MINUTE_MS;
 
 /** The rules for one job's ticks. It makes no request. */
 export class Job {
@@ -48,7 +48,7 @@ export class Job {
   }
 
   /** Moves to `nowMs`, and returns the ticks missed. `hadChance` is whether the chain left time to run them. */
-  advance(nowMs: number, hadChance: boolean): Lapse | undefined {
+  advance(nowMs: number, hadChance: boolean): MissedRange | undefined {
     const { cursor, settings } = this;
     const lapse = advance(settings, cursor, nowMs, (tickMs) => this.#isFlying(tickMs));
     if (!lapse) return undefined;
@@ -106,7 +106,9 @@ export class Job {
     const limits = [this.cursor.nextMs, graceEndsMs(this.settings, this.cursor, tickMs) + 1];
     // A limit that the wall clock has passed is one that the chain is about to.
     const isAboutTo = (limitMs: number) => limitMs <= nowMs && nowMs - limitMs < LENIENCE_MS;
-    const waitMs = limits.some(isAboutTo) ? SECOND_MS : doubling(FIRST_RETRY_MS, tries, LONGEST_RETRY_MS);
+    const waitMs = limits.some(isAboutTo)
+      ? SECOND_MS
+      : exponentialBackoff(FIRST_RETRY_MS, tries, MAX_RETRY_MS);
     return Math.min(nowMs + waitMs, ...limits.filter((limitMs) => limitMs > nowMs));
   }
 
@@ -148,7 +150,7 @@ export class Job {
 
   /** A condition waits until its last call is final, past any reorg. A failing job tries one tick at a time. */
   #room(): number {
-    const flights = this.#records.flying(this.name);
+    const flights = this.#records.inFlight(this.name);
     if (this.#isConditional) return 1 - flights.length;
     if (!this.settings.catchUp || this.#records.backoff(this.name)) return 1;
     return CATCH_UP_FLIGHTS - flights.filter((flight) => !flight.mined).length;
@@ -159,6 +161,6 @@ export class Job {
   }
 
   #isFlying(tickMs: number): boolean {
-    return this.#records.flying(this.name).some((flight) => flight.occurrence === String(tickMs));
+    return this.#records.inFlight(this.name).some((flight) => flight.key === String(tickMs));
   }
 }

@@ -1,10 +1,10 @@
 import type { Chain, JobCheck } from "../ports/chain.ts";
-import type { Context } from "../ports/context.ts";
+import type { ChainContext } from "../ports/context.ts";
 import type { Receipt } from "../ports/sender.ts";
-import type { Appointment, Landing, Offer, Source, TaskDetails, TaskSummary } from "../ports/source.ts";
-import { backsOff, type Claim, type Setback, type Verdict } from "../ports/work.ts";
+import type { DueTask, Prepared, Settlement, Source, TaskDetails, TaskSummary } from "../ports/source.ts";
+import { backsOff, type FailedAttempt, type Occurrence, type RetryDecision } from "../ports/work.ts";
 import type { JobSettings } from "../settings.ts";
-import type { Books } from "../state/books.ts";
+import type { Stats } from "../state/stats.ts";
 import { ChainClock, IDLE_AFTER_MS } from "./chain-clock.ts";
 import { type Cursor, newCursor } from "./cursor.ts";
 import { Job } from "./job.ts";
@@ -22,16 +22,16 @@ export class JobSource implements Source<unknown, unknown, TickDetail> {
   readonly name = "jobs";
   readonly scope = "jobs";
   readonly #chain: Chain;
-  readonly #context: Context;
-  readonly #books: Books;
+  readonly #context: ChainContext;
+  readonly #stats: Stats;
   readonly #chainClock: ChainClock;
   readonly #cursors: Map<string, Cursor>;
   readonly #jobs = new Map<string, Job>();
 
-  constructor(jobs: JobSettings[], chain: Chain, context: Context, books: Books) {
+  constructor(jobs: JobSettings[], chain: Chain, context: ChainContext, stats: Stats) {
     this.#chain = chain;
     this.#context = context;
-    this.#books = books;
+    this.#stats = stats;
     this.#chainClock = new ChainClock(chain.simulator, context);
     this.#cursors = context.memo("jobs", () => new Map<string, Cursor>());
     const records = context.records(this.scope);
@@ -57,7 +57,7 @@ export class JobSource implements Source<unknown, unknown, TickDetail> {
     return "whole";
   }
 
-  *agenda(): Iterable<Appointment> {
+  *dueTimes(): Iterable<DueTask> {
     for (const job of this.#jobs.values()) {
       const { openAtMs, nextMs } = job.plans();
       const moments = nextMs === undefined ? [] : this.#chainClock.chancesOf(nextMs);
@@ -66,26 +66,26 @@ export class JobSource implements Source<unknown, unknown, TickDetail> {
     }
   }
 
-  async prepare(names: string[]): Promise<Offer> {
+  async prepare(names: string[]): Promise<Prepared> {
     const { nowMs, newBlocks } = await this.#chainClock.read();
     const jobs = names.flatMap((name) => this.#jobs.get(name) ?? []);
     for (const job of jobs) this.#advance(job, nowMs, newBlocks > 1);
     const ticks = jobs.flatMap((job) => job.ticksToTry().map((tickMs) => ({ job: job.name, tickMs })));
-    const offer: Offer = { work: [], setbacks: [] };
+    const offer: Prepared = { work: [], failedAttempts: [] };
     if (ticks.length === 0) return offer;
     for (const check of await this.#chain.jobCalls.check(ticks)) this.#weigh(check, offer);
     return offer;
   }
 
-  wants({ task, detail }: Claim<TickDetail>): boolean {
+  wants({ task, detail }: Occurrence<TickDetail>): boolean {
     const job = this.#jobs.get(task);
     return (
       job?.description.fingerprint === detail.fingerprint && job.mayStillRun(detail.tickMs, this.#wallMs)
     );
   }
 
-  landed(claims: Claim<TickDetail>[], { txId, height, fee }: Receipt): Landing {
-    for (const { task, detail } of claims) {
+  settle(occurrences: Occurrence<TickDetail>[], { txId, height, fee }: Receipt): Settlement {
+    for (const { task, detail } of occurrences) {
       this.#jobs.get(task)?.ran(detail.tickMs, this.#wallMs);
       const tick = new Date(detail.tickMs).toISOString();
       this.#context.log("executed", { job: task, tick, [this.#chain.heightName]: height, fee, tx_id: txId });
@@ -93,16 +93,16 @@ export class JobSource implements Source<unknown, unknown, TickDetail> {
       this.#context.announce({ kind: "executed", task, text, txId });
     }
     const landedAtMs = Math.min(this.#chain.simulator.expectedAtMs(height), this.#wallMs);
-    const lateMs = Math.max(0, ...claims.map(({ detail }) => landedAtMs - detail.tickMs));
-    return { ran: claims.map((claim) => claim.task), earned: 0n, lateMs, setbacks: [] };
+    const lateMs = Math.max(0, ...occurrences.map(({ detail }) => landedAtMs - detail.tickMs));
+    return { ran: occurrences.map((occurrence) => occurrence.task), earned: 0n, lateMs, failedAttempts: [] };
   }
 
-  async judge(setbacks: Setback<TickDetail>[]): Promise<Verdict[]> {
-    return setbacks.flatMap(({ claim: { task, detail }, failure }) => {
+  async classify(failedAttempts: FailedAttempt<TickDetail>[]): Promise<RetryDecision[]> {
+    return failedAttempts.flatMap(({ occurrence: { task, detail }, failure }) => {
       const job = this.#jobs.get(task);
       if (!job) return [];
       // Its once-only key is taken, or nobody can say whether it ran.
-      if (failure.blame === "race") job.skip(detail.tickMs);
+      if (failure.cause === "race") job.skip(detail.tickMs);
       const failures = (this.#context.records(this.scope).backoff(task)?.failures ?? 0) + 1;
       const tries = backsOff(failure) ? failures : TRIES_FOR_A_NODE_FAULT;
       const timeMs = job.retryAtMs(detail.tickMs, tries, this.#wallMs);
@@ -142,19 +142,19 @@ export class JobSource implements Source<unknown, unknown, TickDetail> {
     return this.#context.clock.nowMs();
   }
 
-  #weigh(check: JobCheck, offer: Offer): void {
+  #weigh(check: JobCheck, offer: Prepared): void {
     const { tickMs } = check;
     const job = this.#jobs.get(check.job);
     if (!job) return;
     const detail = { tickMs, fingerprint: job.description.fingerprint };
-    const claim = { task: job.name, occurrence: String(tickMs), detail };
+    const occurrence = { task: job.name, key: String(tickMs), detail };
     if (check.outcome === "not_needed") {
       job.notNeeded(`its condition is false${check.note ? `: ${this.#context.clean(check.note)}` : ""}`);
     } else if (check.outcome === "failed") {
       job.cursor.standby = undefined;
-      offer.setbacks.push({ claim, failure: check.failure });
+      offer.failedAttempts.push({ occurrence, failure: check.failure });
     } else if (!job.standsBy(this.#wallMs)) {
-      offer.work.push({ claims: [claim], call: check.call });
+      offer.work.push({ occurrences: [occurrence], call: check.call });
       // A watcher cannot tell whether anybody ran the tick, only whether it would have failed.
       if (!this.#chain.sender) job.skip(tickMs);
     }
@@ -166,6 +166,6 @@ export class JobSource implements Source<unknown, unknown, TickDetail> {
     const [first, tick] = [lapse.firstMs, lapse.lastMs].map((timeMs) => new Date(timeMs).toISOString());
     const reason = first === tick ? `the tick of ${tick}` : `the ticks from ${first} to ${tick}`;
     this.#context.log("missed", { job: job.name, first_tick: first, tick });
-    this.#books.record({ source: "jobs", tasks: [job.name], outcome: "missed", reason, fee: 0n, earned: 0n });
+    this.#stats.record({ source: "jobs", tasks: [job.name], outcome: "missed", reason, fee: 0n, earned: 0n });
   }
 }

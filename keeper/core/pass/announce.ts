@@ -1,59 +1,59 @@
 import type { LogFields } from "../ports/context.ts";
-import type { NetworkState } from "../state/network-state.ts";
+import type { PassContext } from "../state/pass-context.ts";
 import { keeperProblems } from "../views/health.ts";
 import { taskProblems } from "../views/task-problems.ts";
 
 // Event and field names are those of Arcron's bot, so that its operators' monitoring keeps working.
 
-export function logStarted(network: NetworkState): void {
-  const { chain, purse, settings } = network;
+export function logStarted(network: PassContext): void {
+  const { chain, funds, settings } = network;
   network.log("started", {
     chain: chain.kind,
     keeper: chain.address ?? null,
     ...chain.registry?.logFields(),
-    jobs: network.parts.jobs.length,
+    jobs: network.deps.jobs.length,
     watch_only: !chain.sender,
-    spendable: purse.funds?.spendable ?? null,
+    spendable: funds.funds?.spendable ?? null,
     backoff_state: "sqlite",
     align_seconds: settings.alignSeconds,
   });
 }
 
-export function logScan(network: NetworkState): void {
+export function logScan(network: PassContext): void {
   const { backed_off: _, ...fields } = census(network);
   network.log("scan", fields);
 }
 
-export function logHeartbeat(network: NetworkState): void {
-  const { status, purse } = network;
+export function logHeartbeat(network: PassContext): void {
+  const { status, funds } = network;
   network.log("heartbeat", {
     ...census(network),
     executed_session: status.sinceStart.executed,
     scans: status.sinceStart.scans,
-    balance: purse.funds?.balance ?? null,
-    spendable: purse.funds?.spendable ?? null,
+    balance: funds.funds?.balance ?? null,
+    spendable: funds.funds?.spendable ?? null,
   });
-  if (purse.isLow()) logLowBalance(network);
+  if (funds.isLow()) logLowBalance(network);
 }
 
 /** Announces what has gone wrong or recovered. The registry's tasks are many, so they wait for a scan. */
-export function reviewProblems(network: NetworkState, hasWorkNow: boolean): void {
-  const { announcer, status, chain, clock } = network;
+export function reviewProblems(network: PassContext, hasWorkNow: boolean): void {
+  const { alerts, status, chain, clock } = network;
   const { causes, warnings } = keeperProblems(network);
-  const fresh = announcer.review("keeper", [...warnings, ...causes]);
+  const fresh = alerts.review("keeper", [...warnings, ...causes]);
   if (fresh.some((problem) => problem.kind === "low_balance")) logLowBalance(network);
-  announcer.review("jobs", taskProblems(network, network.jobs), network.jobs);
+  alerts.review("jobs", taskProblems(network, network.jobs), network.jobs);
 
   if (!chain.registry || status.reviewOwedSinceMs === undefined) return;
   // What we are about to serve is not worth an alert, unless the backlog outlasts a boundary.
   if (hasWorkNow && clock.nowMs() - status.reviewOwedSinceMs < network.alignMs) return;
-  announcer.review("registry", taskProblems(network, chain.registry), chain.registry);
+  alerts.review("registry", taskProblems(network, chain.registry), chain.registry);
   status.reviewOwedSinceMs = undefined;
 }
 
-function logLowBalance({ purse, chain, settings, log }: NetworkState): void {
-  if (!purse.funds) return;
-  const { balance, spendable } = purse.funds;
+function logLowBalance({ funds, chain, settings, log }: PassContext): void {
+  if (!funds.funds) return;
+  const { balance, spendable } = funds.funds;
   const { least: oneRun } = chain.transfers.reserve;
   log("low_balance", {
     balance,
@@ -64,7 +64,7 @@ function logLowBalance({ purse, chain, settings, log }: NetworkState): void {
   });
 }
 
-function census(network: NetworkState): LogFields {
+function census(network: PassContext): LogFields {
   const counts = { tasks: 0, due: 0, skipped: 0, backed_off: 0 };
   for (const source of network.sources) {
     const records = network.records(source.scope);

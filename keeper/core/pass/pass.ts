@@ -1,5 +1,5 @@
 import type { Source } from "../ports/source.ts";
-import type { NetworkState } from "../state/network-state.ts";
+import type { PassContext } from "../state/pass-context.ts";
 import { HOUR_MS, type Moment } from "../time.ts";
 import { unfunded } from "../views/health.ts";
 import { logHeartbeat, logStarted, reviewProblems } from "./announce.ts";
@@ -12,9 +12,9 @@ import { lookAhead, planWake, waitForBlock } from "./wake.ts";
 const SCANS_PER_HEARTBEAT = 20;
 
 /** One pass: settle, then jobs, then the registry, then the sweep, for as long as the budget lasts. */
-export async function runPass(network: NetworkState, { waits = true } = {}): Promise<void> {
+export async function runPass(network: PassContext, { waits = true } = {}): Promise<void> {
   const { status, jobs, sweep, chain } = network;
-  if (status.configId !== network.parts.configId) await start(network);
+  if (status.configId !== network.deps.configId) await start(network);
   const scansBefore = status.sinceStart.scans;
   const serveStep = (source?: Source) => source && step(network, source.name, () => serve(network, source));
 
@@ -36,7 +36,7 @@ export async function runPass(network: NetworkState, { waits = true } = {}): Pro
 }
 
 /** A pass that only follows the flights, and takes no new work. */
-export async function runSettlingPass(network: NetworkState): Promise<void> {
+export async function runSettlingPass(network: PassContext): Promise<void> {
   const settleOnly = { settleOnly: true };
   const progress = [
     await step(network, "wait", () => waitForBlock(network, lookAhead(network, settleOnly))),
@@ -46,38 +46,38 @@ export async function runSettlingPass(network: NetworkState): Promise<void> {
 }
 
 /** How every pass and command ends. */
-export function finish(network: NetworkState, progressed: boolean): void {
+export function finish(network: PassContext, progressed: boolean): void {
   // A hold is for a few blocks. One that is hours away was reckoned from a false height.
   const isAbsurd = (until: Moment) =>
     "height" in until && network.expectedAtMs(until) > network.clock.nowMs() + HOUR_MS;
   for (const source of network.sources) {
     network.records(source.scope).liftHolds(({ until }) => network.hasReached(until) || isAbsurd(until));
   }
-  const outlook = lookAhead(network);
-  reviewProblems(network, outlook.hasWorkNow);
-  planWake(network, outlook, progressed);
+  const next = lookAhead(network);
+  reviewProblems(network, next.hasWorkNow);
+  planWake(network, next, progressed);
 }
 
 /** Forgets every wait that was not a task's own fault, so that the next pass tries everything. */
-export function startAfresh(network: NetworkState): void {
-  const { status, purse } = network;
+export function startAfresh(network: PassContext): void {
+  const { status, funds } = network;
   status.boundaryMs = 0;
   status.fruitlessPasses = 0;
-  purse.stored.readAtMs = 0;
+  funds.stored.readAtMs = 0;
   for (const fault of status.faults.values()) fault.retryAtMs = 0;
   for (const source of network.sources) network.records(source.scope).liftHolds(() => true);
 }
 
-async function start(network: NetworkState): Promise<void> {
-  const { status, purse, parts } = network;
-  status.configId = parts.configId;
+async function start(network: PassContext): Promise<void> {
+  const { status, funds, deps } = network;
+  status.configId = deps.configId;
   status.sinceStart = { scans: 0, executed: 0 };
   status.faults.clear();
-  purse.forget();
+  funds.forget();
   startAfresh(network);
   await step(network, "funds", () => readBalance(network));
   logStarted(network);
   const problem = unfunded(network);
-  if (problem && parts.unfundedIsFatal) network.log("fatal", { reason: `${problem.text} ${problem.fix}` });
+  if (problem && deps.unfundedIsFatal) network.log("fatal", { reason: `${problem.text} ${problem.fix}` });
   network.commit();
 }

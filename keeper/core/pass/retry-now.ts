@@ -1,18 +1,18 @@
 import { LeaseLost, messageOf } from "../errors.ts";
 import type { Source } from "../ports/source.ts";
-import type { NetworkState } from "../state/network-state.ts";
+import type { PassContext } from "../state/pass-context.ts";
 import type { RetryResult } from "../views/types.ts";
-import { pausedFor } from "./agenda.ts";
+import { pausedFor } from "./eligible.ts";
 import { attempt } from "./serve.ts";
 import { settle } from "./settle.ts";
 import { step } from "./step.ts";
 
 /** Clears one task's backoff and tries its latest due occurrence, without waiting for a block. */
-export async function retryNow(network: NetworkState, task: string): Promise<RetryResult> {
+export async function retryNow(network: PassContext, task: string): Promise<RetryResult> {
   const source = network.sources.find((candidate) => candidate.describe(task));
   if (!source) return { outcome: "unknown_task", reason: "the last scan found no such task" };
   await step(network, "settle", () => settle(network));
-  if (network.records(source.scope).flying(task).length > 0) {
+  if (network.records(source.scope).inFlight(task).length > 0) {
     return { outcome: "in_flight", reason: "it already has a transaction in flight" };
   }
   clearBackoff(network, task);
@@ -25,7 +25,7 @@ export async function retryNow(network: NetworkState, task: string): Promise<Ret
 }
 
 /** Of one task, or of all. Returns how many were backed off. */
-export function clearBackoff(network: NetworkState, only?: string): number {
+export function clearBackoff(network: PassContext, only?: string): number {
   let cleared = 0;
   for (const source of network.sources) {
     const records = network.records(source.scope);
@@ -38,21 +38,22 @@ export function clearBackoff(network: NetworkState, only?: string): number {
   return cleared;
 }
 
-async function tryTask(network: NetworkState, source: Source, task: string): Promise<RetryResult> {
+async function tryTask(network: PassContext, source: Source, task: string): Promise<RetryResult> {
   const { sender } = network.chain;
   const obstacle = sender ? pausedFor(network, source) : "this keeper has no key, and only watches";
   if (obstacle) return { outcome: "failed", reason: obstacle };
 
   await source.reopen(task);
-  const isDue = [...source.agenda()].some((entry) => entry.task === task && network.hasReached(entry.at));
+  const isDue = [...source.dueTimes()].some((entry) => entry.task === task && network.hasReached(entry.at));
   const whyNot = () => source.describe(task)?.note;
   if (!isDue) return { outcome: "not_due", reason: whyNot() ?? "nothing is due" };
   if (sender?.room() === 0) return { outcome: "failed", reason: "max_in_flight transactions are unmined" };
 
-  const [verdict] = await attempt(network, source, [task]);
-  if (verdict) return { outcome: "failed", reason: verdict.failure.reason };
+  const [retry] = await attempt(network, source, [task]);
+  if (retry) return { outcome: "failed", reason: retry.failure.reason };
   const flight = network.flights.find(
-    ({ scope, claims }) => scope === source.scope && claims.some((claim) => claim.task === task),
+    ({ scope, occurrences }) =>
+      scope === source.scope && occurrences.some((occurrence) => occurrence.task === task),
   );
   const txId = flight?.txIds.at(-1);
   return txId ? { outcome: "sent", txId } : { outcome: "not_due", reason: whyNot() ?? "nothing is due" };

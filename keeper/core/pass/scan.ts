@@ -1,16 +1,16 @@
-import type { NetworkState } from "../state/network-state.ts";
+import type { PassContext } from "../state/pass-context.ts";
 import { startOfPeriodMs } from "../time.ts";
 import { logScan } from "./announce.ts";
 
 /** The balance is read this seldom while it is healthy. In between, the purse follows our own flights. */
 const BOUNDARIES_PER_BALANCE = 15;
 
-export function isScanOwed({ status, clock, alignMs }: NetworkState): boolean {
+export function isScanOwed({ status, clock, alignMs }: PassContext): boolean {
   return status.boundaryMs !== startOfPeriodMs(clock.nowMs(), alignMs);
 }
 
 /** Reads the registry once a boundary, or just the head where there is none. Returns whether it read anything. */
-export async function scan(network: NetworkState): Promise<boolean> {
+export async function scan(network: PassContext): Promise<boolean> {
   if (!isScanOwed(network)) return false;
   const { status, chain, clock } = network;
   const boundaryMs = startOfPeriodMs(clock.nowMs(), network.alignMs);
@@ -25,10 +25,10 @@ export async function scan(network: NetworkState): Promise<boolean> {
   return true;
 }
 
-export async function readBalance(network: NetworkState): Promise<boolean> {
-  const { purse, clock, alignMs, chain } = network;
-  const boundaries = purse.isLow() || !purse.funds ? 1 : BOUNDARIES_PER_BALANCE;
-  const staleAtMs = startOfPeriodMs(purse.stored.readAtMs, alignMs) + boundaries * alignMs;
-  if (clock.nowMs() >= staleAtMs) await purse.refresh(chain.simulator);
+export async function readBalance(network: PassContext): Promise<boolean> {
+  const { funds, clock, alignMs, chain } = network;
+  const boundaries = funds.isLow() || !funds.funds ? 1 : BOUNDARIES_PER_BALANCE;
+  const staleAtMs = startOfPeriodMs(funds.stored.readAtMs, alignMs) + boundaries * alignMs;
+  if (clock.nowMs() >= staleAtMs) await funds.refresh(chain.simulator);
   return false;
 }

@@ -1,73 +1,77 @@
-import type { Pack } from "../ports/simulator.ts";
+import type { PreparedTx } from "../ports/simulator.ts";
 import type { Source } from "../ports/source.ts";
-import type { Setback, Verdict, Work } from "../ports/work.ts";
-import type { NetworkState } from "../state/network-state.ts";
+import type { FailedAttempt, RetryDecision, Work } from "../ports/work.ts";
+import type { PassContext } from "../state/pass-context.ts";
 import { afford } from "./afford.ts";
-import { dueOpenings, selectWaves } from "./select.ts";
-import { judge } from "./setbacks.ts";
-import { launch } from "./settle.ts";
+import { recordFailures } from "./failures.ts";
+import { dueTasks, selectBatches } from "./select.ts";
+import { storeAndSend } from "./settle.ts";
 
 /** A watcher believes a passing simulation for this many boundaries, to spare the node. */
 const WATCHED_BOUNDARIES = 5;
 
 /** Serves what is due of one source, while the budget lasts. Returns whether any task moved on. */
-export async function serve(network: NetworkState, source: Source): Promise<boolean> {
-  const waves = selectWaves(network, source);
-  if (waves.length === 0) return false;
-  for (const wave of waves) {
+export async function serve(network: PassContext, source: Source): Promise<boolean> {
+  const batches = selectBatches(network, source);
+  if (batches.length === 0) return false;
+  for (const batch of batches) {
     if (network.requestsLeft === 0) break;
     await attempt(
       network,
       source,
-      wave.map((opening) => opening.task),
+      batch.map((eligible) => eligible.task),
     );
   }
-  const stillDue = dueOpenings(network, source);
-  return waves.flat().some(({ task, at }) => JSON.stringify(stillDue.get(task)?.at) !== JSON.stringify(at));
+  const stillDue = dueTasks(network, source);
+  return batches.flat().some(({ task, at }) => JSON.stringify(stillDue.get(task)?.at) !== JSON.stringify(at));
 }
 
 /** Prepare, simulate, sign, record, send. Returns the verdicts on those that did not get into the air. */
-export async function attempt(network: NetworkState, source: Source, tasks: string[]): Promise<Verdict[]> {
-  const { work, setbacks } = await source.prepare(tasks);
+export async function attempt(
+  network: PassContext,
+  source: Source,
+  tasks: string[],
+): Promise<RetryDecision[]> {
+  const { work, failedAttempts } = await source.prepare(tasks);
   // Setbacks are judged after the sends, which cannot wait, and even if a node has failed meanwhile.
-  const refused = await dispatch(network, source, work, setbacks).catch(async (error) => {
-    await judge(network, source, setbacks);
+  const refused = await dispatch(network, source, work, failedAttempts).catch(async (error) => {
+    await recordFailures(network, source, failedAttempts);
     throw error;
   });
-  return [...refused, ...(await judge(network, source, setbacks))];
+  return [...refused, ...(await recordFailures(network, source, failedAttempts))];
 }
 
-/** Adds to `setbacks` what it does not send. Returns the verdicts on what a node refused. */
+/** Adds to `failedAttempts` what it does not send. Returns the verdicts on what a node refused. */
 async function dispatch(
-  network: NetworkState,
+  network: PassContext,
   source: Source,
   work: Work[],
-  setbacks: Setback[],
-): Promise<Verdict[]> {
+  failedAttempts: FailedAttempt[],
+): Promise<RetryDecision[]> {
   const { simulator, sender } = network.chain;
   if (work.length === 0) return [];
-  if (!network.purse.funds) await network.purse.refresh(simulator);
+  if (!network.funds.funds) await network.funds.refresh(simulator);
   const simulation = await simulator.simulate(work.slice(0, sender?.room()));
-  setbacks.push(...simulation.setbacks);
+  failedAttempts.push(...simulation.failedAttempts);
   if (!sender) {
-    watch(network, source, simulation.packs);
+    watch(network, source, simulation.txs);
     return [];
   }
-  const { packs, refused } = await afford(network, source, simulation.packs);
-  setbacks.push(...refused);
-  if (packs.length === 0) return [];
-  const flights = await sender.sign(packs, source.scope);
-  return launch(
+  const { txs, refused } = await afford(network, source, simulation.txs);
+  failedAttempts.push(...refused);
+  if (txs.length === 0) return [];
+  const flights = await sender.sign(txs, source.scope);
+  return storeAndSend(
     network,
-    flights.map((flight, index) => ({ ...flight, cost: packs[index]?.cost })),
+    flights.map((flight, index) => ({ ...flight, cost: txs[index]?.cost })),
   );
 }
 
 /** Without a key, a passing simulation only shows that the task is not failing. */
-function watch(network: NetworkState, source: Source, packs: Pack[]): void {
+function watch(network: PassContext, source: Source, txs: PreparedTx[]): void {
   const records = network.records(source.scope);
   const until = { timeMs: network.clock.nowMs() + WATCHED_BOUNDARIES * network.alignMs };
-  for (const { task } of packs.flatMap((pack) => pack.claims)) {
+  for (const { task } of txs.flatMap((tx) => tx.occurrences)) {
     records.clear(task);
     if (source.name === "registry") records.putOnHold(task, { until });
   }

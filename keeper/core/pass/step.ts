@@ -1,16 +1,16 @@
 import { BudgetSpent, LeaseLost, Misconfigured, messageOf, NodeFault } from "../errors.ts";
-import type { NetworkState } from "../state/network-state.ts";
+import type { PassContext } from "../state/pass-context.ts";
 import type { Step } from "../state/status.ts";
-import { doubling, SECOND_MS } from "../time.ts";
+import { exponentialBackoff, SECOND_MS } from "../time.ts";
 
 const FIRST_RETRY_MS = SECOND_MS;
-const LONGEST_RETRY_MS = 30 * SECOND_MS;
+const MAX_RETRY_MS = 30 * SECOND_MS;
 
 /**
  * Runs one part of a pass, unless it is resting after a fault. Returns whether it got anything done.
  * Only `LeaseLost` escapes.
  */
-export async function step(network: NetworkState, name: Step, run: () => Promise<boolean>): Promise<boolean> {
+export async function step(network: PassContext, name: Step, run: () => Promise<boolean>): Promise<boolean> {
   if (network.clock.nowMs() < restsUntilMs(network, name)) return false;
   try {
     const progressed = await run();
@@ -23,17 +23,17 @@ export async function step(network: NetworkState, name: Step, run: () => Promise
   }
 }
 
-export function restsUntilMs({ status }: NetworkState, name: Step): number {
+export function restsUntilMs({ status }: PassContext, name: Step): number {
   return status.faults.get(name)?.retryAtMs ?? 0;
 }
 
-function noteFault(network: NetworkState, name: Step, error: unknown): void {
+function noteFault(network: PassContext, name: Step, error: unknown): void {
   const { status, clock, log } = network;
   const reason = network.clean(messageOf(error));
   const fatal = error instanceof Misconfigured;
   const isKnown = [...status.faults.values()].some((fault) => fault.fatal && fault.reason === reason);
   const { count = 0, sinceMs = clock.nowMs() } = status.faults.get(name) ?? {};
-  const waitMs = fatal ? network.alignMs : doubling(FIRST_RETRY_MS, count + 1, LONGEST_RETRY_MS);
+  const waitMs = fatal ? network.alignMs : exponentialBackoff(FIRST_RETRY_MS, count + 1, MAX_RETRY_MS);
   status.faults.set(name, { count: count + 1, sinceMs, retryAtMs: clock.nowMs() + waitMs, reason, fatal });
 
   if (fatal) {

@@ -1,11 +1,11 @@
-import type { Context } from "./context.ts";
+import type { ChainContext } from "./context.ts";
 import type { Sender } from "./sender.ts";
 import type { Simulator } from "./simulator.ts";
 import type { Source } from "./source.ts";
 import type { Failure } from "./work.ts";
 
 /** Everything the pass knows of a chain. Building one makes no request. */
-export interface Chain<Call = unknown, Payload = unknown, Signed = unknown, Evidence = unknown> {
+export interface Chain<Call = unknown, Payload = unknown, Signed = unknown, ReceiptData = unknown> {
   kind: string;
   /** What the chain calls a height, in logs and on pages. */
   heightName: "round" | "block";
@@ -13,13 +13,13 @@ export interface Chain<Call = unknown, Payload = unknown, Signed = unknown, Evid
   address?: string;
   simulator: Simulator<Call, Payload>;
   /** None when watching. */
-  sender?: Sender<Payload, Signed, Evidence>;
-  registry?: Source<Call, Evidence>;
+  sender?: Sender<Payload, Signed, ReceiptData>;
+  registry?: Source<Call, ReceiptData>;
   jobCalls: JobCalls<Call>;
   transfers: Transfers<Call>;
 }
 
-export type OpenChain = (context: Context) => Chain;
+export type OpenChain = (context: ChainContext) => Chain;
 
 /** The chain's half of a job: its condition and its call. Schedules are the same on every chain. */
 export interface JobCalls<Call = unknown> {

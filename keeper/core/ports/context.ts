@@ -8,7 +8,7 @@ import type { Failure } from "./work.ts";
  * What a pass lends to a chain. A chain is built anew for each pass, so it shares no promise with another
  * request, and whatever it wants to remember goes in a memo.
  */
-export interface Context {
+export interface ChainContext {
   clock: Clock;
   log: Log;
   budget: Budget;
@@ -50,7 +50,7 @@ export interface TaskRecords {
   /** Ends a streak, for a task that has run or is gone. */
   clear(task: string): void;
   /** The task's occurrences that have a live flight. */
-  flying(task: string): readonly { occurrence: string; mined: boolean }[];
+  inFlight(task: string): readonly { key: string; mined: boolean }[];
 }
 
 export interface Backoff {

@@ -1,15 +1,15 @@
 import type { Moment } from "../time.ts";
-import type { Pack } from "./simulator.ts";
-import type { Claim, Failure } from "./work.ts";
+import type { PreparedTx } from "./simulator.ts";
+import type { Failure, Occurrence } from "./work.ts";
 
 /** Signs, sends and tracks. Owns the nonce. The pass stores every flight before it may be sent. */
-export interface Sender<Payload = unknown, Signed = unknown, Evidence = unknown> {
+export interface Sender<Payload = unknown, Signed = unknown, ReceiptData = unknown> {
   /** How many more flights may take off. */
   room(): number;
   /** One flight for each pack, in order. `scope` goes into the flight as it is. */
-  sign(packs: Pack<Payload>[], scope: string): Promise<Flight<Signed>[]>;
+  sign(txs: PreparedTx<Payload>[], scope: string): Promise<Flight<Signed>[]>;
   /** Never throws for a node: an unclear reply leaves the flight flying, and `track` asks for it again. */
-  send(flights: Flight<Signed>[]): Promise<Progress<Signed, Evidence>[]>;
+  send(flights: Flight<Signed>[]): Promise<TxUpdate<Signed, ReceiptData>[]>;
   /** When the flights are next worth tracking. Makes no request. */
   trackAt(flights: Flight<Signed>[]): Moment;
   /**
@@ -19,7 +19,7 @@ export interface Sender<Payload = unknown, Signed = unknown, Evidence = unknown>
   track(
     flights: Flight<Signed>[],
     wanted: (flight: Flight) => boolean,
-  ): Promise<Progress<Signed, Evidence>[]>;
+  ): Promise<TxUpdate<Signed, ReceiptData>[]>;
 }
 
 /** One nonce or group. */
@@ -28,7 +28,7 @@ export interface Flight<Signed = unknown> {
   signer: string;
   /** The scope of the source that made the claims. A nonce filler has neither. */
   scope?: string;
-  claims: Claim[];
+  occurrences: Occurrence[];
   /** Every hash signed for it, the newest last. */
   txIds: string[];
   /** The bytes, and whatever else the sender keeps. Each change costs a stored row. */
@@ -41,14 +41,14 @@ export interface Flight<Signed = unknown> {
   mined: boolean;
 }
 
-export type Progress<Signed = unknown, Evidence = unknown> =
+export type TxUpdate<Signed = unknown, ReceiptData = unknown> =
   /** Stored as given. Then, if `resend`, passed to `send`. */
-  | { status: "flying"; flight: Flight<Signed>; resend: boolean }
-  | { status: "landed"; flight: Flight<Signed>; receipt: Receipt<Evidence> }
+  | { status: "pending"; flight: Flight<Signed>; resend: boolean }
+  | { status: "confirmed"; flight: Flight<Signed>; receipt: Receipt<ReceiptData> }
   /** It has not served its claims, and never can. */
-  | { status: "dead"; flight: Flight<Signed>; failure: Failure; fee: bigint };
+  | { status: "failed"; flight: Flight<Signed>; failure: Failure; fee: bigint };
 
-export interface Receipt<Evidence = unknown> {
+export interface Receipt<ReceiptData = unknown> {
   txId: string;
   height: number;
   /** All that the chain charged, a rollup's data fee included. */
@@ -56,5 +56,5 @@ export interface Receipt<Evidence = unknown> {
   /** What the call carried. */
   value: bigint;
   /** What the source reads, such as logs. */
-  evidence: Evidence;
+  data: ReceiptData;
 }

@@ -1,4 +1,4 @@
-import type { Claim, Setback, Work } from "./work.ts";
+import type { FailedAttempt, Occurrence, Work } from "./work.ts";
 
 /** Reads the chain, and tries calls without sending them. Holds no key. */
 export interface Simulator<Call = unknown, Payload = unknown> {
@@ -15,7 +15,7 @@ export interface Simulator<Call = unknown, Payload = unknown> {
   /** Returns once the head has reached the height, or by `byMs` at the latest. */
   waitFor(height: number, byMs: number): Promise<void>;
   /** Nothing, for a watcher with no address. */
-  funds(): Promise<Funds | undefined>;
+  funds(): Promise<Balance | undefined>;
   /**
    * Takes work in order for as long as the budget lasts, and keeps enough of it to send the packs.
    * Work that comes back in neither list is offered again in the next pass.
@@ -28,20 +28,20 @@ export interface Head {
   seenAtMs: number;
 }
 
-export interface Funds {
+export interface Balance {
   balance: bigint;
   /** Less what the chain locks. */
   spendable: bigint;
 }
 
 export interface Simulation<Payload = unknown> {
-  packs: Pack<Payload>[];
-  setbacks: Setback[];
+  txs: PreparedTx<Payload>[];
+  failedAttempts: FailedAttempt[];
 }
 
 /** Work that passed simulation, ready to sign as one transaction or group. */
-export interface Pack<Payload = unknown> {
-  claims: Claim[];
+export interface PreparedTx<Payload = unknown> {
+  occurrences: Occurrence[];
   payload: Payload;
   /** What the account must hold for the chain to take it: fees and value. */
   cost: bigint;

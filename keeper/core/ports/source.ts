@@ -2,13 +2,13 @@ import type { Coin } from "../settings.ts";
 import type { Moment } from "../time.ts";
 import type { LogFields } from "./context.ts";
 import type { Receipt } from "./sender.ts";
-import type { Claim, Failure, Setback, Verdict, Work } from "./work.ts";
+import type { FailedAttempt, Failure, Occurrence, RetryDecision, Work } from "./work.ts";
 
 export const SOURCE_NAMES = ["jobs", "registry", "sweep"] as const;
 export type SourceName = (typeof SOURCE_NAMES)[number];
 
 /** Where work comes from. Holds no key. Only its async methods make requests. */
-export interface Source<Call = unknown, Evidence = unknown, Detail = unknown> {
+export interface Source<Call = unknown, ReceiptData = unknown, Detail = unknown> {
   readonly name: SourceName;
   /** Whose state this is, such as `registry:769891898`. */
   readonly scope: string;
@@ -16,18 +16,18 @@ export interface Source<Call = unknown, Evidence = unknown, Detail = unknown> {
   /** Reads everything, once a boundary. `partial` has kept its place, and goes on in the next pass. */
   scan(): Promise<"whole" | "partial">;
   /** Who wants attention, and when. Leaves out what is in flight, and knows nothing of backoff. */
-  agenda(): Iterable<Appointment>;
+  dueTimes(): Iterable<DueTask>;
   /**
    * The calls that serve these tasks now, in their order. A task with nothing to send must have left the
    * agenda or moved on in it, or else it counts as left over and is offered again.
    */
-  prepare(tasks: string[]): Promise<Offer<Call>>;
+  prepare(tasks: string[]): Promise<Prepared<Call>>;
   /** Whether a claim in flight is still worth resending. */
-  wants(claim: Claim<Detail>): boolean;
+  wants(occurrence: Occurrence<Detail>): boolean;
   /** Books a flight that succeeded. */
-  landed(claims: Claim<Detail>[], receipt: Receipt<Evidence>): Landing;
+  settle(occurrences: Occurrence<Detail>[], receipt: Receipt<ReceiptData>): Settlement;
   /** Whose fault each setback was, and when to retry. Never throws: a doubt is the node's fault. */
-  judge(setbacks: Setback<Detail>[]): Promise<Verdict[]>;
+  classify(failedAttempts: FailedAttempt<Detail>[]): Promise<RetryDecision[]>;
   /** For `retry-now`: puts the latest due occurrence back on the agenda, even past its grace. */
   reopen(task: string): Promise<void>;
 
@@ -38,7 +38,7 @@ export interface Source<Call = unknown, Evidence = unknown, Detail = unknown> {
   logFields(): LogFields;
 }
 
-export interface Appointment {
+export interface DueTask {
   task: string;
   at: Moment;
   /** What one run pays the keeper. The best-paying go first. */
@@ -47,12 +47,12 @@ export interface Appointment {
   ranBefore: boolean;
 }
 
-export interface Offer<Call = unknown> {
+export interface Prepared<Call = unknown> {
   work: Work<Call>[];
-  setbacks: Setback[];
+  failedAttempts: FailedAttempt[];
 }
 
-export interface Landing {
+export interface Settlement {
   /** The tasks that ran. */
   ran: string[];
   earned: bigint;
@@ -63,7 +63,7 @@ export interface Landing {
   /** Why a batch ran nothing, said once for all its claims. */
   loss?: Failure;
   /** Claims that the flight did not serve after all. */
-  setbacks: Setback[];
+  failedAttempts: FailedAttempt[];
 }
 
 export interface TaskSummary {

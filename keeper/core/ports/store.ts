@@ -9,15 +9,15 @@ export const LEASE_MS = 90 * SECOND_MS;
 
 export interface Store {
   /** Takes the lease. Nothing, while another pass holds it. */
-  lease(): Workspace | undefined;
+  lease(): UnitOfWork | undefined;
   /** The state as last committed. It cannot be committed. */
-  read(): Workspace;
+  read(): UnitOfWork;
   /** Newest first. */
   history(query: HistoryQuery): NumberedEntry[];
 }
 
 /** The stored state, to change in memory and commit as one. */
-export interface Workspace {
+export interface UnitOfWork {
   /** Memos share a row, so that a pass writes one however many it changes. */
   memo<Value extends object>(name: string, initial: () => Value): Value;
   /** Like a memo, but with rows of its own: for what is large and seldom changes. */

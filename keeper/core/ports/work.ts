@@ -1,24 +1,24 @@
 import type { Moment } from "../time.ts";
 
 /** One occurrence of a task: one due round, or one tick. It is stored with its flight. */
-export interface Claim<Detail = unknown> {
+export interface Occurrence<Detail = unknown> {
   task: string;
-  occurrence: string;
+  key: string;
   /** Whatever its source will need to settle it. */
   detail: Detail;
 }
 
 /** A call, and the occurrences that it serves. */
 export interface Work<Call = unknown> {
-  claims: Claim[];
+  occurrences: Occurrence[];
   call: Call;
 }
 
 /** Only the first two back off. `node` is anything on the keeper's side: its nodes, its funds, its caps. */
-export type Blame = "target" | "task" | "node" | "race";
+export type Cause = "target" | "task" | "keeper" | "race";
 
 export interface Failure {
-  blame: Blame;
+  cause: Cause;
   reason: string;
   /** Set when the call runs but costs more than it pays: the fee that would do. */
   feeNeeded?: bigint;
@@ -26,18 +26,18 @@ export interface Failure {
   txId?: string;
 }
 
-export interface Setback<Detail = unknown> {
-  claim: Claim<Detail>;
+export interface FailedAttempt<Detail = unknown> {
+  occurrence: Occurrence<Detail>;
   failure: Failure;
 }
 
 /** A source's last word on a setback. */
-export interface Verdict {
+export interface RetryDecision {
   task: string;
   failure: Failure;
   retryAt: Moment;
 }
 
-export function backsOff({ blame }: Failure): boolean {
-  return blame === "target" || blame === "task";
+export function backsOff({ cause }: Failure): boolean {
+  return cause === "target" || cause === "task";
 }

@@ -1,6 +1,6 @@
 import type { Backoff, TaskRecords } from "../ports/context.ts";
-import type { Workspace } from "../ports/store.ts";
-import { backsOff, type Verdict } from "../ports/work.ts";
+import type { UnitOfWork } from "../ports/store.ts";
+import { backsOff, type RetryDecision } from "../ports/work.ts";
 import type { Moment } from "../time.ts";
 
 /** A wait that is not the task's fault, and counts against nobody. */
@@ -14,17 +14,17 @@ interface Stored {
   holds: Map<string, Hold>;
 }
 
-type Flying = { occurrence: string; mined: boolean; signedAtMs: number };
+type InFlight = { key: string; mined: boolean; signedAtMs: number };
 
 /** What the pass knows of one source's tasks: which have failed, which must wait, and which are in the air. */
 export class Records implements TaskRecords {
-  readonly #workspace: Workspace;
+  readonly #unit: UnitOfWork;
   readonly #scope: string;
   #loaded?: Stored;
-  #flying?: Map<string, Flying[]>;
+  #inFlight?: Map<string, InFlight[]>;
 
-  constructor(workspace: Workspace, scope: string) {
-    this.#workspace = workspace;
+  constructor(unit: UnitOfWork, scope: string) {
+    this.#unit = unit;
     this.#scope = scope;
   }
 
@@ -44,7 +44,7 @@ export class Records implements TaskRecords {
     this.#stored.holds.set(task, hold);
   }
 
-  apply({ task, failure, retryAt }: Verdict): void {
+  apply({ task, failure, retryAt }: RetryDecision): void {
     if (!backsOff(failure)) {
       this.putOnHold(task, { until: retryAt, reason: failure.reason });
       return;
@@ -62,27 +62,29 @@ export class Records implements TaskRecords {
     for (const [task, hold] of this.#stored.holds) if (isOver(hold)) this.#stored.holds.delete(task);
   }
 
-  flying(task: string): readonly Flying[] {
-    this.#flying ??= this.#indexFlights();
-    return this.#flying.get(task) ?? [];
+  inFlight(task: string): readonly InFlight[] {
+    this.#inFlight ??= this.#indexFlights();
+    return this.#inFlight.get(task) ?? [];
   }
 
   flightsChanged(): void {
-    this.#flying = undefined;
+    this.#inFlight = undefined;
   }
 
   get #stored(): Stored {
-    this.#loaded ??= this.#workspace.document<Stored>(`records:${this.#scope}`, () => ({
+    this.#loaded ??= this.#unit.document<Stored>(`records:${this.#scope}`, () => ({
       backoffs: new Map(),
       holds: new Map(),
     }));
     return this.#loaded;
   }
 
-  #indexFlights(): Map<string, Flying[]> {
-    const claims = [...this.#workspace.flights.values()]
+  #indexFlights(): Map<string, InFlight[]> {
+    const occurrences = [...this.#unit.flights.values()]
       .filter((flight) => flight.scope === this.#scope)
-      .flatMap(({ claims, mined, signedAtMs }) => claims.map((claim) => ({ ...claim, mined, signedAtMs })));
-    return Map.groupBy(claims, (claim) => claim.task);
+      .flatMap(({ occurrences, mined, signedAtMs }) =>
+        occurrences.map((occurrence) => ({ ...occurrence, mined, signedAtMs })),
+      );
+    return Map.groupBy(occurrences, (occurrence) => occurrence.task);
   }
 }

@@ -1,5 +1,5 @@
 import type { SourceName } from "../ports/source.ts";
-import type { Workspace } from "../ports/store.ts";
+import type { UnitOfWork } from "../ports/store.ts";
 
 /** The parts of a pass. Each fails and retries alone, so that one bad endpoint does not stop the others. */
 export type Step = "wait" | "settle" | "scan" | "funds" | SourceName;
@@ -34,8 +34,8 @@ export interface Status {
   sinceStart: { scans: number; executed: number };
 }
 
-export function statusOf(workspace: Workspace): Status {
-  return workspace.memo<Status>("status", () => ({
+export function statusOf(unit: UnitOfWork): Status {
+  return unit.memo<Status>("status", () => ({
     wakeAtMs: 0,
     paused: false,
     boundaryMs: 0,

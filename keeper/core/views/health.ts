@@ -1,14 +1,14 @@
 import { formatAmount } from "../amount.ts";
 import { formatDuration } from "../duration.ts";
 import type { Problem } from "../notices.ts";
-import type { NetworkState } from "../state/network-state.ts";
+import type { PassContext } from "../state/pass-context.ts";
 import { STUCK_AFTER_MS } from "./tasks.ts";
 
 /** A stored scan this many boundaries old says nothing of the present. */
 const BLIND_AFTER_BOUNDARIES = 3;
 
 /** What is wrong with the keeper itself. Causes make it unhealthy, and warnings do not. */
-export function keeperProblems(network: NetworkState): { causes: Problem[]; warnings: Problem[] } {
+export function keeperProblems(network: PassContext): { causes: Problem[]; warnings: Problem[] } {
   const noFunds = unfunded(network);
   const causes = [
     misconfigured(network),
@@ -23,16 +23,16 @@ export function keeperProblems(network: NetworkState): { causes: Problem[]; warn
   };
 }
 
-export function isBlind({ status, clock, alignMs }: NetworkState): boolean {
+export function isBlind({ status, clock, alignMs }: PassContext): boolean {
   if (status.scannedAtMs === undefined) return true;
   return clock.nowMs() - status.scannedAtMs >= BLIND_AFTER_BOUNDARIES * alignMs;
 }
 
-export function unfunded({ purse, chain, settings }: NetworkState): Problem | undefined {
-  if (!purse.funds || !chain.sender) return undefined;
-  const { spendable } = purse.funds;
+export function unfunded({ funds, chain, settings }: PassContext): Problem | undefined {
+  if (!funds.funds || !chain.sender) return undefined;
+  const { spendable } = funds.funds;
   const canPay = spendable > 0n && spendable >= chain.transfers.reserve.least;
-  if (canPay && purse.stored.needed === undefined) return undefined;
+  if (canPay && funds.stored.needed === undefined) return undefined;
   return {
     kind: "low_balance",
     text: `The keeper's spendable balance, ${formatAmount(spendable, settings.coin)}, cannot pay for its work.`,
@@ -40,9 +40,9 @@ export function unfunded({ purse, chain, settings }: NetworkState): Problem | un
   };
 }
 
-function lowBalance({ purse, chain, settings }: NetworkState): Problem | undefined {
-  if (!purse.funds || !purse.isLow()) return undefined;
-  const [spendable, floor] = [purse.funds.spendable, settings.minBalance].map((amount) =>
+function lowBalance({ funds, chain, settings }: PassContext): Problem | undefined {
+  if (!funds.funds || !funds.isLow()) return undefined;
+  const [spendable, floor] = [funds.funds.spendable, settings.minBalance].map((amount) =>
     formatAmount(amount, settings.coin),
   );
   return {
@@ -52,7 +52,7 @@ function lowBalance({ purse, chain, settings }: NetworkState): Problem | undefin
   };
 }
 
-function misconfigured({ settings, status }: NetworkState): Problem | undefined {
+function misconfigured({ settings, status }: PassContext): Problem | undefined {
   const fault = [...status.faults.values()].find(({ fatal }) => fatal);
   if (fault) return { kind: "misconfigured", text: fault.reason, fix: "Mend the config, and deploy again." };
   if (!settings.missingSecret) return undefined;
@@ -63,7 +63,7 @@ function misconfigured({ settings, status }: NetworkState): Problem | undefined 
   };
 }
 
-function nodesDown({ status, clock, alignMs }: NetworkState): Problem | undefined {
+function nodesDown({ status, clock, alignMs }: PassContext): Problem | undefined {
   // Public nodes fail often and briefly. Only an outage that outlasts a boundary is news.
   const outage = [...status.faults.values()].find(
     ({ fatal, count, sinceMs }) => !fatal && count > 1 && clock.nowMs() - sinceMs >= alignMs,
@@ -77,7 +77,7 @@ function nodesDown({ status, clock, alignMs }: NetworkState): Problem | undefine
 }
 
 /** Nodes that answer everything else can still refuse or lose what is sent to them. */
-function undelivered({ status, clock }: NetworkState): Problem | undefined {
+function undelivered({ status, clock }: PassContext): Problem | undefined {
   if (!status.undelivered) return undefined;
   const { count, sinceMs, lastMs, reason } = status.undelivered;
   if (lastMs - sinceMs < STUCK_AFTER_MS || clock.nowMs() - lastMs > STUCK_AFTER_MS) return undefined;
@@ -88,7 +88,7 @@ function undelivered({ status, clock }: NetworkState): Problem | undefined {
   };
 }
 
-function paused({ status, settings }: NetworkState): Problem | undefined {
+function paused({ status, settings }: PassContext): Problem | undefined {
   const resume = `POST /networks/${settings.name}/resume.`;
   if (status.jobsPausedFor) {
     const fix = `Make sure that nothing else uses the key, then ${resume}`;
@@ -99,8 +99,8 @@ function paused({ status, settings }: NetworkState): Problem | undefined {
     : undefined;
 }
 
-function capped({ purse, settings }: NetworkState): Problem | undefined {
-  if (!purse.isCapped() || settings.dailySpend === undefined) return undefined;
+function capped({ funds, settings }: PassContext): Problem | undefined {
+  if (!funds.isCapped() || settings.dailySpend === undefined) return undefined;
   return {
     kind: "spend_cap",
     text: `Work is waiting: it would pass daily_spend, ${formatAmount(settings.dailySpend, settings.coin)}.`,
@@ -108,7 +108,7 @@ function capped({ purse, settings }: NetworkState): Problem | undefined {
   };
 }
 
-function stuck({ flights, clock }: NetworkState): Problem | undefined {
+function stuck({ flights, clock }: PassContext): Problem | undefined {
   const flight = flights.find(
     ({ mined, signedAtMs }) => !mined && clock.nowMs() - signedAtMs > STUCK_AFTER_MS,
   );

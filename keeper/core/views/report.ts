@@ -1,5 +1,5 @@
 import type { Problem } from "../notices.ts";
-import type { NetworkState } from "../state/network-state.ts";
+import type { PassContext } from "../state/pass-context.ts";
 import { isBlind, keeperProblems } from "./health.ts";
 import { statedTasks, viewOf } from "./tasks.ts";
 import {
@@ -10,8 +10,8 @@ import {
   type TroubledState,
 } from "./types.ts";
 
-export function report(network: NetworkState): Report {
-  const { settings, chain, status, purse, books } = network;
+export function report(network: PassContext): Report {
+  const { settings, chain, status, funds, stats } = network;
   const { counts, troubled } = survey(network);
   const { causes, warnings } = keeperProblems(network);
   const blind = isBlind(network);
@@ -37,18 +37,18 @@ export function report(network: NetworkState): Report {
     tasks: counts.reduce((total, { count }) => total + count, 0),
     counts,
     troubled,
-    flights: network.workspace.flights.size,
-    funds: purse.funds,
+    flights: network.unit.flights.size,
+    funds: funds.funds,
     minBalance: settings.minBalance,
     dailySpend: settings.dailySpend,
-    runwayMs: purse.funds && books.runwayMs(purse.funds.spendable),
-    today: books.today,
-    totals: books.totals,
-    hours: books.hours,
+    runwayMs: funds.funds && stats.runwayMs(funds.funds.spendable),
+    today: stats.today,
+    totals: stats.totals,
+    hours: stats.hours,
   };
 }
 
-function survey(network: NetworkState): Pick<Report, "counts" | "troubled"> {
+function survey(network: PassContext): Pick<Report, "counts" | "troubled"> {
   const counts = new Map<string, Report["counts"][number]>();
   const troubled: Report["troubled"] = { stalled: [], starved: [], failing: [], unprofitable: [] };
   for (const task of statedTasks(network)) {
@@ -68,7 +68,7 @@ function isTroubled(state: TaskState): state is TroubledState {
   return TROUBLED_STATES.some((troubled) => troubled === state);
 }
 
-function notScanning({ status }: NetworkState): Problem {
+function notScanning({ status }: PassContext): Problem {
   const [fault] = status.faults.values();
   const since =
     status.scannedAtMs === undefined ? "yet" : `since ${new Date(status.scannedAtMs).toISOString()}`;

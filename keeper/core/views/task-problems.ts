@@ -1,27 +1,27 @@
 import { formatDuration } from "../duration.ts";
 import type { Problem, ProblemKind } from "../notices.ts";
 import type { Source } from "../ports/source.ts";
-import type { NetworkState } from "../state/network-state.ts";
+import type { PassContext } from "../state/pass-context.ts";
 import { DAY_MS } from "../time.ts";
 import { type StatedTask, statedTasks, viewOf } from "./tasks.ts";
 
 const SHORT_RUNWAY_MS = 7 * DAY_MS;
 /** Anyone can register tasks that are in trouble. Past this many of a kind, new ones wait for a place. */
-const MOST_PER_KIND = 1_000;
+const MAX_PER_KIND = 1_000;
 
 /** What is wrong with a source's tasks, as things to announce. */
-export function taskProblems(network: NetworkState, source: Source): Problem[] {
+export function taskProblems(network: PassContext, source: Source): Problem[] {
   const group = source.name === "jobs" ? "jobs" : "registry";
   const open: [ProblemKind, StatedTask][] = [];
   const fresh: [ProblemKind, StatedTask][] = [];
   for (const task of statedTasks(network, [source])) {
-    const isOpen = (kind: ProblemKind) => network.announcer.isOpen(group, { kind, task: task.id });
+    const isOpen = (kind: ProblemKind) => network.alerts.isOpen(group, { kind, task: task.id });
     for (const kind of group === "jobs" ? jobTroubles(task) : registryTroubles(task, isOpen)) {
       (isOpen(kind) ? open : fresh).push([kind, task]);
     }
   }
   return [...Map.groupBy([...open, ...fresh], ([kind]) => kind).values()]
-    .flatMap((ofKind) => ofKind.slice(0, MOST_PER_KIND))
+    .flatMap((ofKind) => ofKind.slice(0, MAX_PER_KIND))
     .map(([kind, task]) => describe(network, kind, task));
 }
 
@@ -38,7 +38,7 @@ function* registryTroubles(task: StatedTask, isOpen: (kind: ProblemKind) => bool
   if (standing === "overdue" && (state !== "sending" || isOpen("unserviced"))) yield "unserviced";
 }
 
-function describe(network: NetworkState, kind: ProblemKind, task: StatedTask): Problem {
+function describe(network: PassContext, kind: ProblemKind, task: StatedTask): Problem {
   const { id, state, runwayMs = 0 } = task;
   const reason = viewOf(network, task)?.reason;
   const because = reason ? `: ${reason}` : ".";

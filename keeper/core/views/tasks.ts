@@ -1,5 +1,5 @@
 import type { Source, TaskDetails, TaskSummary } from "../ports/source.ts";
-import type { NetworkState } from "../state/network-state.ts";
+import type { PassContext } from "../state/pass-context.ts";
 import { MINUTE_MS } from "../time.ts";
 import { TASK_STATES, type TaskPage, type TaskQuery, type TaskState, type TaskView } from "./types.ts";
 
@@ -12,7 +12,7 @@ export interface StatedTask extends TaskSummary {
 }
 
 /** What the source knows of each task, with what the pass knows of its flights and failures. */
-export function* statedTasks(network: NetworkState, sources = network.sources): Iterable<StatedTask> {
+export function* statedTasks(network: PassContext, sources = network.sources): Iterable<StatedTask> {
   for (const source of sources) {
     for (const summary of source.tasks()) {
       const { id, standing, ranBefore, runwayMs } = summary;
@@ -21,7 +21,7 @@ export function* statedTasks(network: NetworkState, sources = network.sources): 
   }
 }
 
-export function listTasks(network: NetworkState, query: TaskQuery): TaskPage {
+export function listTasks(network: PassContext, query: TaskQuery): TaskPage {
   const search = query.search?.toLowerCase();
   const matches: StatedTask[] = [];
   for (const task of statedTasks(network)) {
@@ -33,12 +33,12 @@ export function listTasks(network: NetworkState, query: TaskQuery): TaskPage {
   return { tasks: page.flatMap((task) => viewOf(network, task) ?? []), total: matches.length };
 }
 
-export function findTask(network: NetworkState, id: string): TaskView | undefined {
+export function findTask(network: PassContext, id: string): TaskView | undefined {
   for (const task of statedTasks(network)) if (task.id === id) return viewOf(network, task);
   return undefined;
 }
 
-export function viewOf(network: NetworkState, task: StatedTask): TaskView | undefined {
+export function viewOf(network: PassContext, task: StatedTask): TaskView | undefined {
   const { id, source, state, runwayMs } = task;
   const details = source.describe(id);
   if (!details) return undefined;
@@ -61,17 +61,17 @@ export function viewOf(network: NetworkState, task: StatedTask): TaskView | unde
   };
 }
 
-function stateOf(network: NetworkState, source: Source, { id, standing }: TaskSummary): TaskState {
+function stateOf(network: PassContext, source: Source, { id, standing }: TaskSummary): TaskState {
   if (standing === "starved" || standing === "failing" || standing === "unprofitable") return standing;
   const records = network.records(source.scope);
   const backoff = records.backoff(id);
   if (backoff) return backoff.last.feeNeeded === undefined ? "failing" : "unprofitable";
 
-  const flying = records.flying(id);
+  const inFlight = records.inFlight(id);
   const stuckBeforeMs = network.clock.nowMs() - STUCK_AFTER_MS;
-  const isStuck = flying.some(({ mined, signedAtMs }) => !mined && signedAtMs < stuckBeforeMs);
-  if (standing === "overdue" && (flying.length === 0 || isStuck)) return "stalled";
-  return flying.length > 0 ? "sending" : standing === "waiting" ? "waiting" : "due";
+  const isStuck = inFlight.some(({ mined, signedAtMs }) => !mined && signedAtMs < stuckBeforeMs);
+  if (standing === "overdue" && (inFlight.length === 0 || isStuck)) return "stalled";
+  return inFlight.length > 0 ? "sending" : standing === "waiting" ? "waiting" : "due";
 }
 
 function mentions(id: string, details: TaskDetails | undefined, search: string): boolean {

@@ -1,5 +1,5 @@
 import type { Problem } from "../notices.ts";
-import type { Funds, Head } from "../ports/simulator.ts";
+import type { Balance, Head } from "../ports/simulator.ts";
 import type { SourceName, TaskDetails } from "../ports/source.ts";
 import type { Outcome } from "../ports/store.ts";
 import type { Coin } from "../settings.ts";
@@ -70,7 +70,7 @@ export interface Report {
   /** The first `LISTED_PER_STATE` of each. */
   troubled: Record<TroubledState, TaskView[]>;
   flights: number;
-  funds?: Funds;
+  funds?: Balance;
   minBalance: bigint;
   dailySpend?: bigint;
   /** How long the balance lasts at the recent rate. Nothing while it is not falling. */

@@ -63,13 +63,13 @@ export class Rig {
 
   async simulate(jobs = this.jobs, chain = this.open()) {
     const due = Object.values(await this.check(jobs, chain)).filter(({ outcome }) => outcome === "call");
-    return chain.simulator.simulate(due.map(({ job, call }) => ({ claims: [{ task: job }], call })));
+    return chain.simulator.simulate(due.map(({ job, call }) => ({ occurrences: [{ task: job }], call })));
   }
 
   /** Checks, simulates, signs and sends. */
   async send(jobs = this.jobs) {
     const chain = this.open();
-    const flights = await chain.sender.sign((await this.simulate(jobs, chain)).packs, "jobs");
+    const flights = await chain.sender.sign((await this.simulate(jobs, chain)).txs, "jobs");
     for (const flight of flights) this.flights.set(flight.id, flight);
     await chain.sender.send(flights);
     return flights;
@@ -80,7 +80,7 @@ export class Rig {
     const { sender } = this.open();
     const progress = await sender.track([...this.flights.values()], wanted);
     for (const each of progress) {
-      if (each.status === "flying") this.flights.set(each.flight.id, each.flight);
+      if (each.status === "pending") this.flights.set(each.flight.id, each.flight);
       else if (this.flights.delete(each.flight.id)) this.ended.push(each);
     }
     await sender.send(progress.filter(({ resend }) => resend).map(({ flight }) => flight));

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Hex } from "viem";
-import { smallest } from "../../../keeper/core/bigints.ts";
+import { min } from "../../../keeper/core/bigints.ts";
 import { Revert, run, type State } from "./contracts.ts";
 
 export const GWEI = 10n ** 9n;
@@ -120,8 +120,8 @@ export class EvmChain {
 
 function apply(block: Block, tx: Tx): Receipt {
   const before = balanceOf(block.state, tx.from);
-  const gasPrice = smallest(tx.cap, block.baseFee + tx.tip);
-  let outcome = { gasUsed: smallest(30_000n, tx.gas), logs: [] };
+  const gasPrice = min(tx.cap, block.baseFee + tx.tip);
+  let outcome = { gasUsed: min(30_000n, tx.gas), logs: [] };
   let succeeded = true;
   try {
     const state = new Map(block.state);

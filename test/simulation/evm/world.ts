@@ -1,7 +1,7 @@
 import { encodeFunctionData, formatEther, type Hex } from "viem";
 import { privateKeyToAddress } from "viem/accounts";
 import { registryAbi } from "../../../contracts/evm/artifacts/registry-abi.ts";
-import { LEAST_EVM_REQUEST_BUDGET } from "../../../keeper/config/limits.ts";
+import { MIN_EVM_REQUEST_BUDGET } from "../../../keeper/config/limits.ts";
 import type { Plan } from "../plan.ts";
 import type { Random } from "../random.ts";
 import type { Time } from "../time.ts";
@@ -26,7 +26,7 @@ export class EvmWorld implements World {
   readonly registry = REGISTRY;
   readonly reserve = 10n ** 18n;
   readonly dailySpend: bigint;
-  readonly leastBudget = LEAST_EVM_REQUEST_BUDGET;
+  readonly leastBudget = MIN_EVM_REQUEST_BUDGET;
   readonly settings;
   readonly condition = "ready()";
   readonly lies = LIES;

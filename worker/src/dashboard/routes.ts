@@ -43,7 +43,7 @@ export const dashboard = new Hono<AppEnv>();
 
 dashboard.get("/", strictPolicy, guardReads, async (c) => {
   const worst = { worstFirst: true, offset: 0, limit: TASKS_IN_OVERVIEW };
-  return c.html(layout(overviewPage(await c.var.networks.glances(worst, { limit: CHART_COLUMNS }))));
+  return c.html(layout(overviewPage(await c.var.networks.overviews(worst, { limit: CHART_COLUMNS }))));
 });
 
 dashboard.get("/dashboard/:network", strictPolicy, guardReads, async (c) => {

@@ -2,14 +2,14 @@ import { z } from "@hono/zod-openapi";
 
 const DEFAULT_PAGE = 100;
 /** A page this long is still written well inside the Free plan's 10 ms. */
-const LONGEST_PAGE = 1_000;
+const MAX_PAGE = 1_000;
 
 export const Amount = z.string().regex(/^\d+$/).openapi({ description: "In base units.", example: "4000" });
 export const Time = z.iso.datetime();
 export const TaskId = z.string().max(200).openapi({ description: "A registry id, or a job's name." });
 export const NetworkParams = z.object({ network: z.string() });
 export const TaskParams = NetworkParams.extend({ id: TaskId });
-export const PageLimit = z.coerce.number().int().min(1).max(LONGEST_PAGE).default(DEFAULT_PAGE);
+export const PageLimit = z.coerce.number().int().min(1).max(MAX_PAGE).default(DEFAULT_PAGE);
 
 const Refusal = z.object({ error: z.string() }).openapi("Refusal");
 

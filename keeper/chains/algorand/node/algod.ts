@@ -2,10 +2,10 @@ import { Buffer } from "node:buffer";
 import { encodeMsgpack, type modelsv2 } from "algosdk";
 import type { z } from "zod";
 import type { AlgorandConfig } from "../../../config/types.ts";
-import { largest } from "../../../core/bigints.ts";
+import { max } from "../../../core/bigints.ts";
 import { NodeFault } from "../../../core/errors.ts";
-import type { Context } from "../../../core/ports/context.ts";
-import type { Funds } from "../../../core/ports/simulator.ts";
+import type { ChainContext } from "../../../core/ports/context.ts";
+import type { Balance } from "../../../core/ports/simulator.ts";
 import { MINUTE_MS, SECOND_MS } from "../../../core/time.ts";
 import { Endpoints } from "../../endpoints.ts";
 import { type Exchange, type NodeReply, TimedOut } from "../../http.ts";
@@ -28,7 +28,7 @@ export class Algod {
   readonly #endpoints: Endpoints;
   #params?: Promise<replies.Params>;
 
-  constructor({ genesis, rpc }: AlgorandConfig, context: Context) {
+  constructor({ genesis, rpc }: AlgorandConfig, context: ChainContext) {
     this.rounds = new Rounds(context);
     this.#genesis = genesis;
     this.#endpoints = new Endpoints(rpc, context, {
@@ -80,9 +80,9 @@ export class Algod {
     return this.#ifServed(`/v2/blocks/${round}?format=msgpack`, (found) => found.body);
   }
 
-  async funds(address: string): Promise<Funds> {
+  async funds(address: string): Promise<Balance> {
     const account = await this.#get(`/v2/accounts/${address}?exclude=all`, replies.accountReply);
-    return { balance: account.amount, spendable: largest(0n, account.amount - account["min-balance"]) };
+    return { balance: account.amount, spendable: max(0n, account.amount - account["min-balance"]) };
   }
 
   async holds(address: string, asset: bigint): Promise<boolean> {

@@ -1,4 +1,4 @@
-import type { Context } from "../../../core/ports/context.ts";
+import type { ChainContext } from "../../../core/ports/context.ts";
 import type { Head } from "../../../core/ports/simulator.ts";
 import { type Clock, MINUTE_MS } from "../../../core/time.ts";
 
@@ -28,7 +28,7 @@ export class Rounds {
   readonly #stored: Stored;
   #seenThisPass = false;
 
-  constructor(context: Context) {
+  constructor(context: ChainContext) {
     this.#clock = context.clock;
     this.#stored = context.memo<Stored>("rounds", () => ({ roundMs: USUAL_ROUND_MS, advancedAtMs: 0 }));
   }

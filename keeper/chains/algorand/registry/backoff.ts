@@ -1,17 +1,17 @@
-import { doubling } from "../../../core/time.ts";
+import { exponentialBackoff } from "../../../core/time.ts";
 
 /** About an hour. */
-export const LONGEST_BACKOFF_ROUNDS = 1_286;
-const MOST_INTERVALS = 8;
+export const MAX_BACKOFF_ROUNDS = 1_286;
+const MAX_INTERVALS = 8;
 
 /** A target may refuse only briefly, perhaps to let the fee escalate, so it is asked again soon. */
 export function roundsAfterRefusal(failures: number, intervalRounds: number, mostRounds: number): number {
-  return doubling(1, failures, Math.min(mostRounds, intervalRounds));
+  return exponentialBackoff(1, failures, Math.min(mostRounds, intervalRounds));
 }
 
 /** Anything else that is the upkeep's fault needs its creator, who will not hurry. */
 export function roundsAfterFailure(failures: number, intervalRounds: number): number {
-  return Math.min(doubling(1, failures, MOST_INTERVALS) * intervalRounds, LONGEST_BACKOFF_ROUNDS);
+  return Math.min(exponentialBackoff(1, failures, MAX_INTERVALS) * intervalRounds, MAX_BACKOFF_ROUNDS);
 }
 
 /** Which program failed and where, for telling one refusal from another. A `pc` means nothing more than that. */

@@ -8,7 +8,7 @@ import type { Upkeep } from "./upkeep.ts";
 
 /** Anyone can name an asset, so only so many are looked up. */
 const ASSETS_PER_SCAN = 3;
-const MOST_ASSETS = 100;
+const MAX_ASSETS = 100;
 /** The fee of the transfer that pays a bonus, in µALGO. */
 const BONUS_SURCHARGE = 1_000;
 
@@ -30,7 +30,7 @@ export async function reviewBonuses(registry: Registry): Promise<void> {
   for (const row of table.rows()) {
     if (!hasHead(row) || row.upkeep.feeAsset === 0n) continue;
     const { feeAsset } = row.upkeep;
-    if (paying.size < MOST_ASSETS && !paying.has(feeAsset)) paying.set(feeAsset, []);
+    if (paying.size < MAX_ASSETS && !paying.has(feeAsset)) paying.set(feeAsset, []);
     if (row.upkeep.hasFundedBonus) paying.get(feeAsset)?.push(row.upkeep);
   }
   for (const asset of known.keys()) if (!paying.has(asset)) known.delete(asset);

@@ -6,7 +6,7 @@ import { decodeUpkeep, UnreadableBox, type Upkeep } from "./upkeep.ts";
 import type { Winners } from "./winners.ts";
 
 /** A node this far behind what we know is believed after all: the chain may have been reset. */
-const MOST_ROUNDS_BEHIND = 1_000;
+const MAX_ROUNDS_BEHIND = 1_000;
 /** A flood of registrations or executions is announced only in part. */
 const EVENTS_PER_PASS = 2_000;
 
@@ -42,7 +42,7 @@ export class Changes {
     if (runs < 0)
       return this.isNewerThan(old, round ?? upkeep.lastServicedRound) ? old : { upkeep, marks: 0 };
     // Whose run it was is for the flight to settle.
-    if (this.#registry.records.flying(String(id)).length > 0) return old;
+    if (this.#registry.records.inFlight(String(id)).length > 0) return old;
 
     this.#registry.records.clear(String(id));
     const drop = old.upkeep.balance - upkeep.balance;
@@ -53,7 +53,7 @@ export class Changes {
   /** Whether the row already knows of something that happened after this round. */
   isNewerThan({ upkeep }: Row, round: number | undefined): boolean {
     const ahead = upkeep.lastServicedRound - (round ?? Number.POSITIVE_INFINITY);
-    return ahead > 0 && ahead <= MOST_ROUNDS_BEHIND;
+    return ahead > 0 && ahead <= MAX_ROUNDS_BEHIND;
   }
 
   gone(old: Row): void {

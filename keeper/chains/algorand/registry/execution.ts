@@ -2,11 +2,11 @@ import { Buffer } from "node:buffer";
 import { encodeUint64 } from "algosdk";
 import { formatAmount } from "../../../core/amount.ts";
 import type { Receipt } from "../../../core/ports/sender.ts";
-import type { Landing } from "../../../core/ports/source.ts";
-import type { Claim, Work } from "../../../core/ports/work.ts";
+import type { Settlement } from "../../../core/ports/source.ts";
+import type { Occurrence, Work } from "../../../core/ports/work.ts";
 import { payout, returnValue } from "../effects.ts";
 import { MAX_GROUP_SIZE } from "../transactions.ts";
-import type { Call, Effects, Evidence } from "../types.ts";
+import type { Call, Effects, ReceiptData } from "../types.ts";
 import { EXECUTE_SELECTOR, type ExecutionDetail, type Registry } from "./registry.ts";
 import { MARK, type Row } from "./table.ts";
 import { boxName, Upkeep } from "./upkeep.ts";
@@ -14,16 +14,16 @@ import { boxName, Upkeep } from "./upkeep.ts";
 /** The call that runs an upkeep, once for each occurrence that is due in the next round and paid for. */
 export function executionOf({ appId, algod }: Registry, { upkeep, marks }: Row): Work<Call> | undefined {
   const { height } = algod.rounds;
-  const occurrences: Upkeep[] = [];
+  const runs: Upkeep[] = [];
   const isRunnable = ({ nextRound, isStarved }: Upkeep) => nextRound <= height + 1 && !isStarved;
   for (
     let next = upkeep;
-    isRunnable(next) && occurrences.length < MAX_GROUP_SIZE;
+    isRunnable(next) && runs.length < MAX_GROUP_SIZE;
     next = next.executedAt(height + 2)
   ) {
-    occurrences.push(next);
+    runs.push(next);
   }
-  if (occurrences.length === 0) return undefined;
+  if (runs.length === 0) return undefined;
 
   const { id, target } = upkeep;
   const references = {
@@ -34,17 +34,17 @@ export function executionOf({ appId, algod }: Registry, { upkeep, marks }: Row):
     boxes: [{ app: appId, name: boxName(id) }],
   };
   return {
-    claims: occurrences.map(({ nextRound, head }) => ({
+    occurrences: runs.map(({ nextRound, head }) => ({
       task: String(id),
-      occurrence: String(nextRound),
+      key: String(nextRound),
       detail: { head: new Uint8Array(head) } satisfies ExecutionDetail,
     })),
     call: {
       body: { type: "call", appId, appArgs: [EXECUTE_SELECTOR, encodeUint64(id)], references },
-      leases: occurrences.map(({ nextRound }) => `edgekeeper upkeep ${appId} ${id} ${nextRound}`),
+      leases: runs.map(({ nextRound }) => `edgekeeper upkeep ${appId} ${id} ${nextRound}`),
       fromRound: upkeep.nextRound,
       execution: {
-        pays: occurrences.map((occurrence) => occurrence.feeAt(height + 2)),
+        pays: runs.map((run) => run.feeAt(height + 2)),
         mayShareGroup: (marks & (MARK.aloneOnce | MARK.aloneAlways)) === 0,
       },
     },
@@ -52,28 +52,36 @@ export function executionOf({ appId, algod }: Registry, { upkeep, marks }: Row):
 }
 
 /** The upkeep as it was when the claim was made. */
-export function claimed({ task, detail }: Claim<ExecutionDetail>): Upkeep {
+export function upkeepBefore({ task, detail }: Occurrence<ExecutionDetail>): Upkeep {
   return new Upkeep(BigInt(task), Buffer.from(detail.head));
 }
 
 /** Applies our own executions to the table, which saves reading their boxes. */
-export function bookExecutions(
+export function settleExecutions(
   { table, context, config, algod, address }: Registry,
-  claims: Claim<ExecutionDetail>[],
-  { height, evidence }: Receipt<Evidence>,
-): Landing {
-  const landing: Landing = { ran: claims.map((claim) => claim.task), earned: 0n, lateMs: 0, setbacks: [] };
+  occurrences: Occurrence<ExecutionDetail>[],
+  { height, data }: Receipt<ReceiptData>,
+): Settlement {
+  const settlement: Settlement = {
+    ran: occurrences.map((occurrence) => occurrence.task),
+    earned: 0n,
+    lateMs: 0,
+    failedAttempts: [],
+  };
   const latest = new Map<string, Upkeep>();
-  for (const [index, claim] of claims.entries()) {
-    const before = latest.get(claim.task) ?? claimed(claim);
-    const seen = evidence.effects && outcomeOf(evidence.effects);
+  for (const [index, occurrence] of occurrences.entries()) {
+    const before = latest.get(occurrence.task) ?? upkeepBefore(occurrence);
+    const seen = data.effects && outcomeOf(data.effects);
     const after = before.executedAt(height, seen);
-    latest.set(claim.task, after);
+    latest.set(occurrence.task, after);
 
-    const [txId, feePaid = 0n] = [evidence.txIds[index], evidence.fees[index]];
+    const [txId, feePaid = 0n] = [data.txIds[index], data.fees[index]];
     const collected = seen?.fee ?? before.feeAt(height);
-    landing.earned += collected;
-    landing.lateMs = Math.max(landing.lateMs, Math.round((height - before.nextRound) * algod.rounds.roundMs));
+    settlement.earned += collected;
+    settlement.lateMs = Math.max(
+      settlement.lateMs,
+      Math.round((height - before.nextRound) * algod.rounds.roundMs),
+    );
     context.log("executed", {
       round: height,
       upkeep_id: before.id,
@@ -88,8 +96,8 @@ export function bookExecutions(
       next_due_round: after.nextRound,
       tx_id: txId,
     });
-    const text = `Upkeep ${claim.task} was executed by this keeper, ${address}, in round ${height}, for ${formatAmount(collected, config.coin)}.`;
-    context.announce({ kind: "executed", task: claim.task, text, txId });
+    const text = `Upkeep ${occurrence.task} was executed by this keeper, ${address}, in round ${height}, for ${formatAmount(collected, config.coin)}.`;
+    context.announce({ kind: "executed", task: occurrence.task, text, txId });
   }
 
   for (const upkeep of latest.values()) {
@@ -97,7 +105,7 @@ export function bookExecutions(
     const isBehind = row && row.upkeep.timesExecuted < upkeep.timesExecuted;
     if (isBehind) table.put({ upkeep, marks: row.marks & MARK.aloneAlways });
   }
-  return landing;
+  return settlement;
 }
 
 function outcomeOf(effects: Effects): { fee: bigint; bonus: bigint; nextRound: number } | undefined {

@@ -9,9 +9,9 @@ import { BOX_PREFIX, boxName, idOfBox } from "./upkeep.ts";
 /** Where a node lists names only, this many of the boxes that look due or starved are read again each scan. */
 const REREADS_PER_SCAN = 10;
 /** For more boxes than this, a page of the listing is cheaper than reading each. */
-const MOST_READ_SINGLY = 4;
+const MAX_READ_SINGLY = 4;
 
-interface Place {
+interface ListingCursor {
   /** Set in the middle of a listing. */
   next?: { token: string; fromId: bigint };
   /** The listing is done, and had names whose boxes are still to read. */
@@ -25,13 +25,13 @@ export class Reader {
   requests = 0;
   readonly #registry: Registry;
   readonly #changes: Changes;
-  readonly #place: Place;
+  readonly #place: ListingCursor;
 
   constructor(registry: Registry, changes: Changes) {
     this.#registry = registry;
     this.#changes = changes;
     const initial = () => ({ isReadingNames: false, rereadFromId: 0n });
-    this.#place = registry.context.memo<Place>(`${registry.scope} listing`, initial);
+    this.#place = registry.context.memo<ListingCursor>(`${registry.scope} listing`, initial);
   }
 
   /** Spends at most half of the budget, so that what it has found can be served before it goes on. */
@@ -54,7 +54,7 @@ export class Reader {
 
   /** Reads these boxes again, in at most so many requests. Returns the ids that are now known to be current. */
   async refresh(ids: bigint[], requests: number): Promise<bigint[]> {
-    if (ids.length <= MOST_READ_SINGLY) return this.#readEach(ids.slice(0, requests));
+    if (ids.length <= MAX_READ_SINGLY) return this.#readEach(ids.slice(0, requests));
     const { height } = this.#registry.algod.rounds;
     const { throughId, hadValues, round = height } = await this.#readPage(undefined);
     const isCovered = (id: bigint) => hadValues && round >= height && id <= (throughId ?? id);
@@ -90,7 +90,7 @@ export class Reader {
   }
 
   /** Each page replaces its own range of ids, so only one is ever held in memory. */
-  async #readPage(after: Place["next"]) {
+  async #readPage(after: ListingCursor["next"]) {
     const { algod, appId, table } = this.#registry;
     const { boxes, round, next: token } = await algod.boxes(appId, BOX_PREFIX, after?.token);
     this.requests += 1;

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import type { AlgorandConfig } from "../../../config/types.ts";
-import type { Context, TaskRecords } from "../../../core/ports/context.ts";
+import type { ChainContext, TaskRecords } from "../../../core/ports/context.ts";
 import type { Algod } from "../node/algod.ts";
 import type { UpkeepTable } from "./table.ts";
 
@@ -14,7 +14,7 @@ export interface Registry {
   address?: string;
   algod: Algod;
   config: AlgorandConfig;
-  context: Context;
+  context: ChainContext;
   scope: string;
   table: UpkeepTable;
   records: TaskRecords;

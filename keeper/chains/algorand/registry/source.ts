@@ -1,21 +1,21 @@
 import type { LogFields } from "../../../core/ports/context.ts";
 import type { Receipt } from "../../../core/ports/sender.ts";
 import type {
-  Appointment,
-  Landing,
-  Offer,
+  DueTask,
+  Prepared,
+  Settlement,
   Source,
   TaskDetails,
   TaskSummary,
 } from "../../../core/ports/source.ts";
-import type { Claim, Setback, Verdict } from "../../../core/ports/work.ts";
-import type { Call, Evidence } from "../types.ts";
-import { LONGEST_BACKOFF_ROUNDS, siteOf } from "./backoff.ts";
+import type { FailedAttempt, Occurrence, RetryDecision } from "../../../core/ports/work.ts";
+import type { Call, ReceiptData } from "../types.ts";
+import { MAX_BACKOFF_ROUNDS, siteOf } from "./backoff.ts";
 import { reviewBonuses } from "./bonuses.ts";
 import { Changes } from "./changes.ts";
+import { FailureClassifier } from "./classifier.ts";
 import { detailsOf, summaryOf } from "./describe.ts";
-import { bookExecutions, claimed, executionOf } from "./execution.ts";
-import { Judge } from "./judge.ts";
+import { executionOf, settleExecutions, upkeepBefore } from "./execution.ts";
 import { Reader } from "./reader.ts";
 import type { ExecutionDetail, Registry } from "./registry.ts";
 import { pruneStreaks } from "./streaks.ts";
@@ -27,13 +27,13 @@ import { Winners } from "./winners.ts";
 const BLACKOUTS_LOGGED = 20;
 
 /** The upkeeps of one Arcron registry. */
-export class ArcronSource implements Source<Call, Evidence, ExecutionDetail> {
+export class ArcronSource implements Source<Call, ReceiptData, ExecutionDetail> {
   readonly name = "registry";
   readonly scope: string;
   readonly #registry: Registry;
   readonly #changes: Changes;
   readonly #reader: Reader;
-  readonly #judge: Judge;
+  readonly #classifier: FailureClassifier;
 
   constructor(parts: Omit<Registry, "scope" | "table" | "records">) {
     const scope = `registry:${parts.appId}`;
@@ -43,7 +43,7 @@ export class ArcronSource implements Source<Call, Evidence, ExecutionDetail> {
     const winners = new Winners(this.#registry);
     this.#changes = new Changes(this.#registry, winners);
     this.#reader = new Reader(this.#registry, this.#changes);
-    this.#judge = new Judge(this.#registry, this.#reader, winners);
+    this.#classifier = new FailureClassifier(this.#registry, this.#reader, winners);
   }
 
   async scan(): Promise<"whole" | "partial"> {
@@ -59,18 +59,18 @@ export class ArcronSource implements Source<Call, Evidence, ExecutionDetail> {
   }
 
   /** At the round before it is due, since a node evaluates what it is sent for the next one. */
-  *agenda(): Iterable<Appointment> {
+  *dueTimes(): Iterable<DueTask> {
     const { table, records, algod } = this.#registry;
     for (const row of table.rows()) {
       const { upkeep } = row;
       const task = String(upkeep.id);
-      if (!hasHead(row) || upkeep.isStarved || records.flying(task).length > 0) continue;
+      if (!hasHead(row) || upkeep.isStarved || records.inFlight(task).length > 0) continue;
       const pays = upkeep.feeAt(algod.rounds.height + 2);
       yield { task, at: { height: upkeep.nextRound - 1 }, pays, ranBefore: upkeep.timesExecuted > 0 };
     }
   }
 
-  async prepare(tasks: string[]): Promise<Offer<Call>> {
+  async prepare(tasks: string[]): Promise<Prepared<Call>> {
     const { algod, context } = this.#registry;
     await verifyRegistry(this.#registry);
     const doubted = this.#rows(tasks).filter((row) => row.marks & MARK.doubted);
@@ -84,21 +84,21 @@ export class ArcronSource implements Source<Call, Evidence, ExecutionDetail> {
     }
     if (!algod.rounds.isFresh) await algod.params();
     const ready = this.#rows(tasks).filter((row) => !(row.marks & MARK.doubted));
-    return { work: ready.flatMap((row) => executionOf(this.#registry, row) ?? []), setbacks: [] };
+    return { work: ready.flatMap((row) => executionOf(this.#registry, row) ?? []), failedAttempts: [] };
   }
 
-  wants(claim: Claim<ExecutionDetail>): boolean {
-    return this.#registry.table.get(claimed(claim).id) !== undefined;
+  wants(occurrence: Occurrence<ExecutionDetail>): boolean {
+    return this.#registry.table.get(upkeepBefore(occurrence).id) !== undefined;
   }
 
-  landed(claims: Claim<ExecutionDetail>[], receipt: Receipt<Evidence>): Landing {
-    return bookExecutions(this.#registry, claims, receipt);
+  settle(occurrences: Occurrence<ExecutionDetail>[], receipt: Receipt<ReceiptData>): Settlement {
+    return settleExecutions(this.#registry, occurrences, receipt);
   }
 
-  async judge(setbacks: Setback<ExecutionDetail>[]): Promise<Verdict[]> {
-    const verdicts = await this.#judge.judge(setbacks);
+  async classify(failedAttempts: FailedAttempt<ExecutionDetail>[]): Promise<RetryDecision[]> {
+    const retries = await this.#classifier.classify(failedAttempts);
     await this.#changes.announceRivalRuns();
-    return verdicts;
+    return retries;
   }
 
   async reopen(task: string): Promise<void> {
@@ -134,7 +134,7 @@ export class ArcronSource implements Source<Call, Evidence, ExecutionDetail> {
   #reviewBackoffs(): void {
     const { table, records, context, algod, config } = this.#registry;
     const { height } = algod.rounds;
-    const longestRounds = Math.max(LONGEST_BACKOFF_ROUNDS, config.refusalBackoffRounds);
+    const longestRounds = Math.max(MAX_BACKOFF_ROUNDS, config.refusalBackoffRounds);
     let logged = 0;
     for (const [task, { failures, last, retryAt }] of records.backoffs()) {
       const upkeep = table.get(BigInt(task))?.upkeep;

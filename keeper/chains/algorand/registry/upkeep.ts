@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { encodeAddress } from "algosdk";
-import { smallest } from "../../../core/bigints.ts";
+import { min } from "../../../core/bigints.ts";
 
 export const BOX_PREFIX = "u";
 export const HEAD_BYTES = 130;
@@ -112,10 +112,10 @@ export class Upkeep {
     const { nextRound = this.nextRound + (Math.max(0, missed) + 1) * intervalRounds } = seen;
     const head = Buffer.from(this.head);
     head.writeBigUInt64BE(BigInt(nextRound), AT.nextRound);
-    head.writeBigUInt64BE(balance - smallest(fee, balance), AT.balance);
+    head.writeBigUInt64BE(balance - min(fee, balance), AT.balance);
     head.writeBigUInt64BE(BigInt(this.timesExecuted + 1), AT.timesExecuted);
     head.writeBigUInt64BE(BigInt(round), AT.lastServicedRound);
-    head.writeBigUInt64BE(assetBalance - smallest(bonus, assetBalance), AT.assetBalance);
+    head.writeBigUInt64BE(assetBalance - min(bonus, assetBalance), AT.assetBalance);
     return new Upkeep(this.id, head);
   }
 

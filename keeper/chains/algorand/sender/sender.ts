@@ -1,31 +1,31 @@
 import { Address } from "algosdk";
 import { sum } from "../../../core/bigints.ts";
 import { LeaseLost } from "../../../core/errors.ts";
-import type { Context } from "../../../core/ports/context.ts";
-import type { Flight, Progress, Sender } from "../../../core/ports/sender.ts";
-import type { Pack } from "../../../core/ports/simulator.ts";
+import type { ChainContext } from "../../../core/ports/context.ts";
+import type { Flight, Sender, TxUpdate } from "../../../core/ports/sender.ts";
+import type { PreparedTx } from "../../../core/ports/simulator.ts";
 import { type Moment, SECOND_MS } from "../../../core/time.ts";
 import { inParallel } from "../../parallel.ts";
-import { blameRefusal, isAlreadySeen } from "../blame.ts";
+import { classifyRefusal, isAlreadySeen } from "../failures.ts";
 import type { Algod } from "../node/algod.ts";
 import { buildGroup, MAX_VALID_ROUNDS } from "../transactions.ts";
-import type { Draft, Evidence, Payload, Signed } from "../types.ts";
+import type { Draft, Payload, ReceiptData, Signed } from "../types.ts";
 import { groupSigner } from "./signer.ts";
 import { Tracker } from "./tracker.ts";
 
 /** Short, since a flight that no node will admit to holds up its task until it expires. */
 const VALID_MS = 30 * SECOND_MS;
 /** Bounds the rows and the memory that an outage can tie up. */
-const MOST_FLIGHTS = 512;
+const MAX_FLIGHTS = 512;
 
-export class AlgorandSender implements Sender<Payload, Signed, Evidence> {
+export class AlgorandSender implements Sender<Payload, Signed, ReceiptData> {
   readonly #algod: Algod;
-  readonly #context: Context;
+  readonly #context: ChainContext;
   readonly #seed: Uint8Array;
   readonly #address: string;
   readonly #tracker: Tracker;
 
-  constructor(algod: Algod, context: Context, seed: Uint8Array, address: string) {
+  constructor(algod: Algod, context: ChainContext, seed: Uint8Array, address: string) {
     this.#algod = algod;
     this.#context = context;
     this.#seed = seed;
@@ -34,36 +34,46 @@ export class AlgorandSender implements Sender<Payload, Signed, Evidence> {
   }
 
   room(): number {
-    return Math.max(0, MOST_FLIGHTS - this.#context.flights().length);
+    return Math.max(0, MAX_FLIGHTS - this.#context.flights().length);
   }
 
-  async sign(packs: Pack<Payload>[], scope: string): Promise<Flight<Signed>[]> {
+  async sign(txs: PreparedTx<Payload>[], scope: string): Promise<Flight<Signed>[]> {
     const { rounds } = this.#algod;
     const params = await this.#algod.params();
     const sign = await groupSigner(this.#seed);
     const firstValid = rounds.height;
     // In dev mode each of these packs makes a round of its own.
     const lastValid =
-      firstValid + Math.min(Math.ceil(VALID_MS / rounds.roundMs) + packs.length, MAX_VALID_ROUNDS);
+      firstValid + Math.min(Math.ceil(VALID_MS / rounds.roundMs) + txs.length, MAX_VALID_ROUNDS);
     const envelope = { sender: Address.fromString(this.#address), params, firstValid, lastValid };
 
     return Promise.all(
-      packs.map(async ({ claims, risk, payload: { drafts, isRepeatSafe } }) => {
+      txs.map(async ({ occurrences, risk, payload: { drafts, isRepeatSafe } }) => {
         const group = buildGroup(drafts, envelope);
         const txIds = group
           .filter((_, index) => drafts[index]?.body.type !== "padding")
           .map((txn) => txn.txID());
         const value = sum(drafts.map(({ body }) => (body.type === "payment" ? body.amount : 0n)));
         const bytes = await sign(group);
-        const signed = { bytes, firstValid, lastValid, fees: feesByClaim(drafts), value, isRepeatSafe };
+        const signed = { bytes, firstValid, lastValid, fees: feesByOccurrence(drafts), value, isRepeatSafe };
         const signedAtMs = this.#context.clock.nowMs();
         const id = String(txIds[0]);
-        return { id, signer: this.#address, scope, claims, txIds, signed, risk, signedAtMs, mined: false };
+        return {
+          id,
+          signer: this.#address,
+          scope,
+          occurrences,
+          txIds,
+          signed,
+          risk,
+          signedAtMs,
+          mined: false,
+        };
       }),
     );
   }
 
-  async send(flights: Flight<Signed>[]): Promise<Progress<Signed, Evidence>[]> {
+  async send(flights: Flight<Signed>[]): Promise<TxUpdate<Signed, ReceiptData>[]> {
     const { results, errors } = await inParallel(flights, (flight) => this.#algod.send(flight.signed.bytes));
     const leaseLost = errors.find((error) => error instanceof LeaseLost);
     if (leaseLost) throw leaseLost;
@@ -71,7 +81,7 @@ export class AlgorandSender implements Sender<Payload, Signed, Evidence> {
       if (!results.has(flight)) return this.#tracker.noteUnclearSend(flight);
       const refusal = results.get(flight);
       return refusal && !isAlreadySeen(refusal)
-        ? this.#tracker.noteRefusal(flight, blameRefusal(refusal))
+        ? this.#tracker.noteRefusal(flight, classifyRefusal(refusal))
         : [];
     });
   }
@@ -83,13 +93,13 @@ export class AlgorandSender implements Sender<Payload, Signed, Evidence> {
   track(
     flights: Flight<Signed>[],
     wanted: (flight: Flight) => boolean,
-  ): Promise<Progress<Signed, Evidence>[]> {
+  ): Promise<TxUpdate<Signed, ReceiptData>[]> {
     return this.#tracker.track(flights, wanted);
   }
 }
 
 /** Padding comes before the call that it serves. */
-function feesByClaim(drafts: Draft[]): bigint[] {
+function feesByOccurrence(drafts: Draft[]): bigint[] {
   const fees: bigint[] = [];
   let carried = 0n;
   for (const { body, fee } of drafts) {

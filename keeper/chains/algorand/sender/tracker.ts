@@ -1,22 +1,22 @@
 import { sum } from "../../../core/bigints.ts";
-import type { Context } from "../../../core/ports/context.ts";
-import type { Flight, Progress } from "../../../core/ports/sender.ts";
+import type { ChainContext } from "../../../core/ports/context.ts";
+import type { Flight, TxUpdate } from "../../../core/ports/sender.ts";
 import type { Failure } from "../../../core/ports/work.ts";
-import { doubling, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../core/time.ts";
+import { exponentialBackoff, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../core/time.ts";
 import { inParallel } from "../../parallel.ts";
-import { blamePoolError, EXPIRED } from "../blame.ts";
+import { classifyPoolError, EXPIRED } from "../failures.ts";
 import type { Algod } from "../node/algod.ts";
-import type { Effects, Evidence, Signed } from "../types.ts";
+import type { Effects, ReceiptData, Signed } from "../types.ts";
 
 /** The block after the head was proposed when the head was made, so what is sent now misses it. */
 const ROUNDS_TO_LAND = 2;
 /** A node that still holds a flight this long after it should have landed may not be passing it on. */
 const ROUNDS_TO_SUSPECT = 3;
 /** For more flights than this, a block's list of ids is cheaper than asking after each. */
-const MOST_ASKED_SINGLY = 3;
+const MAX_ASKED_SINGLY = 3;
 const BLOCKS_PER_PASS = 12;
 /** Each logs about 800 bytes, and Cloudflare keeps 256 KB of an invocation's log. */
-const CLAIMS_PER_PASS = 256;
+const OCCURRENCES_PER_PASS = 256;
 const SOONEST_LOOK_MS = 250;
 const LATEST_LOOK_MS = 15 * SECOND_MS;
 /** Nodes keep about a thousand blocks. After this, none can say what became of a flight. */
@@ -24,10 +24,10 @@ const UNKNOWABLE_AFTER_MS = HOUR_MS;
 /** A chain that is still short of a flight's first round after this long is not merely seen through a stale node. */
 const FALSE_ROUND_AFTER_MS = 5 * MINUTE_MS;
 
-type Flying = Flight<Signed>;
-type News = Progress<Signed, Evidence>;
+type AlgorandFlight = Flight<Signed>;
+type Update = TxUpdate<Signed, ReceiptData>;
 
-interface Trail {
+interface TrackingState {
   lookAtMs: number;
   looks: number;
   /** The head when it was last looked for. */
@@ -40,24 +40,25 @@ interface Trail {
 /** Finds what became of flights. What it learns on the way is kept in a memo, which costs no row of its own. */
 export class Tracker {
   readonly #algod: Algod;
-  readonly #context: Context;
-  readonly #trails: Map<string, Trail>;
+  readonly #context: ChainContext;
+  readonly #states: Map<string, TrackingState>;
   readonly #blocks = new Map<number, Promise<string[] | undefined>>();
 
-  constructor(algod: Algod, context: Context) {
+  constructor(algod: Algod, context: ChainContext) {
     this.#algod = algod;
     this.#context = context;
-    this.#trails = context.memo("trails", () => new Map<string, Trail>());
+    this.#states = context.memo("trails", () => new Map<string, TrackingState>());
   }
 
-  lookAtMs(flight: Flying): number {
-    const { lookAtMs, lookedAtRound } = this.#trail(flight);
+  lookAtMs(flight: AlgorandFlight): number {
+    const { lookAtMs, lookedAtRound } = this.#tracking(flight);
     return this.#algod.rounds.height >= lookedAtRound + ROUNDS_TO_LAND ? 0 : lookAtMs;
   }
 
-  noteUnclearSend(flight: Flying): News[] {
-    const trail = this.#trail(flight);
-    trail.lookAtMs = this.#context.clock.nowMs() + doubling(SOONEST_LOOK_MS, trail.looks + 1, LATEST_LOOK_MS);
+  noteUnclearSend(flight: AlgorandFlight): Update[] {
+    const tracking = this.#tracking(flight);
+    tracking.lookAtMs =
+      this.#context.clock.nowMs() + exponentialBackoff(SOONEST_LOOK_MS, tracking.looks + 1, LATEST_LOOK_MS);
     return [];
   }
 
@@ -65,22 +66,22 @@ export class Tracker {
    * One node's refusal does not bind the others. Where a second run would do harm, the flight lives on until it
    * expires, unless its own lease shows that the work is done.
    */
-  noteRefusal(flight: Flying, refusal: Failure): News[] {
-    if (flight.signed.isRepeatSafe || refusal.blame === "race") return [this.#dead(flight, refusal)];
-    this.#trail(flight).refusal = refusal;
+  noteRefusal(flight: AlgorandFlight, refusal: Failure): Update[] {
+    if (flight.signed.isRepeatSafe || refusal.cause === "race") return [this.#failed(flight, refusal)];
+    this.#tracking(flight).refusal = refusal;
     return [];
   }
 
-  async track(flights: Flying[], wanted: (flight: Flight) => boolean): Promise<News[]> {
+  async track(flights: AlgorandFlight[], wanted: (flight: Flight) => boolean): Promise<Update[]> {
     const { clock, budget } = this.#context;
-    let claimsLeft = CLAIMS_PER_PASS;
+    let occurrencesLeft = OCCURRENCES_PER_PASS;
     const due = flights.filter((flight) => {
-      if (claimsLeft <= 0 || this.lookAtMs(flight) > clock.nowMs()) return false;
-      claimsLeft -= flight.claims.length;
+      if (occurrencesLeft <= 0 || this.lookAtMs(flight) > clock.nowMs()) return false;
+      occurrencesLeft -= flight.occurrences.length;
       return true;
     });
-    const news = due.length > MOST_ASKED_SINGLY ? await this.#searchBlocks(due) : [];
-    const ended = new Set(news.map((item) => item.flight));
+    const updates = due.length > MAX_ASKED_SINGLY ? await this.#searchBlocks(due) : [];
+    const ended = new Set(updates.map((item) => item.flight));
     const open = due.filter((flight) => !ended.has(flight));
 
     // Half, since each may have to be sent again.
@@ -88,27 +89,27 @@ export class Tracker {
       .filter((flight) => !this.#isEarly(flight, due))
       .slice(0, Math.ceil(budget.requestsLeft() / 2));
     const { results, errors } = await inParallel(asked, (flight) => this.#ask(flight, wanted(flight)));
-    if (errors.length > 0 && news.length + results.size === 0) throw errors[0];
-    news.push(...[...results.values()].flat());
+    if (errors.length > 0 && updates.length + results.size === 0) throw errors[0];
+    updates.push(...[...results.values()].flat());
     for (const flight of open) {
-      if (this.#trails.has(flight.id) && (results.has(flight) || this.#isEarly(flight, due)))
+      if (this.#states.has(flight.id) && (results.has(flight) || this.#isEarly(flight, due)))
         this.#lookLater(flight);
     }
-    return news;
+    return updates;
   }
 
   /** In a burst, the blocks have just shown that it has not had its round yet. */
-  #isEarly({ id, signed }: Flying, due: Flying[]): boolean {
-    const trail = this.#trails.get(id);
+  #isEarly({ id, signed }: AlgorandFlight, due: AlgorandFlight[]): boolean {
+    const tracking = this.#states.get(id);
     const isOnTime = this.#algod.rounds.height < signed.firstValid + ROUNDS_TO_LAND;
-    return due.length > MOST_ASKED_SINGLY && isOnTime && trail?.looks === 0;
+    return due.length > MAX_ASKED_SINGLY && isOnTime && tracking?.looks === 0;
   }
 
-  async #ask(flight: Flying, isWanted: boolean): Promise<News[]> {
+  async #ask(flight: AlgorandFlight, isWanted: boolean): Promise<Update[]> {
     const { firstValid, lastValid } = flight.signed;
     const pending = await this.#algod.pending(flight.id);
-    if (pending?.round) return [this.#landed(flight, pending.round, pending.effects)];
-    const dropped = pending?.poolError ? this.noteRefusal(flight, blamePoolError(pending.poolError)) : [];
+    if (pending?.round) return [this.#confirmed(flight, pending.round, pending.effects)];
+    const dropped = pending?.poolError ? this.noteRefusal(flight, classifyPoolError(pending.poolError)) : [];
     if (dropped.length > 0) return dropped;
 
     await this.#algod.params();
@@ -118,30 +119,31 @@ export class Tracker {
     if (height < firstValid && ageMs > (isWanted ? UNKNOWABLE_AFTER_MS : FALSE_ROUND_AFTER_MS)) {
       // It may never expire. Whoever has its bytes could land it one day, so it is not tried again.
       return [
-        this.#dead(flight, { blame: "race", reason: `the chain has not reached its round, ${firstValid}` }),
+        this.#failed(flight, { cause: "race", reason: `the chain has not reached its round, ${firstValid}` }),
       ];
     }
     const isInPool = pending !== undefined && !pending.poolError;
     if (isInPool && height < firstValid + ROUNDS_TO_LAND + ROUNDS_TO_SUSPECT) return [];
     this.#algod.distrust("a transaction has not landed");
-    return isWanted ? [{ status: "flying", flight, resend: true }] : [];
+    return isWanted ? [{ status: "pending", flight, resend: true }] : [];
   }
 
   /** A node behind a load balancer may simply not know of it, so only the blocks prove that it never landed. */
-  async #settleExpired(flight: Flying): Promise<News[]> {
-    const { refusal = EXPIRED } = this.#trail(flight);
+  async #settleExpired(flight: AlgorandFlight): Promise<Update[]> {
+    const { refusal = EXPIRED } = this.#tracking(flight);
     const found = await this.#searchBlocks([flight]);
     if (found.length > 0) return found;
     const { lastValid, isRepeatSafe } = flight.signed;
-    if (isRepeatSafe || this.#trail(flight).absentThrough >= lastValid) return [this.#dead(flight, refusal)];
+    if (isRepeatSafe || this.#tracking(flight).absentThrough >= lastValid)
+      return [this.#failed(flight, refusal)];
     if (this.#context.clock.nowMs() - flight.signedAtMs < UNKNOWABLE_AFTER_MS) return [];
     // It may have run, so it is not tried again.
-    return [this.#dead(flight, { blame: "race", reason: "no node can say whether it landed" })];
+    return [this.#failed(flight, { cause: "race", reason: "no node can say whether it landed" })];
   }
 
-  async #searchBlocks(flights: Flying[]): Promise<News[]> {
+  async #searchBlocks(flights: AlgorandFlight[]): Promise<Update[]> {
     await this.#algod.params();
-    const first = Math.min(...flights.map((flight) => this.#trail(flight).absentThrough)) + 1;
+    const first = Math.min(...flights.map((flight) => this.#tracking(flight).absentThrough)) + 1;
     const last = Math.min(
       this.#algod.rounds.height,
       Math.max(...flights.map(({ signed }) => signed.lastValid)),
@@ -151,11 +153,11 @@ export class Tracker {
     const { results } = await inParallel(rounds, (round) => this.#txIds(round));
 
     return flights.flatMap((flight) => {
-      const trail = this.#trail(flight);
+      const tracking = this.#tracking(flight);
       for (const round of rounds) {
         const txIds = results.get(round);
-        if (txIds?.includes(flight.id)) return this.#landed(flight, round);
-        if (txIds && trail.absentThrough === round - 1) trail.absentThrough = round;
+        if (txIds?.includes(flight.id)) return this.#confirmed(flight, round);
+        if (txIds && tracking.absentThrough === round - 1) tracking.absentThrough = round;
       }
       return [];
     });
@@ -167,43 +169,43 @@ export class Tracker {
     return txIds;
   }
 
-  #lookLater(flight: Flying): void {
+  #lookLater(flight: AlgorandFlight): void {
     const { roundMs, height } = this.#algod.rounds;
-    const trail = this.#trail(flight);
-    trail.looks += 1;
-    trail.lookedAtRound = height;
-    trail.lookAtMs = this.#context.clock.nowMs() + Math.max(SOONEST_LOOK_MS, Math.ceil(roundMs));
+    const tracking = this.#tracking(flight);
+    tracking.looks += 1;
+    tracking.lookedAtRound = height;
+    tracking.lookAtMs = this.#context.clock.nowMs() + Math.max(SOONEST_LOOK_MS, Math.ceil(roundMs));
   }
 
-  #trail({ id, signed, signedAtMs }: Flying): Trail {
+  #tracking({ id, signed, signedAtMs }: AlgorandFlight): TrackingState {
     const lookAtMs = signedAtMs + Math.ceil(ROUNDS_TO_LAND * this.#algod.rounds.roundMs) + SOONEST_LOOK_MS;
     const { firstValid } = signed;
-    const trail = this.#trails.get(id) ?? {
+    const tracking = this.#states.get(id) ?? {
       lookAtMs,
       looks: 0,
       lookedAtRound: firstValid,
       absentThrough: firstValid,
     };
-    this.#trails.set(id, trail);
-    return trail;
+    this.#states.set(id, tracking);
+    return tracking;
   }
 
-  #landed(flight: Flying, height: number, effects?: Effects): News {
-    this.#trails.delete(flight.id);
+  #confirmed(flight: AlgorandFlight, height: number, effects?: Effects): Update {
+    this.#states.delete(flight.id);
     this.#algod.rounds.seeReceipt(height);
     const { txIds, signed } = flight;
-    const evidence = { txIds, fees: signed.fees, effects: txIds.length === 1 ? effects : undefined };
-    const receipt = { txId: flight.id, height, fee: sum(signed.fees), value: signed.value, evidence };
-    return { status: "landed", flight, receipt };
+    const data = { txIds, fees: signed.fees, effects: txIds.length === 1 ? effects : undefined };
+    const receipt = { txId: flight.id, height, fee: sum(signed.fees), value: signed.value, data };
+    return { status: "confirmed", flight, receipt };
   }
 
   /** A group sinks as one, so no member of it is blamed until it has been tried alone. */
-  #dead(flight: Flying, failure: Failure): News {
-    this.#trails.delete(flight.id);
-    const isShared = new Set(flight.claims.map((claim) => claim.task)).size > 1;
+  #failed(flight: AlgorandFlight, failure: Failure): Update {
+    this.#states.delete(flight.id);
+    const isShared = new Set(flight.occurrences.map((occurrence) => occurrence.task)).size > 1;
     const ruled: Failure = isShared
-      ? { blame: "node", reason: `its group sank: ${failure.reason}` }
+      ? { cause: "keeper", reason: `its group sank: ${failure.reason}` }
       : failure;
-    return { status: "dead", flight, fee: 0n, failure: { ...ruled, txId: flight.id } };
+    return { status: "failed", flight, fee: 0n, failure: { ...ruled, txId: flight.id } };
   }
 }

@@ -5,15 +5,15 @@ import { MAX_GROUP_SIZE } from "../transactions.ts";
 import type { Call, Draft } from "../types.ts";
 import { opcodesBorrowed } from "./costs.ts";
 import { asAccessList, attach, paddingFor } from "./references.ts";
-import type { TrialOptions } from "./trial.ts";
+import type { SimulateOptions } from "./simulate-group.ts";
 
 /** Each round of padding is a request. Three are enough unless a target grows with what it is given. */
-const MOST_ROUNDS = 5;
+const MAX_ROUNDS = 5;
 
-export type Try = (drafts: Draft[], options?: TrialOptions) => Promise<Simulated>;
+export type Try = (drafts: Draft[], options?: SimulateOptions) => Promise<Simulated>;
 
-export function draftsOf({ claims, call }: Work<Call>): Draft[] {
-  return claims.map((_, index) => ({ body: call.body, fee: 0n, lease: call.leases?.[index] }));
+export function draftsOf({ occurrences, call }: Work<Call>): Draft[] {
+  return occurrences.map((_, index) => ({ body: call.body, fee: 0n, lease: call.leases?.[index] }));
 }
 
 /** A hint that more opcodes are worth trying. A target that fakes it gains a request or two. */
@@ -34,7 +34,7 @@ export async function fitAlone(
   let drafts = [call];
   let simulated = first;
   let padding = 0;
-  for (let round = 0; round < MOST_ROUNDS; round++) {
+  for (let round = 0; round < MAX_ROUNDS; round++) {
     if (mayLackOpcodes(simulated)) {
       const measured = await attempt(drafts, { extraOpcodes: true });
       if (measured.failure) return { drafts, simulated: measured };
@@ -56,5 +56,5 @@ export async function fitAlone(
     drafts = [...pads, call];
     simulated = await attempt(drafts);
   }
-  return { blame: "task", reason: "it needs more opcodes or references than one group can carry" };
+  return { cause: "task", reason: "it needs more opcodes or references than one group can carry" };
 }

@@ -1,4 +1,4 @@
-import { largest, smallest, sum } from "../../../core/bigints.ts";
+import { max, min, sum } from "../../../core/bigints.ts";
 import { allInners } from "../effects.ts";
 import type { Params, Simulated } from "../node/replies.ts";
 import { OPCODES_PER_CALL } from "../padding.ts";
@@ -14,7 +14,7 @@ const SIGNED_OVERHEAD_BYTES = 75 + 38 + 8;
 
 /** What one transaction must carry for itself and for the inner ones that do not pay their own way. */
 export function feeNeeded({ effects }: Member, { minFee }: Params): bigint {
-  return minFee + sum(allInners(effects).map((inner) => minFee - smallest(inner.fee, minFee)));
+  return minFee + sum(allInners(effects).map((inner) => minFee - min(inner.fee, minFee)));
 }
 
 /** What the group needs beyond a minimum fee for each transaction, such as for large notes. */
@@ -22,7 +22,7 @@ export function surcharge({ usage, members }: Simulated, { minFee }: Params): bi
   if (usage === undefined) return 0n;
   const transactions = members.flatMap(({ effects }) => [effects, ...allInners(effects)]).length;
   const needed = (usage * minFee + USAGE_PER_FEE - 1n) / USAGE_PER_FEE;
-  return largest(0n, needed - BigInt(transactions) * minFee);
+  return max(0n, needed - BigInt(transactions) * minFee);
 }
 
 /** What a congested pool asks of this transaction alone. Its group cannot pay that for it. */

@@ -1,23 +1,23 @@
 import { getApplicationAddress } from "algosdk";
 import type { AlgorandConfig } from "../../../config/types.ts";
-import type { Context } from "../../../core/ports/context.ts";
-import type { Funds, Head, Simulation, Simulator } from "../../../core/ports/simulator.ts";
+import type { ChainContext } from "../../../core/ports/context.ts";
+import type { Balance, Head, Simulation, Simulator } from "../../../core/ports/simulator.ts";
 import type { Failure, Work } from "../../../core/ports/work.ts";
 import type { Algod } from "../node/algod.ts";
 import type { Call, Payload } from "../types.ts";
-import { Packer } from "./packer.ts";
-import { type Payer, payerOf } from "./trial.ts";
+import { GroupBuilder } from "./group-builder.ts";
+import { type Payer, payerOf } from "./simulate-group.ts";
 
-const TOO_POOR: Failure = { blame: "node", reason: "the keeper's balance is too low to run it" };
+const TOO_POOR: Failure = { cause: "keeper", reason: "the keeper's balance is too low to run it" };
 
 export class AlgorandSimulator implements Simulator<Call, Payload> {
   readonly #algod: Algod;
   readonly #config: AlgorandConfig;
-  readonly #context: Context;
+  readonly #context: ChainContext;
   readonly #address?: string;
   #stamp?: { height: number; timeMs: number };
 
-  constructor(algod: Algod, config: AlgorandConfig, context: Context, address: string | undefined) {
+  constructor(algod: Algod, config: AlgorandConfig, context: ChainContext, address: string | undefined) {
     this.#algod = algod;
     this.#config = config;
     this.#context = context;
@@ -59,7 +59,7 @@ export class AlgorandSimulator implements Simulator<Call, Payload> {
     for (const wait of waits) if (wait.status === "rejected") throw wait.reason;
   }
 
-  async funds(): Promise<Funds | undefined> {
+  async funds(): Promise<Balance | undefined> {
     return this.#address === undefined ? undefined : this.#algod.funds(this.#address);
   }
 
@@ -68,15 +68,17 @@ export class AlgorandSimulator implements Simulator<Call, Payload> {
     const payer = await this.#payerFor(work);
     if (!payer || payer.spendable < payer.params.minFee) {
       return {
-        packs: [],
-        setbacks: work.flatMap(({ claims }) => claims.map((claim) => ({ claim, failure: TOO_POOR }))),
+        txs: [],
+        failedAttempts: work.flatMap(({ occurrences }) =>
+          occurrences.map((occurrence) => ({ occurrence, failure: TOO_POOR })),
+        ),
       };
     }
-    const packer = new Packer(this.#algod, payer, this.#config, this.#context.budget.requestsLeft());
-    const simulation = await packer.pack(work);
+    const builder = new GroupBuilder(this.#algod, payer, this.#config, this.#context.budget.requestsLeft());
+    const simulation = await builder.build(work);
     // What failed on less than we would gladly have paid may have failed for that alone.
     if (key && payer.spendable < maxFee)
-      for (const setback of simulation.setbacks) setback.failure = TOO_POOR;
+      for (const failedAttempt of simulation.failedAttempts) failedAttempt.failure = TOO_POOR;
     return simulation;
   }
 

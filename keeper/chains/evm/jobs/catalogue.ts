@@ -2,7 +2,7 @@ import { type Address, stringify } from "viem";
 import type { EvmAction, EvmJob } from "../../../config/types.ts";
 import type { JobDescription } from "../../../core/ports/chain.ts";
 import { fingerprint } from "../../fingerprint.ts";
-import type { Check } from "../trials/checks.ts";
+import type { Check } from "../simulation/checks.ts";
 import { checkOf } from "./conditions.ts";
 
 export interface ListedJob extends EvmJob {

@@ -14,7 +14,7 @@ import {
 import type { EvmAction } from "../../../config/types.ts";
 import type { Failure } from "../../../core/ports/work.ts";
 import type { Outcome, Revert } from "../node/queries.ts";
-import type { Check } from "../trials/checks.ts";
+import type { Check } from "../simulation/checks.ts";
 
 export type Decision =
   { send: { to: Address; data: Hex } } | { note: string | undefined } | { failure: Failure };
@@ -26,7 +26,7 @@ const AUTOMATION = parseAbi([
 const BOOL = parseAbiParameters("bool");
 const BOOL_AND_BYTES = parseAbiParameters("bool, bytes");
 /** More than a pool takes in a transaction, and so more than any payload. */
-const LONGEST_ANSWER_BYTES = 128 * 1_024;
+const MAX_ANSWER_BYTES = 128 * 1_024;
 const READABLE = /^[^\p{C}\uFFFD]+$/u;
 
 /** Nothing, for a job that has no condition. */
@@ -53,10 +53,10 @@ export function decide(action: EvmAction, check: Check, outcome: Outcome): Decis
     if (check.revertIsFalse && !ranOutOfGas(outcome)) {
       return { note: outcome.reason };
     }
-    return { failure: { blame: "target", reason: `its check failed: ${outcome.reason}` } };
+    return { failure: { cause: "target", reason: `its check failed: ${outcome.reason}` } };
   }
   const answer = decodeAnswer(outcome.returned, action.kind !== "call");
-  if (!answer) return { failure: { blame: "task", reason: whyUnreadable(action, check, outcome.returned) } };
+  if (!answer) return { failure: { cause: "task", reason: whyUnreadable(action, check, outcome.returned) } };
   const [needed, payload = "0x"] = answer;
   if (!needed) return { note: action.kind === "resolver" ? noteOf(payload) : undefined };
   return callFor(action, payload);
@@ -75,7 +75,7 @@ function callFor(action: EvmAction, payload: Hex): Decision {
       const selector = payload.slice(0, 10);
       if (selector === action.selector) return { send: { to: action.to, data: payload } };
       const reason = `its resolver asked for ${selector}, but the job may call only ${action.signature}`;
-      return { failure: { blame: "target", reason } };
+      return { failure: { cause: "target", reason } };
     }
   }
 }
@@ -86,7 +86,7 @@ function ranOutOfGas({ reverted, reason }: Revert): boolean {
 }
 
 function decodeAnswer(returned: Hex, hasPayload: boolean): readonly [boolean, Hex?] | undefined {
-  if (size(returned) > LONGEST_ANSWER_BYTES || !/^0x0{63}[01]/.test(returned)) return undefined;
+  if (size(returned) > MAX_ANSWER_BYTES || !/^0x0{63}[01]/.test(returned)) return undefined;
   try {
     return hasPayload ? decodeAbiParameters(BOOL_AND_BYTES, returned) : decodeAbiParameters(BOOL, returned);
   } catch {

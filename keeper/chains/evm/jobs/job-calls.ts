@@ -1,7 +1,7 @@
 import { NodeFault } from "../../../core/errors.ts";
 import type { JobCalls, JobCheck, JobDescription, Tick } from "../../../core/ports/chain.ts";
-import type { Context } from "../../../core/ports/context.ts";
-import { runChecks } from "../trials/checks.ts";
+import type { ChainContext } from "../../../core/ports/context.ts";
+import { runChecks } from "../simulation/checks.ts";
 import type { Call, Reader } from "../types.ts";
 import type { ListedJob } from "./catalogue.ts";
 import { type Decision, decide } from "./conditions.ts";
@@ -11,10 +11,10 @@ const SHARE_KEPT = 0.4;
 
 export class EvmJobCalls implements JobCalls<Call> {
   readonly #jobs: Map<string, ListedJob>;
-  readonly #context: Context;
+  readonly #context: ChainContext;
   readonly #reader: Reader;
 
-  constructor(jobs: Map<string, ListedJob>, context: Context, reader: Reader) {
+  constructor(jobs: Map<string, ListedJob>, context: ChainContext, reader: Reader) {
     this.#jobs = jobs;
     this.#context = context;
     this.#reader = reader;
@@ -46,7 +46,7 @@ export class EvmJobCalls implements JobCalls<Call> {
       const outcome = check && outcomes.get(check);
       if (!check || !outcome) continue;
       if (outcome instanceof NodeFault)
-        decisions.set(name, { failure: { blame: "node", reason: outcome.message } });
+        decisions.set(name, { failure: { cause: "keeper", reason: outcome.message } });
       else decisions.set(name, decide(action, check, outcome));
     }
     return decisions;

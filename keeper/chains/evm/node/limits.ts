@@ -1,4 +1,4 @@
-import type { Context } from "../../../core/ports/context.ts";
+import type { ChainContext } from "../../../core/ports/context.ts";
 import { HOUR_MS } from "../../../core/time.ts";
 
 /** What not every node has. */
@@ -20,11 +20,11 @@ interface Learnt {
 
 /** What the network's nodes have been seen to refuse, so that no pass pays to find it out again. */
 export class Limits {
-  readonly #context: Context;
+  readonly #context: ChainContext;
   readonly #learnt: Learnt;
   readonly #mostCalls: number;
 
-  constructor(context: Context, mostCalls: number) {
+  constructor(context: ChainContext, mostCalls: number) {
     this.#context = context;
     this.#learnt = context.memo<Learnt>("evm:limits", () => ({ lackingUntilMs: {} }));
     this.#mostCalls = mostCalls;

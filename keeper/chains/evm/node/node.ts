@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import type { EvmConfig } from "../../../config/types.ts";
 import { BudgetSpent, Misconfigured, messageOf, NodeFault } from "../../../core/errors.ts";
-import type { Context } from "../../../core/ports/context.ts";
+import type { ChainContext } from "../../../core/ports/context.ts";
 import { Endpoints } from "../../endpoints.ts";
 import type { Exchange } from "../../http.ts";
 import { CONNECTIONS } from "../../parallel.ts";
@@ -26,11 +26,11 @@ const CHAIN_ID: Query<bigint> = { method: "eth_chainId", params: [], read: readi
 /** A network's JSON-RPC nodes, asked in batches. */
 export class EvmNode {
   readonly limits: Limits;
-  readonly #context: Context;
+  readonly #context: ChainContext;
   readonly #endpoints: Endpoints;
   readonly #inTurn = pLimit(CONNECTIONS);
 
-  constructor({ rpc, chainId, batchSize }: EvmConfig, context: Context) {
+  constructor({ rpc, chainId, batchSize }: EvmConfig, context: ChainContext) {
     this.limits = new Limits(context, batchSize);
     this.#context = context;
     this.#endpoints = new Endpoints(rpc, context, {

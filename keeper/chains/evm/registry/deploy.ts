@@ -24,7 +24,7 @@ import {
 import { registryAbi } from "../../../../contracts/evm/artifacts/registry-abi.ts";
 import * as code from "../../../../contracts/evm/artifacts/registry-bytecode.ts";
 import { wrappedCoinBytecode } from "../../../../contracts/evm/artifacts/wrapped-coin-bytecode.ts";
-import { largest } from "../../../core/bigints.ts";
+import { max } from "../../../core/bigints.ts";
 
 export type Deployer = Client<Transport, Chain | undefined, Account>;
 
@@ -83,7 +83,7 @@ const DEFAULT_TERMS: Omit<KeeperTerms, "maxTipWei"> = {
   maxRewardPerTask: parseEther("0.001"),
   maxRewardPerCycle: parseEther("0.1"),
 };
-const LEAST_MAX_TIP = parseGwei("0.001");
+const MIN_MAX_TIP = parseGwei("0.001");
 
 /** From the last to the first. Each is given the address of the one before it here. */
 const FORWARDING_MODULES = [
@@ -130,7 +130,7 @@ export async function planDeployment(client: Deployer, options: DeployOptions = 
 /** Twice what the chain asks now. Tips differ a thousandfold between chains, so no constant would do. */
 async function generousTip(client: Deployer): Promise<bigint> {
   const [gasPrice, block] = await Promise.all([getGasPrice(client), getBlock(client)]);
-  return largest(2n * (gasPrice - (block.baseFeePerGas ?? 0n)), LEAST_MAX_TIP);
+  return max(2n * (gasPrice - (block.baseFeePerGas ?? 0n)), MIN_MAX_TIP);
 }
 
 async function create(client: Deployer, creations: Hex[], firstNonce: number): Promise<void> {

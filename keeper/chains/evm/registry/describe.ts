@@ -1,14 +1,14 @@
 import type { TaskDetails } from "../../../core/ports/source.ts";
 import { cronSchedule, describeSchedule } from "../../../core/schedule.ts";
-import { cycleChore } from "./chores.ts";
-import { CYCLE, type Desk } from "./desk.ts";
+import { CYCLE, type RegistryContext } from "./context.ts";
 import { CycleState, Outcome, outcomeInWords, TaskState } from "./enums.ts";
+import { cycleChore } from "./maintenance.ts";
 import { ownerBackoff } from "./owners.ts";
 import type { Row } from "./table.ts";
 
-export function describe(desk: Desk, task: string): TaskDetails | undefined {
-  if (task === CYCLE) return describeCycle(desk);
-  const { table, config } = desk;
+export function describe(registry: RegistryContext, task: string): TaskDetails | undefined {
+  if (task === CYCLE) return describeCycle(registry);
+  const { table, config } = registry;
   const row = table.rows.get(task);
   if (!row) return undefined;
   const inCoin = (amount: string) => ({ value: BigInt(amount), coin: config.coin });
@@ -19,7 +19,7 @@ export function describe(desk: Desk, task: string): TaskDetails | undefined {
     schedule: scheduleInWords(row),
     owner: row.owner,
     due: row.cron ? { timeMs: table.wallMs(row.nextTickMs) } : undefined,
-    note: noteOf(desk, row),
+    note: noteOf(registry, row),
     amounts: {
       balance: inCoin(row.gasBalance),
       max_cost: inCoin(row.maxCost),
@@ -48,16 +48,16 @@ export function nameOf(names: Record<string, number>, value: number): string {
   return (Object.keys(names).find((name) => names[name] === value) ?? `${value}`).toLowerCase();
 }
 
-function noteOf(desk: Desk, row: Row): string | undefined {
+function noteOf(registry: RegistryContext, row: Row): string | undefined {
   if (BigInt(row.gasBalance) < BigInt(row.maxCost)) return outcomeInWords(Outcome.UNDERFUNDED);
-  const held = ownerBackoff(desk, row.owner);
+  const held = ownerBackoff(registry, row.owner);
   if (held) return `its owner is backed off: ${held.last.reason}`;
   if (row.notes.revertReason) return row.notes.revertReason;
   if (row.failures > 0) return outcomeInWords(Outcome.FAILED);
   return row.outcome === Outcome.RUNNABLE ? undefined : outcomeInWords(row.outcome);
 }
 
-function describeCycle({ table, address }: Desk): TaskDetails | undefined {
+function describeCycle({ table, address }: RegistryContext): TaskDetails | undefined {
   const { cycle } = table;
   if (!cycle || !cycleChore(table)) return undefined;
   const isRunning = cycle.state === CycleState.STARTED;
@@ -67,7 +67,7 @@ function describeCycle({ table, address }: Desk): TaskDetails | undefined {
     target: address,
     call: isRunning ? "monitorCycleEnd()" : "processTasks(uint64,uint64[])",
     schedule: "At the end of each cycle",
-    due: { timeMs: table.wallMs(table.pulse.transitionSinceMs ?? cycle.endMs) },
+    due: { timeMs: table.wallMs(table.seen.transitionSinceMs ?? cycle.endMs) },
     note: isRunning ? runningNote : `the transition waits at task ${cycle.nextToProcess}`,
     amounts: {},
     facts: { cycle: cycle.index, cycle_state: nameOf(CycleState, cycle.state) },

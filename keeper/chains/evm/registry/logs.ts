@@ -1,7 +1,7 @@
 import { decodeEventLog, type Hex, toEventSelector } from "viem";
 import { registryAbi } from "../../../../contracts/evm/artifacts/registry-abi.ts";
 import type { EventLog } from "../node/replies.ts";
-import type { Desk } from "./desk.ts";
+import type { RegistryContext } from "./context.ts";
 
 type RegistryEvent = Extract<(typeof registryAbi)[number], { type: "event" }>;
 type EventName = RegistryEvent["name"];
@@ -18,10 +18,14 @@ export function topicsOf(...names: EventName[]): Hex[] {
 }
 
 /** The registry's own events of one kind. A target can emit look-alikes, from its own address. */
-export function eventsIn<Name extends EventName, Log extends EventLog>(desk: Desk, logs: Log[], name: Name) {
+export function eventsIn<Name extends EventName, Log extends EventLog>(
+  registry: RegistryContext,
+  logs: Log[],
+  name: Name,
+) {
   const { event, topic } = EVENTS.get(name) ?? {};
   const abi = [event] as unknown as typeof registryAbi;
-  const address = desk.address.toLowerCase();
+  const address = registry.address.toLowerCase();
   return logs
     .filter((log) => log.address === address && log.topics[0] === topic)
     .map((log) => {

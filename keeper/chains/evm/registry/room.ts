@@ -1,8 +1,8 @@
-import { largest, smallest } from "../../../core/bigints.ts";
+import { max, min } from "../../../core/bigints.ts";
 import type { HeadState } from "../heads.ts";
 import { bid } from "../pricing.ts";
-import { MOST_GAS } from "../trials/rehearsal.ts";
-import type { Desk } from "./desk.ts";
+import { MAX_GAS } from "../simulation/simulate.ts";
+import type { RegistryContext } from "./context.ts";
 
 /** How much the registry may put in the air now. */
 export interface Room {
@@ -20,7 +20,7 @@ const BLOCKS_OF_GAS_LIMIT = 2n;
  * Where there are jobs, the registry leaves them half of everything: places in the air, the balance, and
  * `daily_spend`. A job's nonce also queues behind the registry's, so no more is sent than a block can take.
  */
-export function roomFor({ config, context, scope }: Desk, head: HeadState): Room {
+export function roomFor({ config, context, scope }: RegistryContext, head: HeadState): Room {
   const shares = config.jobs.length > 0 ? 2 : 1;
   const unmined = context.flights().filter((flight) => !flight.mined);
   const own = unmined.filter((flight) => flight.scope === scope);
@@ -29,14 +29,14 @@ export function roomFor({ config, context, scope }: Desk, head: HeadState): Room
     config.maxInFlight - unmined.length,
   );
 
-  const price = largest(bid(head.price, config.maxGasPrice).cap, 1n);
+  const price = max(bid(head.price, config.maxGasPrice).cap, 1n);
   const promised = own.reduce((total, flight) => total + flight.risk, 0n);
   const forJobs = config.dailySpend && shares > 1 ? config.dailySpend / 2n : 0n;
   let gas = BLOCKS_OF_GAS_LIMIT * head.gasLimit - promised / price;
   // A watcher only simulates, which takes no money.
-  if (!config.watchOnly) gas = smallest(gas, (head.balance / BigInt(shares) - promised) / price);
+  if (!config.watchOnly) gas = min(gas, (head.balance / BigInt(shares) - promised) / price);
   while (gas > 0n && !context.budget.affords(gas * price + forJobs)) gas = (gas * 7n) / 8n;
 
   const underMaxFee = config.maxFee === undefined ? gas : config.maxFee / price;
-  return { flights, gas, gasEach: smallest(gas, underMaxFee, MOST_GAS, head.gasLimit / 3n) };
+  return { flights, gas, gasEach: min(gas, underMaxFee, MAX_GAS, head.gasLimit / 3n) };
 }

@@ -1,17 +1,17 @@
 import { decodeFunctionResult, encodeErrorResult, encodeFunctionData, type Hex } from "viem";
 import { registryAbi as abi } from "../../../../contracts/evm/artifacts/registry-abi.ts";
 import { formatAmount } from "../../../core/amount.ts";
-import { smallest, sum } from "../../../core/bigints.ts";
+import { min, sum } from "../../../core/bigints.ts";
 import { Misconfigured, NodeFault } from "../../../core/errors.ts";
-import type { Offer } from "../../../core/ports/source.ts";
+import type { Prepared } from "../../../core/ports/source.ts";
 import type { Failure } from "../../../core/ports/work.ts";
 import { dataFee } from "../pricing.ts";
-import { runTrials } from "../trials/run.ts";
+import { ethCallEach } from "../simulation/eth-call.ts";
 import type { Call } from "../types.ts";
-import type { Desk, RegistryClaim, RegistryWork } from "./desk.ts";
+import type { RegistryContext, RegistryOccurrence, RegistryWork } from "./context.ts";
 import { Outcome, TaskType } from "./enums.ts";
 import type { Room } from "./room.ts";
-import { occurrenceOf, type Row } from "./table.ts";
+import { type Row, runKeyOf } from "./table.ts";
 import { type Status, toMs, type View } from "./view.ts";
 
 /** A task that the view says is runnable. */
@@ -30,20 +30,25 @@ interface Result {
 const BATCH_GAS = 100_000n;
 const REWARD_GAS = 300_000n;
 /** Less than any run is billed. It prices a task when the node cannot simulate the next block. */
-const LEAST_RUN_GAS = 30_000n;
+const MIN_RUN_GAS = 30_000n;
 const CALLER_HAS_CODE = encodeErrorResult({ abi, errorName: "CallerNotPlainAccount" });
 
 /** Packs the tasks into batches, simulates each once, and keeps the tasks that pay. */
-export async function offerRuns(
-  desk: Desk,
+export async function prepareRuns(
+  registry: RegistryContext,
   view: View,
   candidates: Candidate[],
   room: Room,
-): Promise<Offer<Call>> {
-  const batches = pack(withinBalances(candidates), room);
-  const from = desk.reader.heads.account;
-  const trials = batches.map((batch) => ({ from, to: desk.address, data: dataOf(batch), gas: gasOf(batch) }));
-  const replies = await runTrials(desk.reader, trials, { nextTimeMs: toMs(view.time) });
+): Promise<Prepared<Call>> {
+  const batches = intoBatches(withinBalances(candidates), room);
+  const from = registry.reader.heads.account;
+  const trials = batches.map((batch) => ({
+    from,
+    to: registry.address,
+    data: dataOf(batch),
+    gas: gasOf(batch),
+  }));
+  const replies = await ethCallEach(registry.reader, trials, { nextTimeMs: toMs(view.time) });
 
   if (replies.some((reply) => "reverted" in reply && reply.reverted === CALLER_HAS_CODE)) {
     throw new Misconfigured(
@@ -51,19 +56,21 @@ export async function offerRuns(
     );
   }
 
-  const offer: Offer<Call> = { work: [], setbacks: [] };
+  const prepared: Prepared<Call> = { work: [], failedAttempts: [] };
   for (const [index, batch] of batches.entries()) {
     const reply = replies[index];
     // No task can revert a batch, so a revert is as much the node's doing as a fault is.
     if (!reply || reply instanceof NodeFault || "reverted" in reply) {
       const reason = `its batch could not be simulated: ${reply && "reason" in reply ? reply.reason : reply?.message}`;
-      offer.setbacks.push(...batch.map((each) => setbackOf(desk, view, each, { blame: "node", reason })));
+      prepared.failedAttempts.push(
+        ...batch.map((each) => failedAttemptOf(registry, view, each, { cause: "keeper", reason })),
+      );
       continue;
     }
-    const paying = sift(desk, view, batch, reply.returned, offer);
-    if (paying.length > 0) offer.work.push(workOf(desk, view, paying));
+    const paying = sift(registry, view, batch, reply.returned, prepared);
+    if (paying.length > 0) prepared.work.push(workOf(registry, view, paying));
   }
-  return offer;
+  return prepared;
 }
 
 /** The view judges each task alone, and an owner's balance may not stretch to all of them in one block. */
@@ -79,7 +86,7 @@ function withinBalances(candidates: Candidate[]): Candidate[] {
  * A batch's gas limit is the sum of its tasks' worst cases, so that none can revert it by using more on chain
  * than it did in simulation. What there is no room for waits for the next block.
  */
-function pack(candidates: Candidate[], room: Room): Candidate[][] {
+function intoBatches(candidates: Candidate[], room: Room): Candidate[][] {
   const batches: { tasks: Candidate[]; gas: bigint }[] = [];
   let gasLeft = room.gas;
   for (const candidate of candidates) {
@@ -95,7 +102,13 @@ function pack(candidates: Candidate[], room: Room): Candidate[][] {
   return batches.map(({ tasks }) => tasks);
 }
 
-function sift(desk: Desk, view: View, batch: Candidate[], returned: Hex, offer: Offer<Call>): Candidate[] {
+function sift(
+  registry: RegistryContext,
+  view: View,
+  batch: Candidate[],
+  returned: Hex,
+  prepared: Prepared<Call>,
+): Candidate[] {
   const results = decodeFunctionResult({ abi, functionName: "execute", data: returned });
   const byTask = new Map(results.map((result) => [result.taskIndex, result]));
   const dataShare = dataFee(view.head.price, dataOf(batch)) / BigInt(batch.length);
@@ -108,11 +121,15 @@ function sift(desk: Desk, view: View, batch: Candidate[], returned: Hex, offer: 
     if (candidate.row.isSystem) return true;
 
     const cost = result.gasUsed * view.head.price.gasPrice + dataShare;
-    const feeNeeded = cost + desk.config.minProfit;
+    const feeNeeded = cost + registry.config.minProfit;
     if (result.payment >= feeNeeded) return true;
-    const [pays, needs] = [result.payment, feeNeeded].map((amount) => formatAmount(amount, desk.config.coin));
+    const [pays, needs] = [result.payment, feeNeeded].map((amount) =>
+      formatAmount(amount, registry.config.coin),
+    );
     const reason = `a run pays ${pays}, and gas and min_profit come to ${needs}`;
-    offer.setbacks.push(setbackOf(desk, view, candidate, { blame: "task", reason, feeNeeded }));
+    prepared.failedAttempts.push(
+      failedAttemptOf(registry, view, candidate, { cause: "task", reason, feeNeeded }),
+    );
     return false;
   });
 }
@@ -124,36 +141,40 @@ function foreseen(view: View, { status }: Candidate, result: Result | undefined)
   const tooEarly: unknown[] = [Outcome.RAN_THIS_BLOCK, Outcome.NOT_DUE, Outcome.BACKING_OFF];
   if (!tooEarly.includes(result?.outcome)) return undefined;
   const perGas =
-    smallest(status.gasPrice, view.head.price.gasPrice) +
-    (status.gasPrice * BigInt(view.premiumBps)) / 10_000n;
+    min(status.gasPrice, view.head.price.gasPrice) + (status.gasPrice * BigInt(view.premiumBps)) / 10_000n;
   return {
     outcome: Outcome.SUCCEEDED,
-    gasUsed: LEAST_RUN_GAS,
-    payment: LEAST_RUN_GAS * perGas + view.flatPremiumWei,
+    gasUsed: MIN_RUN_GAS,
+    payment: MIN_RUN_GAS * perGas + view.flatPremiumWei,
   };
 }
 
-function workOf(desk: Desk, view: View, batch: Candidate[]): RegistryWork {
+function workOf(registry: RegistryContext, view: View, batch: Candidate[]): RegistryWork {
   return {
-    claims: batch.map((candidate) => claimOf(view, candidate)),
-    call: { to: desk.address, data: dataOf(batch), value: 0n, gasLimit: gasOf(batch), simulated: true },
+    occurrences: batch.map((candidate) => occurrenceOf(view, candidate)),
+    call: { to: registry.address, data: dataOf(batch), value: 0n, gasLimit: gasOf(batch), simulated: true },
   };
 }
 
-export function setbackOf(desk: Desk, view: View, candidate: Candidate, failure: Failure) {
+export function failedAttemptOf(
+  registry: RegistryContext,
+  view: View,
+  candidate: Candidate,
+  failure: Failure,
+) {
   return {
-    claim: claimOf(view, candidate),
-    failure: { ...failure, reason: desk.context.clean(failure.reason) },
+    occurrence: occurrenceOf(view, candidate),
+    failure: { ...failure, reason: registry.context.clean(failure.reason) },
   };
 }
 
-function claimOf(view: View, { row }: Candidate): RegistryClaim {
+function occurrenceOf(view: View, { row }: Candidate): RegistryOccurrence {
   const dueMs = row.hasPredicate ? (row.notes.runnableSinceMs ?? toMs(view.time)) : row.nextTickMs;
   const lateMs = Math.max(0, toMs(view.time) - dueMs);
   const { id: task, owner, lastRunBlock } = row;
   return {
     task,
-    occurrence: occurrenceOf(row),
+    key: runKeyOf(row),
     detail: { kind: "run", owner, lastRunBlock, height: view.head.height + 1, lateMs },
   };
 }

@@ -1,142 +1,142 @@
 import type { Address } from "viem";
 import type { EvmConfig } from "../../../config/types.ts";
-import type { Context, LogFields } from "../../../core/ports/context.ts";
+import type { ChainContext, LogFields } from "../../../core/ports/context.ts";
 import type { Receipt } from "../../../core/ports/sender.ts";
 import type {
-  Appointment,
-  Landing,
-  Offer,
+  DueTask,
+  Prepared,
+  Settlement,
   Source,
   TaskDetails,
   TaskSummary,
 } from "../../../core/ports/source.ts";
-import type { Setback, Verdict } from "../../../core/ports/work.ts";
-import { doubling, MINUTE_MS, SECOND_MS } from "../../../core/time.ts";
-import type { Call, Evidence, Reader } from "../types.ts";
-import { agenda, noteOffered } from "./agenda.ts";
-import { cycleChore, repairChore } from "./chores.ts";
+import type { FailedAttempt, RetryDecision } from "../../../core/ports/work.ts";
+import { exponentialBackoff, MINUTE_MS, SECOND_MS } from "../../../core/time.ts";
+import type { Call, Reader, ReceiptData } from "../types.ts";
+import { CYCLE, type Detail, type RegistryContext, type RegistryOccurrence } from "./context.ts";
 import { describe, nameOf } from "./describe.ts";
-import { CYCLE, type Desk, type Detail, type RegistryClaim } from "./desk.ts";
+import { dueTimes, noteOffered } from "./due-times.ts";
 import { CycleState, Outcome } from "./enums.ts";
-import { countRepair, landed } from "./landing.ts";
-import { look } from "./look.ts";
-import { tellOfChanges } from "./news.ts";
-import { offerFor } from "./offer.ts";
+import { announceChanges } from "./events.ts";
+import { cycleChore, repairChore } from "./maintenance.ts";
 import { forgetOldDebts, forgive, ownerRetryAt } from "./owners.ts";
+import { prepareWork } from "./prepare.ts";
+import { refresh } from "./refresh.ts";
+import { countRepair, settle } from "./settlement.ts";
 import { summaries } from "./standing.ts";
-import { occurrenceOf, Table } from "./table.ts";
+import { runKeyOf, Table } from "./table.ts";
 import type { View } from "./view.ts";
 
 const FIRST_UNPROFITABLE_WAIT_MS = 2 * SECOND_MS;
-const LONGEST_UNPROFITABLE_WAIT_MS = 10 * MINUTE_MS;
+const MAX_UNPROFITABLE_WAIT_MS = 10 * MINUTE_MS;
 /** After trouble on the keeper's own side. */
 const HOLD_MS = 5 * SECOND_MS;
 const FIRST_CHORE_WAIT_MS = SECOND_MS;
 
 /** The automation registry of contracts/evm, as a source of work. */
-export class EvmRegistry implements Source<Call, Evidence, Detail> {
+export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
   readonly name = "registry";
   readonly scope: string;
-  readonly #desk: Desk;
+  readonly #registry: RegistryContext;
   /** This pass's look, which a scan and every wave of tasks share. */
   #view?: View;
   #hasOffered = false;
 
-  constructor(address: Address, config: EvmConfig, context: Context, reader: Reader) {
+  constructor(address: Address, config: EvmConfig, context: ChainContext, reader: Reader) {
     const scope = `registry:${address}`;
     const records = () => context.records(scope);
     this.scope = scope;
-    this.#desk = { address, scope, config, context, reader, table: new Table(context, scope), records };
+    this.#registry = { address, scope, config, context, reader, table: new Table(context, scope), records };
   }
 
   async scan(): Promise<"whole"> {
-    const desk = this.#desk;
-    this.#view = await look(desk, { brief: false });
-    desk.table.pulse.offered = undefined;
-    forgetOldDebts(desk);
-    await tellOfChanges(desk);
+    const registry = this.#registry;
+    this.#view = await refresh(registry, { brief: false });
+    registry.table.seen.offered = undefined;
+    forgetOldDebts(registry);
+    await announceChanges(registry);
     return "whole";
   }
 
-  agenda(): Iterable<Appointment> {
-    return agenda(this.#desk);
+  dueTimes(): Iterable<DueTask> {
+    return dueTimes(this.#registry);
   }
 
-  async prepare(tasks: string[]): Promise<Offer<Call>> {
-    const desk = this.#desk;
+  async prepare(tasks: string[]): Promise<Prepared<Call>> {
+    const registry = this.#registry;
     const brief = tasks.every((task) => this.#onlyWaitsForItsPredicate(task));
-    if (!this.#view || (!this.#view.isWhole && !brief)) this.#view = await look(desk, { brief });
-    const offer = await offerFor(desk, this.#view, tasks);
-    if (!this.#hasOffered) noteOffered(desk, this.#view);
+    if (!this.#view || (!this.#view.isWhole && !brief)) this.#view = await refresh(registry, { brief });
+    const prepared = await prepareWork(registry, this.#view, tasks);
+    if (!this.#hasOffered) noteOffered(registry, this.#view);
     this.#hasOffered = true;
-    return offer;
+    return prepared;
   }
 
-  wants({ task, occurrence, detail }: RegistryClaim): boolean {
-    const { table } = this.#desk;
-    if (task === CYCLE) return cycleChore(table)?.occurrence === occurrence;
+  wants({ task, key, detail }: RegistryOccurrence): boolean {
+    const { table } = this.#registry;
+    if (task === CYCLE) return cycleChore(table)?.key === key;
     const row = table.rows.get(task);
     if (!row) return false;
-    if (detail.kind === "chore") return repairChore(table, row)?.occurrence === occurrence;
-    return row.outcome === Outcome.RUNNABLE && occurrenceOf(row) === occurrence;
+    if (detail.kind === "chore") return repairChore(table, row)?.key === key;
+    return row.outcome === Outcome.RUNNABLE && runKeyOf(row) === key;
   }
 
-  landed(claims: RegistryClaim[], receipt: Receipt<Evidence>): Landing {
-    return landed(this.#desk, claims, receipt);
+  settle(occurrences: RegistryOccurrence[], receipt: Receipt<ReceiptData>): Settlement {
+    return settle(this.#registry, occurrences, receipt);
   }
 
-  async judge(setbacks: Setback<Detail>[]): Promise<Verdict[]> {
-    return setbacks.map((setback) => this.#verdictOn(setback));
+  async classify(failedAttempts: FailedAttempt<Detail>[]): Promise<RetryDecision[]> {
+    return failedAttempts.map((failedAttempt) => this.#retryFor(failedAttempt));
   }
 
   async reopen(task: string): Promise<void> {
-    const desk = this.#desk;
-    this.#view = await look(desk, { brief: false });
-    desk.table.pulse.offered = undefined;
-    const row = desk.table.rows.get(task);
+    const registry = this.#registry;
+    this.#view = await refresh(registry, { brief: false });
+    registry.table.seen.offered = undefined;
+    const row = registry.table.rows.get(task);
     if (!row) return;
-    forgive(desk, row.owner);
+    forgive(registry, row.owner);
     row.notes.repairs = undefined;
   }
 
   tasks(): Iterable<TaskSummary> {
-    return summaries(this.#desk);
+    return summaries(this.#registry);
   }
 
   describe(task: string): TaskDetails | undefined {
-    return describe(this.#desk, task);
+    return describe(this.#registry, task);
   }
 
   logFields(): LogFields {
-    const { address, table } = this.#desk;
+    const { address, table } = this.#registry;
     const { cycle } = table;
     return { registry: address, cycle: cycle?.index, cycle_state: cycle && nameOf(CycleState, cycle.state) };
   }
 
   #onlyWaitsForItsPredicate(task: string): boolean {
-    const row = this.#desk.table.rows.get(task);
+    const row = this.#registry.table.rows.get(task);
     return row !== undefined && !row.cron && row.outcome === Outcome.PREDICATE_FALSE && row.removableMs === 0;
   }
 
-  #verdictOn({ claim: { task, detail }, failure }: Setback<Detail>): Verdict {
-    const desk = this.#desk;
-    const after = (ms: number) => ({ timeMs: desk.context.clock.nowMs() + ms });
-    const ownersRetry = ownerRetryAt(desk, task);
+  #retryFor({ occurrence: { task, detail }, failure }: FailedAttempt<Detail>): RetryDecision {
+    const registry = this.#registry;
+    const after = (ms: number) => ({ timeMs: registry.context.clock.nowMs() + ms });
+    const ownersRetry = ownerRetryAt(registry, task);
     if (ownersRetry) return { task, failure, retryAt: ownersRetry };
     if (failure.feeNeeded !== undefined) {
-      const tries = (desk.records().backoff(task)?.failures ?? 0) + 1;
-      const waitMs = doubling(FIRST_UNPROFITABLE_WAIT_MS, tries, LONGEST_UNPROFITABLE_WAIT_MS);
+      const tries = (registry.records().backoff(task)?.failures ?? 0) + 1;
+      const waitMs = exponentialBackoff(FIRST_UNPROFITABLE_WAIT_MS, tries, MAX_UNPROFITABLE_WAIT_MS);
       return { task, failure, retryAt: after(waitMs) };
     }
-    if (failure.blame !== "target")
-      return { task, failure: { ...failure, blame: "node" }, retryAt: after(HOLD_MS) };
+    if (failure.cause !== "target")
+      return { task, failure: { ...failure, cause: "keeper" }, retryAt: after(HOLD_MS) };
 
     // No task can revert a batch, and a chore reverts when a rival has done it. Neither is a task's fault.
     if (detail.kind === "run")
-      return { task, failure: { ...failure, blame: "node" }, retryAt: after(MINUTE_MS) };
-    if (task !== CYCLE) countRepair(desk, task);
-    const tries = task === CYCLE ? ++desk.table.pulse.choreFailures : 1;
-    const retryAt = after(doubling(FIRST_CHORE_WAIT_MS, tries, MINUTE_MS));
-    return { task, failure: { ...failure, blame: failure.txId ? "race" : "node" }, retryAt };
+      return { task, failure: { ...failure, cause: "keeper" }, retryAt: after(MINUTE_MS) };
+    if (task !== CYCLE) countRepair(registry, task);
+    const tries = task === CYCLE ? ++registry.table.seen.choreFailures : 1;
+    const retryAt = after(exponentialBackoff(FIRST_CHORE_WAIT_MS, tries, MINUTE_MS));
+    return { task, failure: { ...failure, cause: failure.txId ? "race" : "keeper" }, retryAt };
   }
 }

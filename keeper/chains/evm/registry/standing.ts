@@ -1,9 +1,9 @@
 import type { TaskSummary } from "../../../core/ports/source.ts";
 import { cronSchedule } from "../../../core/schedule.ts";
 import { MINUTE_MS } from "../../../core/time.ts";
-import { cycleChore } from "./chores.ts";
-import { CYCLE, type Desk } from "./desk.ts";
+import { CYCLE, type RegistryContext } from "./context.ts";
 import { Outcome } from "./enums.ts";
+import { cycleChore } from "./maintenance.ts";
 import { ownerBackoff } from "./owners.ts";
 import type { Row, Table } from "./table.ts";
 
@@ -11,34 +11,34 @@ import type { Row, Table } from "./table.ts";
 const STALLED_AFTER_MS = 2 * MINUTE_MS;
 
 /** The registry's tasks. The cycle is among them only while its transition is overdue. */
-export function* summaries(desk: Desk): Iterable<TaskSummary> {
-  const { table } = desk;
+export function* summaries(registry: RegistryContext): Iterable<TaskSummary> {
+  const { table } = registry;
   if (isCycleOverdue(table)) yield { id: CYCLE, standing: "overdue", ranBefore: true };
   const rows = [...table.rows.values()];
   const spending = spendingPerMs(rows);
   for (const row of rows) {
     const runwayMs = runwayOf(row, spending.get(row.owner), table.chainNowMs());
-    yield { id: row.id, standing: standingOf(desk, row), ranBefore: row.lastRunBlock > 0, runwayMs };
+    yield { id: row.id, standing: standingOf(registry, row), ranBefore: row.lastRunBlock > 0, runwayMs };
   }
 }
 
 function isCycleOverdue(table: Table): boolean {
-  const { cycle, pulse } = table;
+  const { cycle, seen } = table;
   if (!cycle || !cycleChore(table)) return false;
-  const sinceMs = Math.max(pulse.transitionSinceMs ?? cycle.endMs, pulse.emptyAtMs);
-  return pulse.seenAtMs - sinceMs > STALLED_AFTER_MS;
+  const sinceMs = Math.max(seen.transitionSinceMs ?? cycle.endMs, seen.emptyAtMs);
+  return seen.seenAtMs - sinceMs > STALLED_AFTER_MS;
 }
 
-function standingOf(desk: Desk, row: Row): TaskSummary["standing"] {
+function standingOf(registry: RegistryContext, row: Row): TaskSummary["standing"] {
   const { outcome, failures, notes } = row;
   if (outcome === Outcome.EXPIRED || outcome === Outcome.CANCELLED) return "waiting";
   // The registry checks funds only when a task is due, and its owner should hear before then.
   if (BigInt(row.gasBalance) < BigInt(row.maxCost)) return "starved";
   const isBroken = outcome === Outcome.PREDICATE_BROKEN || outcome === Outcome.INADMISSIBLE;
-  if (isBroken || failures > 0 || notes.revertReason || ownerBackoff(desk, row.owner)) return "failing";
+  if (isBroken || failures > 0 || notes.revertReason || ownerBackoff(registry, row.owner)) return "failing";
   if (outcome === Outcome.BASE_FEE_ABOVE_CAP) return "unprofitable";
-  if (outcome === Outcome.RUNNABLE) return isOverdue(row, desk.table.pulse.seenAtMs) ? "overdue" : "due";
-  return outcome === Outcome.NOT_DUE && row.nextTickMs <= desk.table.chainNowMs() ? "due" : "waiting";
+  if (outcome === Outcome.RUNNABLE) return isOverdue(row, registry.table.seen.seenAtMs) ? "overdue" : "due";
+  return outcome === Outcome.NOT_DUE && row.nextTickMs <= registry.table.chainNowMs() ? "due" : "waiting";
 }
 
 /** Judged at the last look: since then, somebody may have run it. */

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import type { Address, Hex } from "viem";
-import type { Context } from "../../../core/ports/context.ts";
+import type { ChainContext } from "../../../core/ports/context.ts";
 import type { Snapshot } from "../../../core/ports/store.ts";
 
 /** One task as it was last seen. Times are the chain's, in milliseconds, and 0 where there is none. */
@@ -52,7 +52,7 @@ export interface Cycle {
 }
 
 /** What changes with every look, and so shares the row that every pass writes. */
-interface Pulse {
+interface RegistryState {
   cycle?: Cycle;
   size: number;
   /** How far the chain's clock is ahead of ours. */
@@ -74,15 +74,15 @@ interface Pulse {
 
 /** The registry's tasks as last seen. They are read when first needed, and stored only when they change. */
 export class Table {
-  readonly pulse: Pulse;
+  readonly seen: RegistryState;
   readonly #snapshot: Snapshot;
-  readonly #context: Context;
+  readonly #context: ChainContext;
   #rows?: Map<string, Row>;
 
-  constructor(context: Context, scope: string) {
+  constructor(context: ChainContext, scope: string) {
     this.#context = context;
     this.#snapshot = context.snapshot(scope);
-    this.pulse = context.memo<Pulse>(scope, () => ({
+    this.seen = context.memo<RegistryState>(scope, () => ({
       size: 0,
       offsetMs: 0,
       seenAtMs: 0,
@@ -94,11 +94,11 @@ export class Table {
   }
 
   get cycle(): Cycle | undefined {
-    return this.pulse.cycle;
+    return this.seen.cycle;
   }
 
   get size(): number {
-    return this.pulse.size;
+    return this.seen.size;
   }
 
   /** By id, ascending. Call `save` after changing them. */
@@ -112,7 +112,7 @@ export class Table {
 
   replace(rows: Row[]): void {
     this.#rows = new Map(rows.map((row) => [row.id, row]));
-    this.pulse.size = rows.length;
+    this.seen.size = rows.length;
     this.save();
   }
 
@@ -121,16 +121,16 @@ export class Table {
   }
 
   chainNowMs(): number {
-    return this.#context.clock.nowMs() + this.pulse.offsetMs;
+    return this.#context.clock.nowMs() + this.seen.offsetMs;
   }
 
   /** When our own clock will show a time of the chain's. */
   wallMs(chainMs: number): number {
-    return chainMs - this.pulse.offsetMs;
+    return chainMs - this.seen.offsetMs;
   }
 }
 
 /** Each tick is one occurrence. With no schedule, each chance since the last run is the same one. */
-export function occurrenceOf(row: Row): string {
+export function runKeyOf(row: Row): string {
   return row.cron ? `tick ${row.nextTickMs}` : `after block ${row.lastRunBlock}`;
 }

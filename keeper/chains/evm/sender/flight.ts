@@ -1,8 +1,8 @@
 import type { Hex } from "viem";
-import type { Flight, Progress } from "../../../core/ports/sender.ts";
+import type { Flight, TxUpdate } from "../../../core/ports/sender.ts";
 import type { Failure } from "../../../core/ports/work.ts";
 import { MINUTE_MS } from "../../../core/time.ts";
-import type { Evidence } from "../types.ts";
+import type { ReceiptData } from "../types.ts";
 
 export interface Signed {
   nonce: number;
@@ -23,21 +23,25 @@ export interface Signed {
 }
 
 export type EvmFlight = Flight<Signed>;
-export type EvmProgress = Progress<Signed, Evidence>;
+export type EvmTxUpdate = TxUpdate<Signed, ReceiptData>;
 export type Wanted = (flight: Flight) => boolean;
 
 /** A flight that cannot be traced ends after this long. It is past the usual grace, so its tick is not redone. */
 export const UNTRACEABLE_AFTER_MS = 15 * MINUTE_MS;
 
-export function flying(flight: EvmFlight, changes: Partial<Signed>, resend: boolean): EvmProgress {
+export function pending(flight: EvmFlight, changes: Partial<Signed>, resend: boolean): EvmTxUpdate {
   const signed = { ...flight.signed, ...changes };
-  return { status: "flying", flight: { ...flight, signed, mined: signed.minedHeight !== undefined }, resend };
+  return {
+    status: "pending",
+    flight: { ...flight, signed, mined: signed.minedHeight !== undefined },
+    resend,
+  };
 }
 
 /** Ended by the keeper's own side, so that no task backs off. */
-export function dropped(flight: EvmFlight, reason: string, fee = 0n): EvmProgress {
-  const failure: Failure = { blame: "node", reason, txId: flight.txIds.at(-1) };
-  return { status: "dead", flight, failure, fee };
+export function dropped(flight: EvmFlight, reason: string, fee = 0n): EvmTxUpdate {
+  const failure: Failure = { cause: "keeper", reason, txId: flight.txIds.at(-1) };
+  return { status: "failed", flight, failure, fee };
 }
 
 export function isNoop({ txIds, signed }: EvmFlight, hash: Hex): boolean {

@@ -3,12 +3,12 @@
 import type { Hex } from "viem";
 import type { HeadState } from "../heads.ts";
 import { knowsTransaction } from "../node/queries.ts";
-import type { Desk } from "./desk.ts";
+import type { SenderContext } from "./context.ts";
 import {
   dropped,
   type EvmFlight,
-  type EvmProgress,
-  flying,
+  type EvmTxUpdate,
+  pending,
   UNTRACEABLE_AFTER_MS,
   type Wanted,
 } from "./flight.ts";
@@ -23,37 +23,39 @@ interface Findings {
 
 /** `flights` are this key's, in order of nonce. */
 export async function traceMissing(
-  desk: Desk,
+  sender: SenderContext,
   flights: EvmFlight[],
   head: HeadState,
   wanted: Wanted,
-): Promise<EvmProgress[]> {
-  const findings = await investigate(desk, flights, head);
-  const progress = flights.flatMap((flight) => conclude(desk, flight, findings, wanted));
-  if (progress.filter(({ status }) => status !== "flying").length < flights.length) {
-    desk.reader.node.distrust("it counts a nonce as used, and has no receipt for it");
+): Promise<EvmTxUpdate[]> {
+  const findings = await investigate(sender, flights, head);
+  const progress = flights.flatMap((flight) => conclude(sender, flight, findings, wanted));
+  if (progress.filter(({ status }) => status !== "pending").length < flights.length) {
+    sender.reader.node.distrust("it counts a nonce as used, and has no receipt for it");
   }
   return progress;
 }
 
 /** With nothing in flight, notices a stranger before a tick is lost to the discovery. */
-export async function auditCount({ reader, signer, ledger }: Desk, head: HeadState): Promise<void> {
-  const { account } = ledger;
+export async function auditCount({ reader, signer, nonces }: SenderContext, head: HeadState): Promise<void> {
+  const { account } = nonces;
   if (head.nonce === account.count) account.agreedAtHeight = head.height;
   const isNews = head.nonce > account.count && head.nonce !== account.doubted;
-  if (!isNews || account.open || ledger.flights().length > 0) return;
+  if (!isNews || account.open || nonces.flights().length > 0) return;
   account.doubted = head.nonce;
   const span = { after: account.agreedAtHeight, by: head.height };
   const user = (await findUsers(reader.node, signer.address, account.count, span)).get(account.count);
-  if (user) ledger.takenByAnother(account.count, user.hash);
+  if (user) nonces.takenByAnother(account.count, user.hash);
 }
 
 async function investigate(
-  { reader, signer }: Desk,
+  { reader, signer }: SenderContext,
   flights: EvmFlight[],
   head: HeadState,
 ): Promise<Findings> {
-  const unexplained = flights.filter(({ claims, signed }) => claims.length > 0 && !signed.missing?.foundIn);
+  const unexplained = flights.filter(
+    ({ occurrences, signed }) => occurrences.length > 0 && !signed.missing?.foundIn,
+  );
   const sought = unexplained.find(({ signed }) => !signed.contested)?.signed;
   const span = { after: sought?.signedHeight ?? 0, by: head.height };
   const users = sought ? await findUsers(reader.node, signer.address, sought.nonce, span) : new Map();
@@ -65,18 +67,18 @@ async function investigate(
 }
 
 function conclude(
-  desk: Desk,
+  sender: SenderContext,
   flight: EvmFlight,
   { users, refused }: Findings,
   wanted: Wanted,
-): EvmProgress[] {
-  const { context, ledger } = desk;
+): EvmTxUpdate[] {
+  const { context, nonces } = sender;
   const { nonce, missing, noopsFrom } = flight.signed;
   const taken = (by: string) => {
-    ledger.takenByAnother(nonce, by);
+    nonces.takenByAnother(nonce, by);
     return [dropped(flight, `its nonce, ${nonce}, was used by ${by}`)];
   };
-  if (flight.claims.length === 0) return [dropped(flight, "the nonce that it was to fill is used")];
+  if (flight.occurrences.length === 0) return [dropped(flight, "the nonce that it was to fill is used")];
 
   const user = users.get(nonce);
   if (user && !flight.txIds.includes(user.hash)) return taken(user.hash);
@@ -85,11 +87,11 @@ function conclude(
   if (context.clock.nowMs() - sinceMs > UNTRACEABLE_AFTER_MS) {
     if (!missing?.foundIn) return taken("a transaction that no node can show");
     context.log("receipt_missing", { nonce, tx_id: missing.foundIn.hash });
-    ledger.spent(flight, missing.foundIn.height);
+    nonces.spent(flight, missing.foundIn.height);
     return [presumed(flight, missing.foundIn)];
   }
   if (missing?.foundIn) return [];
   // The count may be wrong, and the same bytes can do no harm.
   const resend = !user && (noopsFrom !== undefined || wanted(flight));
-  return [flying(flight, { missing: { sinceMs, foundIn: user } }, resend)];
+  return [pending(flight, { missing: { sinceMs, foundIn: user } }, resend)];
 }

@@ -1,5 +1,5 @@
-import { doubling, SECOND_MS } from "../../../core/time.ts";
-import type { Desk } from "./desk.ts";
+import { exponentialBackoff, SECOND_MS } from "../../../core/time.ts";
+import type { SenderContext } from "./context.ts";
 import type { EvmFlight } from "./flight.ts";
 
 /** The sender's last look at its flights. */
@@ -11,20 +11,20 @@ export interface LastLook {
 }
 
 const SOONEST_MS = 250;
-const LONGEST_RESEND_WAIT_MS = 15 * SECOND_MS;
+const MAX_RESEND_WAIT_MS = 15 * SECOND_MS;
 /** The wait between looks, as a share of how long nothing has been signed. */
 const PATIENCE = 1 / 8;
 
 /** Just after the next block, but ever less often while flights are stuck, and always in time for a bump. */
 export function nextLookMs(
-  { config, reader: { heads } }: Desk,
+  { config, reader: { heads } }: SenderContext,
   flights: EvmFlight[],
   last: LastLook,
 ): number {
   const pricedAtMs = flights.map(({ signed }) => signed.pricedAtMs);
   const newestMs = Math.max(0, ...pricedAtMs);
   const fromMs = Math.max(last.atMs, newestMs);
-  if (last.unheard > 0) return fromMs + doubling(SOONEST_MS, last.unheard, LONGEST_RESEND_WAIT_MS);
+  if (last.unheard > 0) return fromMs + exponentialBackoff(SOONEST_MS, last.unheard, MAX_RESEND_WAIT_MS);
   // A chain that is late with its block may be one that mines on demand.
   if (newestMs >= last.atMs && heads.isOverdue()) return fromMs + SOONEST_MS;
 

@@ -4,7 +4,7 @@ import type { HeadState } from "../heads.ts";
 import type { Query } from "../node/node.ts";
 import { getBlock, getReceipt, orNull } from "../node/queries.ts";
 import type { NodeReceipt } from "../node/replies.ts";
-import type { Desk } from "./desk.ts";
+import type { SenderContext } from "./context.ts";
 import { type EvmFlight, UNTRACEABLE_AFTER_MS } from "./flight.ts";
 
 /** Null where no hash of the flight has a receipt. A flight of which nothing was learnt is left out. */
@@ -13,37 +13,42 @@ type Receipts = Map<EvmFlight, NodeReceipt | null>;
 /** Of the requests left, the share that is kept for acting on what is found. */
 const SHARE_KEPT = 0.4;
 /** A fast chain moves on this far between reading the head and a receipt. Further is an invention. */
-const MOST_BLOCKS_AHEAD = 64;
+const MAX_BLOCKS_AHEAD = 64;
 
 /** Spends no call on a receipt that cannot be final yet, or on one that the count rules out. */
-export async function lookUpReceipts(desk: Desk, flights: EvmFlight[], head: HeadState): Promise<Receipts> {
+export async function lookUpReceipts(
+  sender: SenderContext,
+  flights: EvmFlight[],
+  head: HeadState,
+): Promise<Receipts> {
   const isUnpassed = ({ signer, signed }: EvmFlight) =>
-    signer === desk.signer.address && signed.nonce >= head.nonce;
-  const hasRoom = flights.length < desk.config.maxInFlight;
+    signer === sender.signer.address && signed.nonce >= head.nonce;
+  const hasRoom = flights.length < sender.config.maxInFlight;
   const [first, ...later] = flights.filter(isUnpassed);
   const asked = flights.filter(
-    (flight) => flight === first || !(isUnpassed(flight) || isRipening(desk, flight, head, hasRoom)),
+    (flight) =>
+      flight === first || !(isUnpassed(flight) || awaitsConfirmations(sender, flight, head, hasRoom)),
   );
-  const receipts = await ask(desk, asked, head);
+  const receipts = await ask(sender, asked, head);
 
   // If the first of them has a receipt after all, the count is stale, and says nothing of the others.
   const ofFirst = first && receipts.get(first);
-  if (ofFirst) for (const entry of await ask(desk, later, head)) receipts.set(...entry);
+  if (ofFirst) for (const entry of await ask(sender, later, head)) receipts.set(...entry);
   else if (ofFirst === null) for (const flight of later) receipts.set(flight, null);
 
-  if (desk.config.confirmations > 1) await strikeOrphans(desk, receipts, head);
+  if (sender.config.confirmations > 1) await strikeOrphans(sender, receipts, head);
   return receipts;
 }
 
 /** A chain that mines on demand may never add the blocks that would confirm its last. */
-export function isFinal({ config, reader }: Desk, height: number, head: HeadState): boolean {
+export function isFinal({ config, reader }: SenderContext, height: number, head: HeadState): boolean {
   const depth = head.height - height + 1;
   return depth >= config.confirmations || (depth >= 1 && reader.heads.standsStill());
 }
 
 /** Asks after every hash of each flight, since any of them may be the one that was mined. */
 async function ask(
-  { reader: { node }, context }: Desk,
+  { reader: { node }, context }: SenderContext,
   flights: EvmFlight[],
   head: HeadState,
 ): Promise<Receipts> {
@@ -71,13 +76,13 @@ function queriesFor({ txIds, signedAtMs }: EvmFlight, nowMs: number): Query<Node
 }
 
 /** After a reorg, a node's index can go on serving a receipt from a block that it has left. */
-async function strikeOrphans(desk: Desk, receipts: Receipts, head: HeadState): Promise<void> {
+async function strikeOrphans(sender: SenderContext, receipts: Receipts, head: HeadState): Promise<void> {
   const settling = [...receipts].flatMap(([flight, receipt]) =>
-    receipt && isFinal(desk, receipt.blockNumber, head) ? [{ flight, receipt }] : [],
+    receipt && isFinal(sender, receipt.blockNumber, head) ? [{ flight, receipt }] : [],
   );
   const doubtful = settling.filter(({ receipt }) => receipt.blockHash !== head.parentHash);
   const heights = new Set(doubtful.map(({ receipt }) => receipt.blockNumber));
-  const hashes = (await desk.reader.node.all([...heights].map(getBlock))).map((block) => block.hash);
+  const hashes = (await sender.reader.node.all([...heights].map(getBlock))).map((block) => block.hash);
   for (const { flight, receipt } of doubtful) {
     if (!hashes.includes(receipt.blockHash)) receipts.set(flight, null);
   }
@@ -87,14 +92,19 @@ async function strikeOrphans(desk: Desk, receipts: Receipts, head: HeadState): P
  * Whether a flight whose nonce is used cannot be final yet. If a job's will be by the next block, and no
  * other is waiting for its room, then to learn first that it is mined would cost a request and a row for nothing.
  */
-function isRipening(desk: Desk, { scope, signed }: EvmFlight, head: HeadState, hasRoom: boolean): boolean {
+function awaitsConfirmations(
+  sender: SenderContext,
+  { scope, signed }: EvmFlight,
+  head: HeadState,
+  hasRoom: boolean,
+): boolean {
   const { minedHeight, signedHeight, contested } = signed;
-  if (minedHeight !== undefined) return minedHeight <= head.height && !isFinal(desk, minedHeight, head);
-  const isFinalNext = head.height + 1 === signedHeight + desk.config.confirmations;
-  return scope === "jobs" && hasRoom && !contested && isFinalNext && !isFinal(desk, signedHeight + 1, head);
+  if (minedHeight !== undefined) return minedHeight <= head.height && !isFinal(sender, minedHeight, head);
+  const isFinalNext = head.height + 1 === signedHeight + sender.config.confirmations;
+  return scope === "jobs" && hasRoom && !contested && isFinalNext && !isFinal(sender, signedHeight + 1, head);
 }
 
 function isPlausible(answer: NodeReceipt | NodeFault | null, head: HeadState): answer is NodeReceipt {
   if (answer === null || answer instanceof NodeFault) return false;
-  return answer.blockNumber <= head.height + MOST_BLOCKS_AHEAD;
+  return answer.blockNumber <= head.height + MAX_BLOCKS_AHEAD;
 }

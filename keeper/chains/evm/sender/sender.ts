@@ -1,13 +1,13 @@
 import { NodeFault } from "../../../core/errors.ts";
 import type { Sender } from "../../../core/ports/sender.ts";
-import type { Pack } from "../../../core/ports/simulator.ts";
+import type { PreparedTx } from "../../../core/ports/simulator.ts";
 import type { Moment } from "../../../core/time.ts";
 import type { HeadState } from "../heads.ts";
 import { inChunks } from "../node/node.ts";
 import { sendRaw } from "../node/queries.ts";
-import type { Evidence, Payload } from "../types.ts";
-import type { Desk } from "./desk.ts";
-import { byNonce, type EvmFlight, type EvmProgress, type Signed, type Wanted } from "./flight.ts";
+import type { Payload, ReceiptData } from "../types.ts";
+import type { SenderContext } from "./context.ts";
+import { byNonce, type EvmFlight, type EvmTxUpdate, type Signed, type Wanted } from "./flight.ts";
 import { auditCount } from "./missing.ts";
 import { type LastLook, nextLookMs } from "./next-look.ts";
 import { track } from "./track.ts";
@@ -15,36 +15,36 @@ import { track } from "./track.ts";
 /** The node has these bytes or has mined that nonce, which is what a resend expects to hear. */
 const EXPECTED_REFUSAL = /\bknown|already|nonce (is )?too low/i;
 
-export class EvmSender implements Sender<Payload, Signed, Evidence> {
-  readonly #desk: Desk;
+export class EvmSender implements Sender<Payload, Signed, ReceiptData> {
+  readonly #sender: SenderContext;
   readonly #last: LastLook;
 
-  constructor(desk: Desk) {
-    this.#desk = desk;
-    this.#last = desk.context.memo<LastLook>("evm:tracking", () => ({ atMs: 0, height: 0, unheard: 0 }));
+  constructor(sender: SenderContext) {
+    this.#sender = sender;
+    this.#last = sender.context.memo<LastLook>("evm:tracking", () => ({ atMs: 0, height: 0, unheard: 0 }));
   }
 
   room(): number {
-    const { config, ledger } = this.#desk;
-    return Math.max(0, config.maxInFlight - ledger.flights().filter((flight) => !flight.mined).length);
+    const { config, nonces } = this.#sender;
+    return Math.max(0, config.maxInFlight - nonces.flights().filter((flight) => !flight.mined).length);
   }
 
-  async sign(packs: Pack<Payload>[], scope: string): Promise<EvmFlight[]> {
-    const { reader, ledger, signer } = this.#desk;
+  async sign(txs: PreparedTx<Payload>[], scope: string): Promise<EvmFlight[]> {
+    const { reader, nonces, signer } = this.#sender;
     // The pass chose this work before it knew that jobs were paused.
-    if (ledger.hasJustPaused) return [];
+    if (nonces.hasJustPaused) return [];
     const head = await reader.heads.current();
-    const first = ledger.next(head.nonce);
+    const first = nonces.next(head.nonce);
     return Promise.all(
-      packs.map(async ({ payload, claims, risk }, index) => {
-        return { ...(await signer.launch(payload, first + index, risk, head)), scope, claims };
+      txs.map(async ({ payload, occurrences, risk }, index) => {
+        return { ...(await signer.signNew(payload, first + index, risk, head)), scope, occurrences };
       }),
     );
   }
 
   /** One request after another, lowest nonce first: a pool holds few transactions behind a gap. */
-  async send(flights: EvmFlight[]): Promise<EvmProgress[]> {
-    const { reader, context } = this.#desk;
+  async send(flights: EvmFlight[]): Promise<EvmTxUpdate[]> {
+    const { reader, context } = this.#sender;
     const affordable = byNonce(flights).slice(0, reader.node.callsLeft(0));
     const unheardBefore = this.#last.unheard;
     this.#last.unheard += 1;
@@ -59,16 +59,16 @@ export class EvmSender implements Sender<Payload, Signed, Evidence> {
   }
 
   trackAt(flights: EvmFlight[]): Moment {
-    return { timeMs: nextLookMs(this.#desk, flights, this.#last) };
+    return { timeMs: nextLookMs(this.#sender, flights, this.#last) };
   }
 
-  async track(flights: EvmFlight[], wanted: Wanted): Promise<EvmProgress[]> {
-    const { context, reader } = this.#desk;
+  async track(flights: EvmFlight[], wanted: Wanted): Promise<EvmTxUpdate[]> {
+    const { context, reader } = this.#sender;
     const unheard = this.#last.unheard > 0;
     try {
-      const progress = await track(this.#desk, flights, wanted, unheard);
+      const progress = await track(this.#sender, flights, wanted, unheard);
       this.#last.height = (await reader.heads.current()).height;
-      if (!progress.some((each) => each.status === "flying" && each.resend)) this.#last.unheard = 0;
+      if (!progress.some((each) => each.status === "pending" && each.resend)) this.#last.unheard = 0;
       return progress;
     } catch (error) {
       // What was sent before an outage may not have outlasted it.
@@ -81,11 +81,11 @@ export class EvmSender implements Sender<Payload, Signed, Evidence> {
 
   /** Compares a head's nonce with the ledger's. Only jobs are at stake. */
   async audit(head: HeadState): Promise<void> {
-    if (this.#desk.config.jobs.length > 0) await auditCount(this.#desk, head);
+    if (this.#sender.config.jobs.length > 0) await auditCount(this.#sender, head);
   }
 
   async #post(flights: EvmFlight[]): Promise<void> {
-    const { reader, context } = this.#desk;
+    const { reader, context } = this.#sender;
     const replies = await reader.node.each(flights.map((flight) => sendRaw(flight.signed.raw)));
     const fault = replies.find((reply) => reply instanceof NodeFault);
     if (fault) throw fault;

@@ -1,6 +1,6 @@
 import { type Address, type Hex, keccak256, parseTransaction } from "viem";
 import { signTransaction } from "viem/accounts";
-import { largest } from "../../../core/bigints.ts";
+import { max } from "../../../core/bigints.ts";
 import type { Clock } from "../../../core/time.ts";
 import type { HeadState } from "../heads.ts";
 import type { Payload } from "../types.ts";
@@ -21,7 +21,7 @@ export class Signer {
   }
 
   /** A flight that serves no claim yet. */
-  async launch(payload: Payload, nonce: number, risk: bigint, head: HeadState): Promise<EvmFlight> {
+  async signNew(payload: Payload, nonce: number, risk: bigint, head: HeadState): Promise<EvmFlight> {
     const raw = await this.#sign(payload, nonce);
     const hash = keccak256(raw);
     const signedAtMs = this.#clock.nowMs();
@@ -37,7 +37,7 @@ export class Signer {
     return {
       id: hash,
       signer: this.address,
-      claims: [],
+      occurrences: [],
       txIds: [hash],
       signed,
       risk,
@@ -53,7 +53,7 @@ export class Signer {
       ...flight,
       txIds: [...flight.txIds, keccak256(raw)],
       signed: { ...flight.signed, raw, pricedAtMs: this.#clock.nowMs() },
-      risk: largest(risk, flight.risk),
+      risk: max(risk, flight.risk),
     };
   }
 

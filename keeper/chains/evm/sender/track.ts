@@ -1,12 +1,12 @@
 import type { HeadState } from "../heads.ts";
 import type { NodeReceipt } from "../node/replies.ts";
-import type { Desk } from "./desk.ts";
+import type { SenderContext } from "./context.ts";
 import {
   byNonce,
   dropped,
   type EvmFlight,
-  type EvmProgress,
-  flying,
+  type EvmTxUpdate,
+  pending,
   UNTRACEABLE_AFTER_MS,
   type Wanted,
 } from "./flight.ts";
@@ -17,14 +17,14 @@ import { Unmined } from "./unmined.ts";
 
 /** Each flight has a receipt, or has lost its nonce without one, or is still to be mined. */
 export async function track(
-  desk: Desk,
+  sender: SenderContext,
   flights: EvmFlight[],
   wanted: Wanted,
   unheard: boolean,
-): Promise<EvmProgress[]> {
-  const head = await desk.reader.heads.current();
-  const receipts = await lookUpReceipts(desk, byNonce(flights), head);
-  const own = byNonce([...receipts.keys()]).filter((flight) => flight.signer === desk.signer.address);
+): Promise<EvmTxUpdate[]> {
+  const head = await sender.reader.heads.current();
+  const receipts = await lookUpReceipts(sender, byNonce(flights), head);
+  const own = byNonce([...receipts.keys()]).filter((flight) => flight.signer === sender.signer.address);
   // A receipt outranks a count, which may be stale.
   const count = Math.max(
     head.nonce,
@@ -34,30 +34,35 @@ export async function track(
   const passed = lacking.filter((flight) => flight.signed.nonce < count);
   const waiting = lacking.filter((flight) => flight.signed.nonce >= count);
 
-  const pushed = await new Unmined(desk, head, waiting).push(count, wanted, unheard);
-  const traced = await traceMissing(desk, passed, head, wanted);
+  const pushed = await new Unmined(sender, head, waiting).push(count, wanted, unheard);
+  const traced = await traceMissing(sender, passed, head, wanted);
   const others = [...receipts].flatMap(([flight, receipt]) => {
-    if (receipt) return book(desk, flight, receipt, head);
-    return own.includes(flight) ? [] : outwait(desk, flight);
+    if (receipt) return recordReceipt(sender, flight, receipt, head);
+    return own.includes(flight) ? [] : expireOldKey(sender, flight);
   });
   return [...others, ...traced, ...pushed];
 }
 
-function book(desk: Desk, flight: EvmFlight, receipt: NodeReceipt, head: HeadState): EvmProgress[] {
+function recordReceipt(
+  sender: SenderContext,
+  flight: EvmFlight,
+  receipt: NodeReceipt,
+  head: HeadState,
+): EvmTxUpdate[] {
   const height = receipt.blockNumber;
   // Mined since the head was read. This pass's checks do not see it, so it must not count as mined yet.
   if (height > head.height) return [];
-  desk.reader.heads.noteReceipt(height, dataFeePerByte(flight, receipt));
-  if (isFinal(desk, height, head)) {
-    desk.ledger.spent(flight, height);
+  sender.reader.heads.noteReceipt(height, dataFeePerByte(flight, receipt));
+  if (isFinal(sender, height, head)) {
+    sender.nonces.spent(flight, height);
     return [settled(flight, receipt)];
   }
   if (flight.signed.minedHeight === height) return [];
-  return [flying(flight, { minedHeight: height, missing: undefined }, false)];
+  return [pending(flight, { minedHeight: height, missing: undefined }, false)];
 }
 
 /** An earlier key's flight cannot be replaced, and must not be resent. */
-function outwait({ context }: Desk, flight: EvmFlight): EvmProgress[] {
+function expireOldKey({ context }: SenderContext, flight: EvmFlight): EvmTxUpdate[] {
   if (context.clock.nowMs() - flight.signed.pricedAtMs <= UNTRACEABLE_AFTER_MS) return [];
   return [dropped(flight, "an earlier key signed it, and it has not been mined")];
 }

@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import type { Glance } from "../../../../durable-objects/network-object.ts";
+import type { Overview } from "../../../../durable-objects/network-object.ts";
 import { type Report, TROUBLED_STATES } from "../../../../keeper/core/views/types.ts";
 import type { NetworkStatus } from "../../networks.ts";
 import { type Finding, findingsOf, ofNetwork, tasksIn } from "../findings.ts";
@@ -11,7 +11,7 @@ import type { Page } from "../parts/layout.ts";
 import { taskFilters, taskTable } from "../parts/task-table.ts";
 import { commandPath, tasksPath } from "../paths.ts";
 
-export function overviewPage(statuses: NetworkStatus<Glance>[]): Page {
+export function overviewPage(statuses: NetworkStatus<Overview>[]): Page {
   const answered = statuses.filter((status) => "report" in status);
   const reports = answered.map(({ report }) => report);
   const findings = findingsOf(statuses);
@@ -48,7 +48,7 @@ function findingItem({ network, title, text, fix, href }: Finding): Html {
   </li>`;
 }
 
-function panel(status: { name: string } & Glance): Html {
+function panel(status: { name: string } & Overview): Html {
   const { report, tasks: worst, history } = status;
   const { name, paused, watching } = report;
   const condition = ofNetwork(status).length > 0 ? "troubled" : watching ? "watching" : "healthy";

@@ -3,7 +3,7 @@ import { formatAmount } from "../../../../keeper/core/amount.ts";
 import type { Coin } from "../../../../keeper/core/settings.ts";
 import { briefAmount, label, relativeTime } from "../format.ts";
 
-const LONGEST_WHOLE_ID = 24;
+const MAX_WHOLE_ID = 24;
 
 /** `html` escapes whatever is put into it, unless that too came from `html`. */
 export type Html = ReturnType<typeof html>;
@@ -26,7 +26,7 @@ export function badge(word: string): Html {
 
 /** A long one shows only its ends, but is found and copied whole. */
 export function identifier(id: string): Html {
-  if (id.length <= LONGEST_WHOLE_ID) return html`<code>${id}</code>`;
+  if (id.length <= MAX_WHOLE_ID) return html`<code>${id}</code>`;
   return html`<code class="id" title="${id}">${id.slice(0, 6)}<span>${id.slice(6, -4)}</span>${id.slice(-4)}</code>`;
 }
 

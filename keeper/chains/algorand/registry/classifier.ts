@@ -1,0 +1,151 @@
+import { backsOff, type FailedAttempt, type Failure, type RetryDecision } from "../../../core/ports/work.ts";
+import { exponentialBackoff, MINUTE_MS, SECOND_MS } from "../../../core/time.ts";
+import { EXPIRED } from "../failures.ts";
+import { roundsAfterFailure, roundsAfterRefusal, siteOf } from "./backoff.ts";
+import { upkeepBefore } from "./execution.ts";
+import type { Reader } from "./reader.ts";
+import type { ExecutionDetail, Registry } from "./registry.ts";
+import { extendStreak } from "./streaks.ts";
+import { hasHead, MARK } from "./table.ts";
+import type { Upkeep } from "./upkeep.ts";
+import type { Winners } from "./winners.ts";
+
+/** A rival's transaction that is in the pool now is in a block by then. */
+const ROUNDS_FOR_A_RIVAL = 2;
+/** After this many sends are refused with no rival or outage to explain it, the upkeep is the cause. */
+const UNEXPLAINED_REFUSALS = 5;
+const MAX_HOLD_MS = 15 * SECOND_MS;
+/** Longer, since each try that is sent costs rows. */
+const MAX_REFUSED_HOLD_MS = 5 * MINUTE_MS;
+
+/** Decides whose fault a setback was from the box, since the same error can mean a broken upkeep or a lost race. */
+export class FailureClassifier {
+  readonly #registry: Registry;
+  readonly #reader: Reader;
+  readonly #winners: Winners;
+
+  constructor(registry: Registry, reader: Reader, winners: Winners) {
+    this.#registry = registry;
+    this.#reader = reader;
+    this.#winners = winners;
+  }
+
+  async classify(failedAttempts: FailedAttempt<ExecutionDetail>[]): Promise<RetryDecision[]> {
+    const ids = failedAttempts.filter(needsBox).map(({ occurrence }) => BigInt(occurrence.task));
+    const requests = this.#registry.context.budget.requestsLeft();
+    const checked = new Set(await this.#reader.refresh(ids, requests).catch(() => []));
+    return Promise.all(
+      failedAttempts.map((failedAttempt) => {
+        const before = upkeepBefore(failedAttempt.occurrence);
+        if (!needsBox(failedAttempt) || checked.has(before.id))
+          return this.#decide(before, failedAttempt.failure);
+        this.#registry.table.mark(before.id, MARK.doubted);
+        return this.#hold(before, { ...failedAttempt.failure, cause: "keeper" });
+      }),
+    );
+  }
+
+  async #decide(before: Upkeep, failure: Failure): Promise<RetryDecision> {
+    const { table } = this.#registry;
+    const row = table.get(before.id);
+    if (!row || !hasHead(row))
+      return this.#lostRace(before, { ...failure, reason: "it was cancelled" }, true);
+    if (row.upkeep.nextRound !== before.nextRound) {
+      const round = row.upkeep.lastServicedRound;
+      const winner = { address: await this.#winners.of(before.id, round), round };
+      return this.#lostRace(before, { ...failure, reason: "another keeper ran it first" }, true, winner);
+    }
+    if (failure.cause === "keeper") return this.#hold(before, failure);
+
+    // A simulation does not see the pool. If it passed and the registry then refused, a rival is waiting there.
+    const isContested = failure.cause === "race" || (failure.cause === "task" && failure.txId !== undefined);
+    if (!isContested) return this.#backOff(before, failure);
+    const { count } = extendStreak(this.#registry, before, "contested");
+    if (count >= UNEXPLAINED_REFUSALS) return this.#backOff(before, { ...failure, cause: "target" });
+    table.mark(before.id, MARK.doubted);
+    return this.#lostRace(
+      before,
+      { ...failure, reason: "another keeper's transaction is in the pool" },
+      false,
+    );
+  }
+
+  #lostRace(
+    before: Upkeep,
+    failure: Failure,
+    hasMoved: boolean,
+    winner?: { address?: string; round: number },
+  ): RetryDecision {
+    const { context, algod } = this.#registry;
+    const { height } = algod.rounds;
+    context.log("race_lost", {
+      round: height,
+      upkeep_id: before.id,
+      target_app: before.target,
+      winner: winner?.address ?? null,
+      won_at_round: winner?.round ?? null,
+      fee_forgone: before.feeAt(winner?.round ?? height + 2),
+      spent: 0,
+      broadcast: failure.txId !== undefined,
+      registry_advanced: hasMoved,
+      tx_id: failure.txId ?? null,
+      reason: failure.reason,
+    });
+    const retryAt = { height: hasMoved ? 0 : height + ROUNDS_FOR_A_RIVAL };
+    return { task: String(before.id), failure: { ...failure, cause: "race" }, retryAt };
+  }
+
+  #hold(before: Upkeep, failure: Failure): RetryDecision {
+    const { context, algod, table } = this.#registry;
+    const { height, roundMs, lastReceiptRound } = algod.rounds;
+    const wasSent = failure.txId !== undefined;
+    const wasRefused = wasSent && failure.reason !== EXPIRED.reason;
+    const { count, previousRound } = extendStreak(this.#registry, before, wasRefused ? "refused" : "held");
+    // A target can tell a send from a simulation, and fail the send in a way that looks like the node's doing.
+    const othersLand = lastReceiptRound > previousRound;
+    if (wasRefused && count >= UNEXPLAINED_REFUSALS && othersLand) {
+      return this.#backOff(before, { ...failure, cause: "task" });
+    }
+
+    if (wasSent) table.mark(before.id, MARK.aloneOnce);
+    if (count === 1) {
+      context.log("deferred", { round: height, upkeep_id: before.id, reason: context.clean(failure.reason) });
+    }
+    const longestMs = wasRefused ? MAX_REFUSED_HOLD_MS : MAX_HOLD_MS;
+    const waitMs = wasSent && count === 1 ? 0 : exponentialBackoff(Math.ceil(roundMs), count, longestMs);
+    return { task: String(before.id), failure, retryAt: { timeMs: context.clock.nowMs() + waitMs } };
+  }
+
+  #backOff(before: Upkeep, failure: Failure): RetryDecision {
+    const { context, config, algod, records, table } = this.#registry;
+    const { id, intervalRounds } = before;
+    const { height } = algod.rounds;
+    const failures = (records.backoff(String(id))?.failures ?? 0) + 1;
+    const mayPayMore = failure.feeNeeded !== undefined && before.feeCap > before.feeAt(height);
+    const waitRounds =
+      failure.cause === "target" || mayPayMore
+        ? roundsAfterRefusal(failures, intervalRounds, config.refusalBackoffRounds)
+        : roundsAfterFailure(failures, intervalRounds);
+    table.mark(id, MARK.aloneAlways);
+    context.log("execute_failed", {
+      round: height,
+      upkeep_id: id,
+      target_app: before.target,
+      failures,
+      next_attempt_round: height + waitRounds,
+      broadcast: failure.txId !== undefined,
+      target_refusal: failure.cause === "target",
+      site: siteOf(failure.reason),
+      registry_advanced: false,
+      fee_needed: failure.feeNeeded,
+      reason: context.clean(failure.reason),
+    });
+    return { task: String(id), failure, retryAt: { height: height + waitRounds } };
+  }
+}
+
+/** A simulation that got as far as the target, or as a price, has already shown the upkeep to be due. */
+function needsBox({ failure }: FailedAttempt): boolean {
+  if (failure.txId !== undefined) return backsOff(failure) || failure.cause === "race";
+  return failure.cause === "race" || (failure.cause === "task" && failure.feeNeeded === undefined);
+}

@@ -1,0 +1,84 @@
+import type { Alert, KeeperEvent, Notice, Problem } from "../notices.ts";
+import type { Source } from "../ports/source.ts";
+import type { UnitOfWork } from "../ports/store.ts";
+import type { KeeperDeps } from "./deps.ts";
+
+/** Who is reviewed together. A group that could not be looked at keeps its problems. */
+export type ProblemGroup = "keeper" | "jobs" | "registry";
+
+/** Turns events and changes of problem into alerts. They are committed with the state that caused them. */
+export class AlertTracker {
+  readonly #deps: KeeperDeps;
+  readonly #unit: UnitOfWork;
+
+  constructor(deps: KeeperDeps, unit: UnitOfWork) {
+    this.#deps = deps;
+    this.#unit = unit;
+  }
+
+  event(event: KeeperEvent): void {
+    this.#announce(event, "event");
+  }
+
+  isOpen(group: ProblemGroup, problem: Pick<Problem, "kind" | "task">): boolean {
+    return this.#open(group).has(keyOf(problem));
+  }
+
+  /** Announces the problems that are new, and the recovery of those that are gone. Returns the new ones. */
+  review(group: ProblemGroup, problems: Problem[], source?: Source): Problem[] {
+    const open = this.#open(group);
+    const current = new Map(problems.map((problem) => [keyOf(problem), problem]));
+    for (const [key, { kind, task }] of open) {
+      if (current.has(key)) continue;
+      open.delete(key);
+      const isGone = task !== undefined && !source?.describe(task);
+      this.#announce(
+        { kind, task, text: isGone ? `Task ${task} is gone.` : recoveryText({ kind, task }) },
+        "recovered",
+      );
+    }
+    const fresh = [...current.values()].filter((problem) => !open.has(keyOf(problem)));
+    for (const problem of fresh) {
+      open.set(keyOf(problem), { kind: problem.kind, task: problem.task });
+      this.#announce(problem, "problem");
+    }
+    return fresh;
+  }
+
+  #open(group: ProblemGroup): Map<string, Pick<Problem, "kind" | "task">> {
+    return this.#unit.document(`problems:${group}`, () => new Map());
+  }
+
+  #announce(notice: Notice, status: Alert["status"]): void {
+    const { settings, alerts, clock, log } = this.#deps;
+    if (!alerts.kinds.includes(notice.kind)) return;
+    const atMs = clock.nowMs();
+    const serial = ++this.#unit.memo("alerts", () => ({ count: 0 })).count;
+    const id = `${settings.name}-${atMs}-${serial}`;
+    const { kind, task, text, fix, txId } = notice;
+    const link = txId && settings.explorer?.replace("{tx}", encodeURIComponent(txId));
+    if (alerts.hasChannel) this.#unit.enqueue({ ...notice, id, network: settings.name, status, atMs, link });
+    else log("alert", { id, kind, status, task, text, fix, tx_id: txId });
+  }
+}
+
+function keyOf({ kind, task = "" }: Pick<Problem, "kind" | "task">): string {
+  return `${kind} ${task}`;
+}
+
+function recoveryText({ kind, task }: Pick<Problem, "kind" | "task">): string {
+  const texts: Record<Problem["kind"], string> = {
+    run_dry: `Task ${task} is revived: it can pay for a run again.`,
+    short_runway: `Task ${task} no longer has a short runway.`,
+    unserviced: `Task ${task} is no longer overdue.`,
+    job_failing: `Job ${task} is no longer failing.`,
+    missed_tick: `Job ${task} is back on schedule.`,
+    low_balance: "The keeper's balance is enough again.",
+    stuck_transaction: "No transaction is stuck any more.",
+    spend_cap: "daily_spend has room again.",
+    nodes_down: "The nodes answer again.",
+    paused: "The keeper has resumed.",
+    misconfigured: "The configuration works now.",
+  };
+  return texts[kind];
+}

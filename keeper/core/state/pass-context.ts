@@ -1,0 +1,144 @@
+import { BudgetSpent } from "../errors.ts";
+import { JobSource } from "../jobs/source.ts";
+import type { Chain } from "../ports/chain.ts";
+import type { ChainContext, Log } from "../ports/context.ts";
+import type { Flight } from "../ports/sender.ts";
+import type { Source } from "../ports/source.ts";
+import type { UnitOfWork } from "../ports/store.ts";
+import { oneLine } from "../redact.ts";
+import type { NetworkSettings } from "../settings.ts";
+import { SweepSource } from "../sweep.ts";
+import { type Clock, type Moment, SECOND_MS } from "../time.ts";
+import { AlertTracker } from "./alert-tracker.ts";
+import type { KeeperDeps } from "./deps.ts";
+import { Funds } from "./funds.ts";
+import { Records } from "./records.ts";
+import { RetryBudget } from "./retry-budget.ts";
+import { Stats } from "./stats.ts";
+import { type Status, statusOf } from "./status.ts";
+
+/** A network's stored state, with its chain and sources built on it, for one pass or for reading. */
+export class PassContext {
+  readonly deps: KeeperDeps;
+  readonly settings: NetworkSettings;
+  readonly clock: Clock;
+  readonly log: Log;
+  readonly alignMs: number;
+  readonly unit: UnitOfWork;
+  readonly status: Status;
+  readonly stats: Stats;
+  readonly funds: Funds;
+  readonly retryBudget: RetryBudget;
+  readonly alerts: AlertTracker;
+  readonly chain: Chain;
+  readonly jobs: Source;
+  readonly sweep?: Source;
+  /** In the order that they are served. */
+  readonly sources: Source[];
+  readonly #records = new Map<string, Records>();
+  readonly #onCommit: () => void;
+  #requestsLeft: number;
+
+  constructor(deps: KeeperDeps, unit: UnitOfWork, onCommit = () => {}) {
+    const { settings, clock } = deps;
+    this.deps = deps;
+    this.#onCommit = onCommit;
+    this.settings = settings;
+    this.clock = clock;
+    this.log = deps.log;
+    this.alignMs = settings.alignSeconds * SECOND_MS;
+    this.unit = unit;
+    this.status = statusOf(unit);
+    this.stats = new Stats(unit, clock);
+    this.funds = new Funds(settings, unit, this.stats, clock);
+    this.retryBudget = new RetryBudget(settings.plan, unit, clock);
+    this.alerts = new AlertTracker(deps, unit);
+    this.#requestsLeft = settings.requestBudget;
+
+    const context = this.#context();
+    this.chain = deps.openChain(context);
+    this.jobs = new JobSource(deps.jobs, this.chain, context, this.stats);
+    this.sweep = settings.sweep && new SweepSource(settings, settings.sweep, this.chain, context, this.funds);
+    this.sources = [this.jobs, this.chain.registry, this.sweep].filter((source) => source !== undefined);
+  }
+
+  get requestsLeft(): number {
+    return this.#requestsLeft;
+  }
+
+  get flights(): Flight[] {
+    return [...this.unit.flights.values()];
+  }
+
+  keepFlight(flight: Flight): void {
+    this.unit.flights.set(flight.id, flight);
+    if (flight.scope) this.records(flight.scope).flightsChanged();
+  }
+
+  endFlight(flight: Flight): void {
+    this.unit.flights.delete(flight.id);
+    if (flight.scope) this.records(flight.scope).flightsChanged();
+  }
+
+  records(scope: string): Records {
+    const records = this.#records.get(scope) ?? new Records(this.unit, scope);
+    this.#records.set(scope, records);
+    return records;
+  }
+
+  /** Heights are judged by the last head seen, so this makes no request. */
+  hasReached(moment: Moment): boolean {
+    if ("timeMs" in moment) return moment.timeMs <= this.clock.nowMs();
+    return moment.height <= (this.chain.simulator.lastHead()?.height ?? -1);
+  }
+
+  expectedAtMs(moment: Moment): number {
+    return "timeMs" in moment ? moment.timeMs : this.chain.simulator.expectedAtMs(moment.height);
+  }
+
+  clean(text: string): string {
+    return oneLine(this.deps.redact(text));
+  }
+
+  commit(): void {
+    this.unit.commit((rows) => {
+      this.stats.today.rowsWritten += rows;
+    });
+    this.#onCommit();
+  }
+
+  #context(): ChainContext {
+    return {
+      clock: this.clock,
+      log: (event, fields) => {
+        if (event === "node_fault") this.stats.totals.nodeFaults += 1;
+        this.log(event, fields);
+      },
+      budget: {
+        requestsLeft: () => this.#requestsLeft,
+        affords: (amount) => amount <= (this.funds.leftToday() ?? amount),
+      },
+      fetch: (url, init) => this.#fetch(url, init),
+      memo: (name, initial) => this.unit.memo(name, initial),
+      snapshot: (name) => this.unit.snapshot(name),
+      records: (scope) => this.records(scope),
+      flights: () => this.flights,
+      spendable: () => this.funds.funds?.spendable,
+      announces: (kind) => this.deps.alerts.kinds.includes(kind),
+      announce: (event) => this.alerts.event(event),
+      pauseJobs: (reason) => {
+        this.status.jobsPausedFor = this.clean(reason);
+      },
+      clean: (text) => this.clean(text),
+    };
+  }
+
+  async #fetch(url: string, init?: RequestInit): Promise<Response> {
+    this.unit.assertLease();
+    if (this.#requestsLeft <= 0) throw new BudgetSpent("this invocation has made all its requests");
+    this.#requestsLeft -= 1;
+    this.stats.today.nodeRequests += 1;
+    this.stats.totals.nodeRequests += 1;
+    return this.deps.fetch(url, init);
+  }
+}
