@@ -10,8 +10,8 @@ export interface Traits {
   minTip: bigint;
   /** The pool refuses a larger signed transaction. */
   maxTxBytes: number;
-  /** The highest gas limit that the chain is known to allow a transaction. */
-  maxTxGas: bigint;
+  /** The highest gas limit of one transaction. Undefined where the chain's cap is not known. */
+  maxTxGas?: bigint;
   /** The chain charges for the whole gas limit, and its nodes report the limit as the gas used. */
   chargesGasLimit: boolean;
   /** The rollup charges for its data in extra gas, which only `eth_estimateGas` is sure to count. */
@@ -24,12 +24,13 @@ export interface Traits {
 
 /** The cap that the Osaka fork puts on a transaction's gas limit (EIP-7825). */
 export const OSAKA_MAX_TX_GAS = 2n ** 24n;
+/** The Amsterdam fork lifts that cap, to leave room for the gas that new state costs (EIP-8037). */
+const AMSTERDAM_MAX_TX_GAS = 2n ** 32n - 1n;
 
 /** A chain that is not in the table is taken to follow Ethereum's rules and to run geth's pool. */
 const UNKNOWN: Traits = {
   minTip: 0n,
   maxTxBytes: 128 * 1_024,
-  maxTxGas: OSAKA_MAX_TX_GAS,
   chargesGasLimit: false,
   dataFeeAsGas: false,
   parentBlockNumbers: false,
@@ -41,8 +42,8 @@ const MONAD = { maxTxGas: 30_000_000n, chargesGasLimit: true };
 const POLYGON = { minTip: parseGwei("25") };
 
 const KNOWN: Record<number, Partial<Traits>> = {
-  1: { name: "Ethereum", minBlockMs: 12_000 },
-  11155111: { name: "Sepolia", minBlockMs: 12_000 },
+  1: { name: "Ethereum", minBlockMs: 12_000, maxTxGas: OSAKA_MAX_TX_GAS },
+  11155111: { name: "Sepolia", minBlockMs: 12_000, maxTxGas: AMSTERDAM_MAX_TX_GAS },
   560048: { name: "Hoodi", minBlockMs: 12_000 },
   100: { name: "Gnosis", minBlockMs: 5_000 },
   10: { name: "OP Mainnet", minBlockMs: 2_000 },

@@ -1,20 +1,32 @@
-import type { Address, Hex } from "viem";
+import type { Abi, Address, Hex } from "viem";
 import type { Heads } from "./heads.ts";
 import type { EvmNode } from "./node/node.ts";
 import type { EventLog } from "./node/replies.ts";
 import type { Fees } from "./pricing.ts";
 
-/** All that reads the chain. It holds no key. */
+/** The parts that read the chain. None of them holds a key. */
 export interface Reader {
   node: EvmNode;
   heads: Heads;
 }
 
-export type Call = { to: Address; data: Hex; value: bigint } & (
-  | { gasLimit?: bigint; simulated?: false }
-  /** Its source has just run it with this limit, so the simulator only prices it. */
-  | { gasLimit: bigint; simulated: true }
-);
+export interface FollowingCall {
+  to: Address;
+  data: Hex;
+  value: bigint;
+  gasLimit?: bigint;
+  /** The target's ABI, whose errors name a revert. */
+  abi?: Abi;
+}
+
+export type Call = FollowingCall & {
+  /** The calls still to come in this run, in order. They are simulated after this one, and not signed with it. */
+  followedBy?: FollowingCall[];
+} & (
+    | { simulated?: false }
+    /** The source has just simulated the call with this limit, so the simulator only prices it. */
+    | { gasLimit: bigint; simulated: true }
+  );
 
 /** A transaction that lacks only its nonce. */
 export interface Payload {
