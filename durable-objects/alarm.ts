@@ -1,11 +1,11 @@
 import { SECOND_MS } from "../keeper/core/time.ts";
 
-/** An alarm that is this late without having fired is taken for lost. */
+/** An alarm that has not fired this long after its time is treated as lost. */
 const LOST_AFTER_MS = 30 * SECOND_MS;
 
 /**
- * Makes sure that the alarm fires by `atMs`. Setting it costs a stored row, so one that fires sooner is
- * left alone. That also keeps a stream of callers from pushing it ahead of them.
+ * Makes sure that the alarm fires by `atMs`. Setting an alarm costs a written row, so an earlier alarm is
+ * left alone. That also stops a stream of callers from postponing the alarm for ever.
  */
 export async function wakeBy(storage: DurableObjectStorage, atMs: number): Promise<void> {
   const setMs = await storage.getAlarm();

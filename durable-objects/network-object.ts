@@ -6,12 +6,17 @@ import type { HistoryQuery, NumberedEntry } from "../keeper/core/ports/store.ts"
 import { SECOND_MS } from "../keeper/core/time.ts";
 import type { Report, RetryResult, TaskPage, TaskQuery, TaskView } from "../keeper/core/views/types.ts";
 import { wakeBy } from "./alarm.ts";
-import { type Network, openOwnNetwork } from "./open.ts";
+import { ownBinding, storedBinding } from "./directory/binding.ts";
+import { assign } from "./directory/directory.ts";
+import type { Entry, Tenant, Traces } from "./directory/match.ts";
+import { readTraces } from "./directory/traces.ts";
+import { type Network, openStoredNetwork } from "./open.ts";
+import { sqlDriver } from "./sql-driver.ts";
 
 /** The Worker's bindings: this namespace, and its variables and secrets. */
 export type Env = { KEEPER: DurableObjectNamespace<NetworkObject>; [variable: string]: unknown };
 
-/** Lets a `run` that is starting go first, so that it logs `started` once. */
+/** Leaves `edgekeeper run` time to call `start` first, so that `started` is logged only once. */
 const FIRST_WAKE_MS = SECOND_MS;
 
 export interface Status {
@@ -19,7 +24,7 @@ export interface Status {
   channels: ChannelStatus[];
 }
 
-/** What the heartbeat needs. A whole report can cost more to receive than the Free plan gives a cron trigger. */
+/** What the heartbeat needs. Receiving a whole report can take more CPU than the Free plan gives a cron run. */
 export type HealthSummary = Pick<Report, "causes" | "service">;
 
 export interface Overview extends Status {
@@ -27,50 +32,65 @@ export interface Overview extends Status {
   history: NumberedEntry[];
 }
 
-/** One network's alarm and storage. It decides nothing: each method hands over to the keeper. */
+/**
+ * One network's alarm and storage. The class decides nothing: each method hands over to the keeper. A chain's
+ * directory is an object of this class too, so that a deployment needs only one binding.
+ */
 export class NetworkObject extends DurableObject<Env> {
   readonly #config: KeeperConfig | undefined;
   #opened?: Network;
-  #alarmSeenTo = false;
+  #hasCheckedAlarm = false;
 
-  /** There is no config while it cannot be loaded. */
+  /** `config` is undefined while the config cannot be loaded. */
   constructor(ctx: DurableObjectState, env: Env, config: KeeperConfig | undefined) {
     super(ctx, env);
     this.#config = config;
   }
 
-  /** An object whose network has left the config lets its alarm lapse. The cron trigger can revive it. */
-  override async alarm(): Promise<void> {
-    if (this.#open()) await this.#tick();
+  /** Called on a directory object. */
+  assign(tenants: Tenant[]): Promise<Entry[]> {
+    return assign(this.ctx.storage, this.env.KEEPER, tenants);
   }
 
-  /** The cron trigger's call: runs what the alarm has not, and makes sure that it is set. */
+  /** Called by a directory, on an object that the directory does not list yet. */
+  traces(): Traces | undefined {
+    return readTraces(sqlDriver(this.ctx.storage), storedBinding(this.ctx.storage));
+  }
+
+  /** An object whose network has left the config sets no new alarm. The cron trigger can revive it later. */
+  override async alarm(): Promise<void> {
+    const network = await this.#open();
+    if (network) await this.#tick(network);
+  }
+
+  /** Called by the cron trigger. Runs a pass that the alarm has missed, and makes sure that the alarm is set. */
   async tick(): Promise<HealthSummary | undefined> {
-    await this.#tick();
-    return this.#health();
+    const network = await this.#network();
+    await this.#tick(network);
+    return this.#health(network);
   }
 
   async status(): Promise<Status> {
-    const { keeper, dispatcher } = this.#network;
-    await this.#startIfIdle();
+    const { keeper, dispatcher } = await this.#network();
+    await this.#startIfIdle(keeper);
     return { report: keeper.report(), channels: dispatcher.status() };
   }
 
-  /** All that the dashboard's overview shows, for one request of the quota. */
+  /** All that the dashboard's overview shows, in one billed request. */
   async overview(tasks: TaskQuery, history: HistoryQuery): Promise<Overview> {
-    return { ...(await this.status()), tasks: this.tasks(tasks), history: this.history(history) };
+    return { ...(await this.status()), tasks: await this.tasks(tasks), history: await this.history(history) };
   }
 
-  tasks(query: TaskQuery): TaskPage {
-    return this.#network.keeper.tasks(query);
+  async tasks(query: TaskQuery): Promise<TaskPage> {
+    return (await this.#network()).keeper.tasks(query);
   }
 
-  task(id: string): TaskView | undefined {
-    return this.#network.keeper.task(id);
+  async task(id: string): Promise<TaskView | undefined> {
+    return (await this.#network()).keeper.task(id);
   }
 
-  history(query: HistoryQuery): NumberedEntry[] {
-    return this.#network.keeper.history(query);
+  async history(query: HistoryQuery): Promise<NumberedEntry[]> {
+    return (await this.#network()).keeper.history(query);
   }
 
   retryNow(id: string): Promise<RetryResult> {
@@ -86,70 +106,73 @@ export class NetworkObject extends DurableObject<Env> {
   }
 
   async start(): Promise<void> {
-    await this.#network.keeper.start();
-    await this.#tick();
+    const network = await this.#network();
+    await network.keeper.start();
+    await this.#tick(network);
   }
 
   async once(): Promise<{ ok: boolean; health?: HealthSummary }> {
-    const { keeper, dispatcher } = this.#network;
-    const { ok } = await keeper.once();
-    await dispatcher.flush();
-    return { ok, health: this.#health() };
+    const network = await this.#network();
+    const { ok } = await network.keeper.once();
+    await network.dispatcher.flush();
+    return { ok, health: this.#health(network) };
   }
 
   async drain(): Promise<void> {
-    const { keeper, dispatcher } = this.#network;
+    const { keeper, dispatcher } = await this.#network();
     await keeper.drain();
     await dispatcher.deliver();
   }
 
-  // Opened on first use, so that a failure reaches the caller with its cause.
-  #open(): Network | undefined {
-    this.#opened ??= this.#config && openOwnNetwork(this.#config, this.ctx, this.env.KEEPER);
+  // The network is opened on first use, so that a failure reaches the caller with its cause.
+  async #open(): Promise<Network | undefined> {
+    if (this.#opened || !this.#config) return this.#opened;
+    const binding = await ownBinding(this.#config, this.ctx, this.env.KEEPER);
+    if (binding) this.#opened ??= openStoredNetwork(this.#config, binding.name, this.ctx.storage);
     return this.#opened;
   }
 
-  get #network(): Network {
-    const network = this.#open();
+  async #network(): Promise<Network> {
+    const network = await this.#open();
     if (!network) throw new Error("this network is new to a deploy that has not reached its object yet");
     return network;
   }
 
-  /** Nothing, where no heartbeat listens: a report looks at every task. */
-  #health(): HealthSummary | undefined {
+  /** Returns undefined unless a heartbeat is configured, because making a report visits every task. */
+  #health({ keeper }: Network): HealthSummary | undefined {
     if (!this.#config?.alerts.heartbeat) return undefined;
-    const { causes, service } = this.#network.keeper.report();
+    const { causes, service } = keeper.report();
     return { causes, service };
   }
 
-  /** The keeper catches what a pass throws, so the alarm is always set again. Cloudflare would give up on it. */
-  async #tick(): Promise<void> {
-    this.#alarmSeenTo = true;
-    await this.#carryOn(await this.#network.keeper.tick());
+  /** Cloudflare gives up on an alarm that keeps throwing, so the keeper catches what a pass throws. */
+  async #tick(network: Network): Promise<void> {
+    this.#hasCheckedAlarm = true;
+    await this.#setAlarmAndDeliver(network, await network.keeper.tick());
   }
 
   /** A new cron trigger can take 15 minutes to fire, and under `wrangler dev` it never does. */
-  async #startIfIdle(): Promise<void> {
-    if (this.#alarmSeenTo) return;
-    this.#alarmSeenTo = true;
-    await wakeBy(this.ctx.storage, Math.max(this.#network.keeper.wakeAtMs(), Date.now() + FIRST_WAKE_MS));
+  async #startIfIdle(keeper: Keeper): Promise<void> {
+    if (this.#hasCheckedAlarm) return;
+    this.#hasCheckedAlarm = true;
+    await wakeBy(this.ctx.storage, Math.max(keeper.wakeAtMs(), Date.now() + FIRST_WAKE_MS));
   }
 
-  async #command<Result>(run: (keeper: Keeper) => Promise<Result>): Promise<Result> {
-    const { keeper } = this.#network;
-    const result = await run(keeper);
-    await this.#carryOn(keeper.wakeAtMs());
+  async #command<Result>(run: (keeper: Keeper) => Result | Promise<Result>): Promise<Result> {
+    const network = await this.#network();
+    const result = await run(network.keeper);
+    await this.#setAlarmAndDeliver(network, network.keeper.wakeAtMs());
     return result;
   }
 
-  async #carryOn(wakeAtMs: number): Promise<void> {
+  async #setAlarmAndDeliver(network: Network, wakeAtMs: number): Promise<void> {
     await wakeBy(this.ctx.storage, wakeAtMs);
     // Alarms run one at a time, so waiting here for a slow webhook would hold up the next pass.
-    this.ctx.waitUntil(this.#deliverAlerts());
+    this.ctx.waitUntil(this.#deliverAlerts(network));
   }
 
-  async #deliverAlerts(): Promise<void> {
-    const againAtMs = await this.#network.dispatcher.deliver();
+  async #deliverAlerts({ dispatcher }: Network): Promise<void> {
+    const againAtMs = await dispatcher.deliver();
     if (againAtMs !== undefined) await wakeBy(this.ctx.storage, againAtMs);
   }
 }

@@ -1,3 +1,5 @@
+import { privateKeyToAddress } from "viem/accounts";
+import { addressOfSeed } from "./chains/algorand/address.ts";
 import { algorandChain } from "./chains/algorand/index.ts";
 import { evmChain } from "./chains/evm/index.ts";
 import { fingerprint } from "./chains/fingerprint.ts";
@@ -62,18 +64,11 @@ function chainOpener(settings: NetworkConfig): OpenChain {
   return settings.chain === "algorand" ? algorandChain(settings) : evmChain(settings);
 }
 
-/**
- * The Durable Object that holds a network's state. It is named for the chain, so that a new name, key or registry
- * finds the old flights. Only a second network on the same chain is told apart by its name.
- */
-export function objectName(config: KeeperConfig, name: string): string {
-  const chain = chainKey(networkNamed(config, name));
-  const first = config.networks.find((network) => chainKey(network) === chain);
-  return first?.name === name ? chain : `${chain}/${name}`;
-}
-
-function chainKey(settings: NetworkConfig): string {
-  return settings.chain === "algorand" ? `algorand:${settings.genesis}` : `evm:${settings.chainId}`;
+/** The account that a network signs for. Undefined when the network has no key. */
+export function signingAddress(settings: NetworkConfig): string | undefined {
+  if (!settings.key) return undefined;
+  if (settings.address) return settings.address;
+  return settings.chain === "algorand" ? addressOfSeed(settings.key) : privateKeyToAddress(settings.key);
 }
 
 function networkNamed(config: KeeperConfig, name: string): NetworkConfig {

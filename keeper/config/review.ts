@@ -1,19 +1,19 @@
-import { Buffer } from "node:buffer";
+import { chainKey } from "./chain-key.ts";
 import type { ConfigProblem } from "./error.ts";
 import { MAX_REQUEST_BUDGETS, MIN_EVM_REQUEST_BUDGET } from "./limits.ts";
 import type { KeeperConfig, NetworkConfig } from "./types.ts";
 
 type Settings = Pick<KeeperConfig, "networks" | "privateReads" | "adminToken">;
 
-/** Short of this, a token is within reach of guessing. */
+/** A shorter token could be guessed. */
 const SAFE_TOKEN_LENGTH = 16;
 
-/** What is wrong only in view of another network, or of the plan. */
+/** Finds settings that are valid alone, but conflict with another network or with the Cloudflare plan. */
 export function conflictsIn(networks: NetworkConfig[]): ConfigProblem[] {
   return networks.flatMap((network) => [...sharedKey(network, networks), ...unfitBudget(network)]);
 }
 
-/** What is allowed, but probably not meant. */
+/** Finds settings that are allowed, but probably not what the operator meant. */
 export function warningsOf({ networks, privateReads, adminToken }: Settings): string[] {
   const warnings = networks.flatMap(networkWarnings);
   if (privateReads && !adminToken) {
@@ -61,9 +61,5 @@ function unfitBudget({ name, chain, plan, requestBudget }: NetworkConfig): Confi
 }
 
 function signerOf(network: NetworkConfig): string {
-  if (network.chain === "evm") return `${network.chainId} ${network.key}`;
-  const chain = network.genesis
-    .replace(/^(testnet|mainnet)-v1\.0$/, "$1")
-    .replace(/^(dockernet|sandnet|devnet)-v1$/, "localnet");
-  return `${chain} ${Buffer.from(network.key ?? []).toString("hex")}`;
+  return `${chainKey(network)} ${network.key}`;
 }

@@ -4,8 +4,6 @@ import { vi } from "vitest";
 import { createStandIn } from "../../devnet/algod/stand-in.ts";
 import { ALGO, AlgorandDevnet, abiCall, generateAccount } from "../../devnet/algorand.ts";
 import { FaultProxy } from "../../devnet/fault-proxy.ts";
-import { loadConfig } from "../../keeper/config/load.ts";
-import { objectName } from "../../keeper/network.ts";
 import { createKeeper } from "../../worker/src/create-keeper.ts";
 
 export const TOKEN = "pass word/with!odd*characters";
@@ -68,7 +66,7 @@ export async function setScene({ top = "", network = "", variables = {}, devMode
     get: (path) => ask(path, { headers }),
     post: (path) => ask(path, { method: "POST", headers }),
     cron: () => worker.scheduled(createScheduledController(), env),
-    object: () => env.KEEPER.getByName(objectName(loadConfig("", env), "local")),
+    object: () => env.KEEPER.getByName("algorand:localnet"),
     /** Upkeeps that run once in a very long while, due in `dueIn` rounds. */
     seed: (count, { dueIn = FAR_ROUNDS, ...terms } = {}) =>
       standIn.seedUpkeeps(registry, count, () => ({

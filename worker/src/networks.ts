@@ -1,11 +1,11 @@
 import { HTTPException } from "hono/http-exception";
+import { objectName } from "../../durable-objects/directory/lookup.ts";
 import type { Env, NetworkObject, Overview, Status } from "../../durable-objects/network-object.ts";
 import type { KeeperConfig } from "../../keeper/config/types.ts";
 import { messageOf } from "../../keeper/core/errors.ts";
 import type { HistoryQuery, NumberedEntry } from "../../keeper/core/ports/store.ts";
 import { redactor } from "../../keeper/core/redact.ts";
 import type { TaskPage, TaskQuery, TaskView } from "../../keeper/core/views/types.ts";
-import { objectName } from "../../keeper/network.ts";
 import type { ReadCache } from "./read-cache.ts";
 
 export type NetworkStatus<Answer = Status> = { name: string } & (Answer | { error: string });
@@ -39,7 +39,7 @@ export class Networks {
     return status;
   }
 
-  /** Always ask the same, as these reads are never refused. */
+  /** The cache never refuses these reads and ignores the queries, so every caller must pass the same ones. */
   overviews(tasks: TaskQuery, history: HistoryQuery): Promise<NetworkStatus<Overview>[]> {
     const use: Use<Overview> = (object) => object.overview(tasks, history);
     return Promise.all(this.names.map((name) => this.#readVital(name, "overview", use)));
@@ -57,11 +57,12 @@ export class Networks {
     return this.#read<NumberedEntry[]>(name, { history: query }, (object) => object.history(query));
   }
 
-  /** Goes straight to the object. What it throws comes back as a 502, without secrets. */
+  /** Calls the object without the cache. An error from the object becomes a 502, with secrets redacted. */
   async call<Result>(name: string, use: Use<Result>): Promise<Result> {
     this.#assertKnown(name);
     try {
-      return await use(this.#namespace.getByName(objectName(this.#config, name)));
+      const object = await objectName(this.#config, this.#namespace, name);
+      return await use(this.#namespace.getByName(object));
     } catch (error) {
       const reason = redactor(this.#config.secrets)(messageOf(error));
       throw new HTTPException(502, { message: `The Durable Object of ${name} failed: ${reason}` });
@@ -72,7 +73,7 @@ export class Networks {
     return this.#readVital<Status>(name, "status", (object) => object.status());
   }
 
-  // A failure is kept like an answer, so that a flood cannot hammer an object that is down.
+  // A failure is cached like an answer, so that a flood cannot hammer an object that is down.
   #readVital<Answer>(name: string, question: string, use: Use<Answer>): Promise<NetworkStatus<Answer>> {
     const ask = (): Promise<NetworkStatus<Answer>> =>
       this.call(name, use).then(
