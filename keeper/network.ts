@@ -8,6 +8,7 @@ import { Misconfigured } from "./core/errors.ts";
 import { Keeper } from "./core/keeper.ts";
 import { jsonLog } from "./core/log.ts";
 import type { OpenChain } from "./core/ports/chain.ts";
+import type { RunCode } from "./core/ports/code.ts";
 import type { Fetch, Log } from "./core/ports/context.ts";
 import type { Outbox } from "./core/ports/store.ts";
 import { redactor } from "./core/redact.ts";
@@ -23,6 +24,10 @@ export interface Host {
   fetch: Fetch;
   /** Takes one JSON log line, already redacted. */
   write(line: string): void;
+  /** Runs a job's code. Only a config with a code job needs it. */
+  runCode?: RunCode;
+  /** Calls the keeper's `tick` at once. A host that polls `wakeAtMs` can do without it. */
+  wake?(): void;
 }
 
 export interface Network {
@@ -54,6 +59,8 @@ export function networkDeps(config: KeeperConfig, name: string, host: Host): Kee
     clock,
     // workerd refuses its own `fetch` when that is called as a method.
     fetch: host.fetch.bind(undefined),
+    runCode: host.runCode ?? (() => Promise.reject(new Error("this host runs no code"))),
+    wake: () => host.wake?.(),
     log,
     redact,
     outbox,

@@ -29,8 +29,11 @@ export function printTicks(expression: string, options: CronOptions): void {
   );
 }
 
-export function nextTicks(schedule: Schedule, afterMs: number, count: number): number[] {
+export function nextTicks(schedule: Schedule, fromMs: number, count: number): number[] {
   const ticks: number[] = [];
-  while (ticks.length < count) ticks.push(schedule.after(ticks.at(-1) ?? afterMs));
+  for (let tickMs = schedule.after(fromMs); tickMs !== undefined && ticks.length < count; ) {
+    ticks.push(tickMs);
+    tickMs = schedule.after(tickMs);
+  }
   return ticks;
 }

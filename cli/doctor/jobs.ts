@@ -1,6 +1,6 @@
 import { formatAmount } from "../../keeper/core/amount.ts";
+import { describeTrigger } from "../../keeper/core/jobs/triggers/index.ts";
 import type { Failure } from "../../keeper/core/ports/work.ts";
-import { describeSchedule } from "../../keeper/core/schedule.ts";
 import type { JobSettings } from "../../keeper/core/settings.ts";
 import type { PassContext } from "../../keeper/core/state/pass-context.ts";
 import { nextTicks } from "../cron/ticks.ts";
@@ -25,29 +25,38 @@ export async function examineJobs(
   const fix = caller
     ? "Run doctor again."
     : "Set the key, or `address`, so that there is a caller to try it as.";
-  return jobs.map(({ name, schedule }) => {
+  return jobs.map((job) => {
+    const { name, trigger } = job;
     const finding = found.get(name) ?? warn(`job ${name}`, "It was not simulated.", fix);
-    const text = `${describeSchedule(schedule)}. ${finding.text}`;
+    const text = `${describeTrigger(job, "block")}. ${finding.text}`;
     return {
       ...finding,
       text,
       caller,
-      next_runs: nextTicks(schedule, Date.now(), RUNS_SHOWN).map(formatInstant),
+      next_runs:
+        trigger.kind === "schedule"
+          ? nextTicks(trigger.schedule, Date.now(), RUNS_SHOWN).map(formatInstant)
+          : [],
     };
   });
 }
 
 async function tryJobs({ chain, settings }: PassContext, jobs: JobSettings[], found: Map<string, Finding>) {
-  const ticks = jobs.map(({ name, schedule }) => ({ job: name, tickMs: schedule.atOrBefore(Date.now()) }));
-  const checks = await chain.jobCalls.check(ticks);
+  const dueMs = Date.now();
+  const runs = jobs.map(({ name, trigger }) => ({
+    job: name,
+    key: String(dueMs),
+    dueMs,
+    trigger: { kind: trigger.kind },
+  }));
+  const checks = await chain.actions.decide(runs);
   const callOf = (job: string) =>
-    `${chain.jobCalls.describe(job).call} on ${chain.jobCalls.describe(job).target}`;
+    `${chain.actions.describe(job).call} on ${chain.actions.describe(job).target}`;
   const work = checks.flatMap((check) => {
-    const { job, tickMs } = check;
-    if (check.outcome === "call")
-      return { occurrences: [{ task: job, key: String(tickMs), detail: {} }], call: check.call };
+    const { job, key } = check.run;
+    if (check.kind === "send") return { occurrences: [{ task: job, key, detail: {} }], call: check.calls[0] };
     const finding =
-      check.outcome === "failed"
+      check.kind === "failed"
         ? failed(
             job,
             "Its condition",

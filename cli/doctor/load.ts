@@ -95,7 +95,11 @@ export function examineLoad(uses: Use[], networks: NetworkConfig[]): Finding {
 function ticksInDay(schedule: Schedule): number[] {
   const nowMs = Date.now();
   const ticks = [];
-  for (let tickMs = schedule.after(nowMs); tickMs <= nowMs + DAY_MS; tickMs = schedule.after(tickMs)) {
+  for (
+    let tickMs = schedule.after(nowMs);
+    tickMs !== undefined && tickMs <= nowMs + DAY_MS;
+    tickMs = schedule.after(tickMs)
+  ) {
     ticks.push(tickMs);
   }
   return ticks;

@@ -49,11 +49,12 @@ function estimateUse(
 ): Promise<Use> {
   const serves = !network.watchOnly || network.missingSecret;
   const served = tasks.filter(({ state }) => serves && state !== "starved" && state !== "failing");
-  return probe.inPass(async ({ chain: { jobCalls } }, context) => {
-    const jobs = network.jobs.map(({ name, schedule }) => ({
-      schedule,
-      hasCondition: Boolean(jobCalls.describe(name).condition),
-    }));
+  return probe.inPass(async ({ chain: { actions } }, context) => {
+    const jobs = network.jobs.flatMap(({ name, trigger }) =>
+      trigger.kind === "schedule"
+        ? [{ schedule: trigger.schedule, hasCondition: Boolean(actions.describe(name).condition) }]
+        : [],
+    );
     const loads = [scheduledLoad(jobs), await chain.registryLoad(served, context)];
     return useOf(network, loads, chain.settlingPasses);
   });
@@ -73,7 +74,7 @@ function examineKey({ missingSecret, watchOnly }: NetworkConfig, address: string
 }
 
 async function examineBalance({ chain, settings }: PassContext): Promise<Finding[]> {
-  const funds = await chain.simulator.funds();
+  const funds = await chain.simulator.balance();
   if (!funds) return [];
   const { spendable } = funds;
   const { coin, minBalance, watchOnly } = settings;

@@ -43,11 +43,11 @@ export function isPrivate({ url }: Endpoint): boolean {
 }
 
 function sight(probe: Probe, chain: ChainChecks, node: Endpoint, check: string): Promise<Sighting> {
-  return probe.inPass(async ({ chain: { simulator, heightName } }, context) => {
+  return probe.inPass(async ({ chain: { clock, heightName } }, context) => {
     const startedAtMs = Date.now();
-    const { height } = await simulator.head();
+    const { height } = await clock.head();
     const tookMs = Date.now() - startedAtMs;
-    const timeMs = await simulator.chainTimeMs();
+    const timeMs = await clock.timeMs();
     // What stops this stops the registry's check too, which names the cause.
     const lacks = await chain.features(context, node, check).catch(() => []);
     return { check, node, head: `${heightName} ${height}`, timeMs, tookMs, lacks };

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { KeeperConfig, NetworkConfig } from "../../keeper/config/types.ts";
+import { CodeRunner } from "../../keeper/core/jobs/code-runner.ts";
 import { Keeper } from "../../keeper/core/keeper.ts";
 import type { ChainContext } from "../../keeper/core/ports/context.ts";
 import type { KeeperDeps } from "../../keeper/core/state/deps.ts";
@@ -31,7 +32,8 @@ export class Probe {
     work: (network: PassContext, context: ChainContext) => Promise<Result>,
   ): Promise<Result> {
     const unit = this.#deps.store.lease();
-    const network = unit && new PassContext(this.#deps, unit);
+    const network =
+      unit && new PassContext(this.#deps, unit, new CodeRunner(this.#deps.runCode, () => {}).forPass());
     if (!network || !this.#context) throw new Error("a probe runs one pass at a time");
     try {
       const result = await work(network, this.#context);

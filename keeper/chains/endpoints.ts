@@ -13,7 +13,7 @@ const MAX_REST_MS = 10 * MINUTE_MS;
 /** After this many faults a node is left alone for the pass, so that it cannot eat the whole budget. */
 const FAULTS_PER_PASS = 3;
 
-interface NodeHealth {
+export interface NodeHealth {
   faults: number;
   restUntilMs: number;
   identifiedAtMs?: number;
@@ -43,7 +43,7 @@ export class Endpoints {
   #lastUsed?: Node;
 
   constructor(endpoints: Endpoint[], context: ChainContext, rules: EndpointRules) {
-    const healths = context.memo<Record<string, NodeHealth>>("endpoints", () => ({}));
+    const healths = context.state("endpoints", () => ({}));
     this.#context = context;
     this.#rules = rules;
     this.#nodes = endpoints.map((endpoint, index) => {

@@ -1,12 +1,16 @@
 import { LeaseLost, messageOf } from "./errors.ts";
+import { CodeRunner } from "./jobs/code-runner.ts";
 import { heldLog } from "./log.ts";
 import { logHeartbeat } from "./pass/announce.ts";
 import { finish, runPass, runSettlingPass, startAfresh } from "./pass/pass.ts";
 import { clearBackoff, retryNow } from "./pass/retry-now.ts";
+import { type Submission, submit } from "./pass/submit.ts";
 import { lookAhead } from "./pass/wake.ts";
+import type { TriggerInput } from "./ports/jobs.ts";
 import type { HistoryQuery, NumberedEntry, UnitOfWork } from "./ports/store.ts";
 import type { KeeperDeps } from "./state/deps.ts";
 import { PassContext } from "./state/pass-context.ts";
+import { PAUSED } from "./state/stall.ts";
 import { statusOf } from "./state/status.ts";
 import { MINUTE_MS, SECOND_MS } from "./time.ts";
 import { keeperProblems } from "./views/health.ts";
@@ -25,7 +29,10 @@ const ROWS_AROUND_A_PASS = 2;
 /** One network's keeper. Everything that changes state goes through its lease, one at a time. */
 export class Keeper {
   readonly #deps: KeeperDeps;
+  readonly #code: CodeRunner;
   #view?: PassContext;
+  /** Set when a run or an answer from code has come since the last pass began. The stored wake time misses those. */
+  #hasNews: boolean;
   #commandsWaiting = 0;
   #ticksStopped = false;
   /** In memory, since it follows a pass that could not be stored. */
@@ -33,6 +40,11 @@ export class Keeper {
 
   constructor(deps: KeeperDeps) {
     this.#deps = deps;
+    this.#hasNews = deps.store.hasQueuedRuns();
+    this.#code = new CodeRunner(deps.runCode, () => {
+      this.#hasNews = true;
+      deps.wake();
+    });
   }
 
   /** Runs a pass if one is due. Returns when to call again. */
@@ -43,6 +55,7 @@ export class Keeper {
       const unit = this.#ticksStopped || this.#commandsWaiting > 0 ? undefined : store.lease();
       // Whoever has the lease sets the next wake. This one is only for if they never do.
       if (!unit) return clock.nowMs() + LOOK_AGAIN_MS;
+      this.#hasNews = false;
       await this.#work(unit, runPass);
       return this.wakeAtMs();
     } catch (error) {
@@ -71,7 +84,7 @@ export class Keeper {
     await this.start();
     await this.#repeat(async (network) => {
       await runPass(network, { waits: false });
-      return lookAhead(network).hasWorkNow && network.status.fruitlessPasses === 0;
+      return !this.#code.isIdle || (lookAhead(network).hasWorkNow && network.status.fruitlessPasses === 0);
     });
     await this.#repeat(async (network) => {
       await runSettlingPass(network);
@@ -97,8 +110,19 @@ export class Keeper {
     });
   }
 
-  retryNow(task: string): Promise<RetryResult> {
-    return this.#change((network) => retryNow(network, task));
+  /** Tries a task now. With a key, it tries that run of a job, even one that has failed or been missed. */
+  retryNow(task: string, key?: string): Promise<RetryResult> {
+    return this.#change((network) => retryNow(network, task, key));
+  }
+
+  /** Stores a webhook's or an operator's run without waiting for the lease. The host should then call `tick`. */
+  submit(job: string, key: string, trigger: TriggerInput): Submission {
+    const submission = submit(this.#stored(), { job, key, dueMs: this.#deps.clock.nowMs(), trigger });
+    if (submission.outcome === "queued") {
+      this.#hasNews = true;
+      this.#view = undefined;
+    }
+    return submission;
   }
 
   /** Of one task, or of all. Returns how many were backed off. */
@@ -116,7 +140,9 @@ export class Keeper {
 
   resume(): Promise<void> {
     return this.#change((network) => {
-      Object.assign(network.status, { paused: false, jobsPausedFor: undefined });
+      const { status, clock } = network;
+      if (status.paused || status.jobsPausedFor) status.stall = { reason: PAUSED, untilMs: clock.nowMs() };
+      Object.assign(status, { paused: false, jobsPausedFor: undefined });
       startAfresh(network);
       network.log("resumed");
     });
@@ -139,7 +165,7 @@ export class Keeper {
   }
 
   #stored(): PassContext {
-    this.#view ??= new PassContext(this.#deps, this.#deps.store.read());
+    this.#view ??= new PassContext(this.#deps, this.#deps.store.read(), this.#code.forPass());
     return this.#view;
   }
 
@@ -148,15 +174,23 @@ export class Keeper {
     const status = statusOf(store.read());
     // No wake is ever planned past the next boundary, so one that is means that the clock has stepped back.
     const isCredible = status.wakeAtMs <= clock.nowMs() + settings.alignSeconds * SECOND_MS;
-    return Math.max(this.#restUntilMs, status.configId === configId && isCredible ? status.wakeAtMs : 0);
+    const isPlanned = status.configId === configId && isCredible && !this.#hasNews;
+    return Math.max(this.#restUntilMs, isPlanned ? status.wakeAtMs : 0);
   }
 
   /** Runs passes at their planned times, for as long as each says that there is more to do. */
   async #repeat(pass: (network: PassContext) => Promise<boolean>): Promise<void> {
     const { clock } = this.#deps;
     const byMs = clock.nowMs() + ONCE_PHASE_MS;
-    while ((await this.#command(pass)) && clock.nowMs() < byMs) {
-      await clock.sleep(this.wakeAtMs() - clock.nowMs());
+    while (clock.nowMs() < byMs) {
+      this.#hasNews = false;
+      if (!(await this.#command(pass))) return;
+      // An answer from a job's code can bring the next pass forward.
+      do
+        await clock.sleep(
+          Math.min(this.wakeAtMs() - clock.nowMs(), this.#code.isIdle ? MINUTE_MS : LEASE_POLL_MS),
+        );
+      while (this.#dueAtMs() > clock.nowMs());
     }
   }
 
@@ -196,7 +230,7 @@ export class Keeper {
     // A line is written once what it says is stored, so that a crash can neither undo it nor repeat it.
     const { log, release } = heldLog(this.#deps.log, clock);
     try {
-      const network = new PassContext({ ...this.#deps, log }, unit, () => {
+      const network = new PassContext({ ...this.#deps, log }, unit, this.#code.forPass(), () => {
         this.#view = undefined;
         release();
       });

@@ -2,7 +2,7 @@ import cronstrue from "cronstrue";
 import { BadInput } from "./bad-input.ts";
 import { type CronSpec, parseCron } from "./cron.ts";
 import { durationInWords, formatExactDuration, parseDuration } from "./duration.ts";
-import type { Schedule } from "./settings.ts";
+import type { Recurring, Schedule } from "./settings.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, startOfPeriodMs } from "./time.ts";
 
 const EVERY = "every ";
@@ -16,7 +16,7 @@ const CYCLES = [
 ];
 
 /** Ticks at each whole multiple of the period since the Unix epoch, so every deployment agrees on them. */
-export function everySchedule(periodMs: number): Schedule {
+export function everySchedule(periodMs: number): Recurring {
   if (periodMs < SECOND_MS || periodMs % SECOND_MS !== 0) {
     throw new BadInput('chains count whole seconds. Use a period such as "1s" or "90s"');
   }
@@ -28,7 +28,7 @@ export function everySchedule(periodMs: number): Schedule {
 }
 
 /** In UTC, by FlowCron's day rule. */
-export function cronSchedule(text: string): Schedule {
+export function cronSchedule(text: string): Recurring {
   const spec = parseCron(text);
   return {
     text: spec.expression,

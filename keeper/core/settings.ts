@@ -1,21 +1,56 @@
 /** When a job ticks. Times are milliseconds since the Unix epoch. */
 export interface Schedule {
-  /** As the operator would write it: `0 9 * * 1-5`, or `every 30s`. */
+  /** As the operator would write it, such as `0 9 * * 1-5` or `every 30s`. A stored cursor is tied to this text. */
   text: string;
-  /** The first tick strictly after `timeMs`. */
+  /** The first tick strictly after `timeMs`, if there is one. */
+  after(timeMs: number): number | undefined;
+  /** The last tick at or before `timeMs`, if there is one. */
+  atOrBefore(timeMs: number): number | undefined;
+}
+
+/** A schedule with no first tick and no last. */
+export interface Recurring extends Schedule {
   after(timeMs: number): number;
-  /** The last tick at or before `timeMs`. */
   atOrBefore(timeMs: number): number;
 }
 
-/** What the pass needs to know of a job. Its call is its chain's business. */
+export type TriggerSettings =
+  | { kind: "schedule"; schedule: Schedule }
+  /** At each height that is a multiple of `period`. */
+  | { kind: "block"; period: number }
+  /** The chain knows the filter. `text` says it in words. */
+  | { kind: "event"; text: string }
+  | { kind: "webhook"; secret: string }
+  | { kind: "manual" };
+
+export interface CodeSettings {
+  kind: "run" | "web3_function";
+  path: string;
+  params: Record<string, unknown>;
+  /** The names of the secrets that the code is given. */
+  secrets: string[];
+  timeoutMs: number;
+}
+
+/** What the pass needs to know of a job. Only the job's chain knows its calls. */
 export interface JobSettings {
   name: string;
-  schedule: Schedule;
+  trigger: TriggerSettings;
+  /** Whether an operator may start a run by hand. */
+  manual: boolean;
+  /** No run that is due after this is opened. */
+  untilMs?: number;
+  /** How long after it opened a run may still be sent. */
   graceMs: number;
   catchUp: boolean;
+  /** The most runs of events, webhooks and operators that may wait. */
+  maxQueued: number;
   /** Act only once the job's condition has stayed true this long. */
   standbyMs?: number;
+  /** A revert in simulation means that the job is not due. */
+  skipOnRevert: boolean;
+  /** Set when the operator's code decides the calls. */
+  code?: CodeSettings;
 }
 
 export interface SweepSettings {

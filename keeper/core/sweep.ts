@@ -3,12 +3,13 @@ import { max } from "./bigints.ts";
 import type { Chain } from "./ports/chain.ts";
 import type { ChainContext } from "./ports/context.ts";
 import type { Receipt } from "./ports/sender.ts";
-import type { DueTask, Prepared, Settlement, Source } from "./ports/source.ts";
+import type { DueTask, Prepared, Settlement, Source, SourcePolicy } from "./ports/source.ts";
 import type { FailedAttempt, Occurrence, RetryDecision } from "./ports/work.ts";
 import type { NetworkSettings, SweepSettings } from "./settings.ts";
-import { type Funds, SWEEP_SCOPE } from "./state/funds.ts";
+import type { Funds } from "./state/funds.ts";
 import { exponentialBackoff, HOUR_MS, SECOND_MS } from "./time.ts";
 
+export const SWEEP_SCOPE = "sweep";
 const TASK = "sweep";
 /** A dry run moves nothing, so its surplus stays. It says so again after this many boundaries. */
 const DRY_RUN_BOUNDARIES = 20;
@@ -22,6 +23,14 @@ interface Transfer {
 export class SweepSource implements Source<unknown, unknown, Transfer> {
   readonly name = "sweep";
   readonly scope = SWEEP_SCOPE;
+  /** A sweep moves the operator's money, and does not spend it. */
+  readonly policy: SourcePolicy = {
+    untrusted: false,
+    countsAsSpend: false,
+    pausesOnKeyConflict: true,
+    failsByOccurrence: false,
+    outcome: "swept",
+  };
   readonly #network: NetworkSettings;
   readonly #sweep: SweepSettings;
   readonly #chain: Chain;
@@ -42,7 +51,7 @@ export class SweepSource implements Source<unknown, unknown, Transfer> {
     this.#chain = chain;
     this.#context = context;
     this.#funds = funds;
-    this.#timer = context.memo("sweep", () => ({ sweptAtMs: context.clock.nowMs(), notBeforeMs: 0 }));
+    this.#timer = context.state("sweep", () => ({ sweptAtMs: context.clock.nowMs(), notBeforeMs: 0 }));
   }
 
   async scan(): Promise<"whole"> {
@@ -69,7 +78,7 @@ export class SweepSource implements Source<unknown, unknown, Transfer> {
       this.#timer.sweptAtMs = clock.nowMs();
       return { work: [], failedAttempts: [] };
     }
-    const occurrence = { task: TASK, key: String(this.#timer.sweptAtMs), detail: { to, amount } };
+    const occurrence = { task: TASK, key: String(clock.nowMs()), detail: { to, amount } };
     return {
       work: [{ occurrences: [occurrence], call: this.#chain.transfers.call(to, amount) }],
       failedAttempts: [],

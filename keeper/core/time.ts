@@ -20,3 +20,9 @@ export function startOfPeriodMs(timeMs: number, periodMs: number): number {
 export function exponentialBackoff(first: number, tries: number, most: number): number {
   return Math.min(first * 2 ** (tries - 1), most);
 }
+
+export function isSameMoment(a: Moment, b: Moment | undefined): boolean {
+  return "timeMs" in a
+    ? b !== undefined && "timeMs" in b && a.timeMs === b.timeMs
+    : b !== undefined && "height" in b && a.height === b.height;
+}

@@ -26,3 +26,7 @@ export function writeBlob(sql: SqlDriver, name: string, bytes: Uint8Array): numb
   }
   return rows;
 }
+
+export function blobNames(sql: SqlDriver): string[] {
+  return sql.run("SELECT name FROM blobs WHERE part = 0").map((row) => String(row.name));
+}

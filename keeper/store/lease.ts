@@ -1,5 +1,5 @@
+import { LEASE_MS } from "../core/budget.ts";
 import { LeaseLost } from "../core/errors.ts";
-import { LEASE_MS } from "../core/ports/store.ts";
 import type { Clock } from "../core/time.ts";
 import type { SqlDriver } from "./driver.ts";
 

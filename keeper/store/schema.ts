@@ -1,21 +1,10 @@
 import { Misconfigured } from "../core/errors.ts";
 import type { SqlDriver } from "./driver.ts";
+import { createFormat1 } from "./migrations/format-1.ts";
+import { migrateToFormat2 } from "./migrations/format-2.ts";
 
-/**
- * Entry N takes a database from version N to N + 1. A released entry never changes.
- * No table has a second index or a hidden rowid, since Cloudflare counts each as another row written.
- */
-const MIGRATIONS: string[][] = [
-  [
-    "CREATE TABLE fences (lease TEXT PRIMARY KEY, fence INTEGER NOT NULL) WITHOUT ROWID",
-    "CREATE TABLE flights (id TEXT PRIMARY KEY, flight TEXT NOT NULL) WITHOUT ROWID",
-    `CREATE TABLE blobs (
-       name TEXT NOT NULL, part INTEGER NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (name, part)
-     ) WITHOUT ROWID`,
-    "CREATE TABLE history (page INTEGER PRIMARY KEY, entries TEXT NOT NULL)",
-    "CREATE TABLE outbox (last_number INTEGER PRIMARY KEY, alerts TEXT NOT NULL)",
-  ],
-];
+/** Entry N takes a database from format N to format N + 1. A released entry never changes. */
+const MIGRATIONS: ((sql: SqlDriver) => void)[] = [createFormat1, migrateToFormat2];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 
@@ -29,9 +18,9 @@ export function migrate(sql: SqlDriver, migrations = MIGRATIONS): void {
           "It is untouched: deploy that version again.",
       );
     }
-    for (const [version, statements] of migrations.entries()) {
+    for (const [version, migration] of migrations.entries()) {
       if (version < stored) continue;
-      for (const statement of statements) sql.run(statement);
+      migration(sql);
       sql.run("INSERT INTO schema_versions VALUES (?)", version + 1);
     }
   });

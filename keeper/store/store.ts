@@ -5,6 +5,7 @@ import type { SqlDriver } from "./driver.ts";
 import { readHistory } from "./history.ts";
 import { type Lease, LeaseManager } from "./lease.ts";
 import { openOutbox } from "./outbox.ts";
+import { submitRun } from "./runs.ts";
 import { migrate } from "./schema.ts";
 import { SqlUnitOfWork } from "./unit-of-work.ts";
 
@@ -26,6 +27,8 @@ export function openStore(sql: SqlDriver, clock: Clock): { store: Store; outbox:
     },
     read: () => new SqlUnitOfWork(sql, NO_LEASE),
     history: (query) => readHistory(sql, query),
+    submit: (run, limits) => submitRun(sql, run, limits),
+    hasQueuedRuns: () => sql.run("SELECT 1 FROM runs LIMIT 1").length > 0,
   };
   return { store, outbox: openOutbox(sql, clock) };
 }

@@ -1,22 +1,24 @@
 import { Buffer } from "node:buffer";
 import type { Alert } from "../core/notices.ts";
 import type { Flight } from "../core/ports/sender.ts";
-import type { HistoryEntry, Snapshot, UnitOfWork } from "../core/ports/store.ts";
-import { readBlob, writeBlob } from "./blobs.ts";
+import type { LargeState, StoredBytes, StoredState } from "../core/ports/state.ts";
+import type { HistoryEntry, UnitOfWork } from "../core/ports/store.ts";
+import { blobNames, readBlob, writeBlob } from "./blobs.ts";
 import { decode, encode } from "./codec.ts";
 import type { SqlDriver } from "./driver.ts";
 import { appendHistory } from "./history.ts";
 import type { Lease } from "./lease.ts";
 import { appendAlerts } from "./outbox.ts";
-
-const MEMOS = "memos";
+import { SqlRunQueue } from "./runs.ts";
+import { keyOf, SHARED_STATE, scopeOf } from "./state.ts";
 
 /** Reads each part of the state when it is first asked for, and commits only what has changed. */
 export class SqlUnitOfWork implements UnitOfWork {
+  readonly runs: SqlRunQueue;
   readonly #sql: SqlDriver;
   readonly #lease: Lease;
-  readonly #documents = new Map<string, { value: object; storedText: string }>();
-  readonly #snapshots = new Map<string, { bytes: Buffer; changed: boolean }>();
+  readonly #values = new Map<string, { value: unknown; storedText: string }>();
+  readonly #blobs = new Map<string, { bytes: Buffer; changed: boolean }>();
   #flights?: Map<string, Flight>;
   #storedFlights = new Map<string, string>();
   #entries: HistoryEntry[] = [];
@@ -25,35 +27,39 @@ export class SqlUnitOfWork implements UnitOfWork {
   constructor(sql: SqlDriver, lease: Lease) {
     this.#sql = sql;
     this.#lease = lease;
+    this.runs = new SqlRunQueue(sql);
   }
 
-  memo<Value extends object>(name: string, initial: () => Value): Value {
-    const memos = this.document(MEMOS, () => new Map<string, object>());
-    if (!memos.has(name)) memos.set(name, initial());
-    return memos.get(name) as Value;
+  state<Name extends keyof StoredState>(name: Name, initial: () => StoredState[Name], scope?: string) {
+    const key = keyOf(name, scope);
+    if (!this.#shared.has(key)) this.#shared.set(key, initial());
+    return this.#shared.get(key) as StoredState[Name];
   }
 
-  document<Value extends object>(name: string, initial: () => Value): Value {
-    let document = this.#documents.get(name);
-    if (!document) {
-      const text = readBlob(this.#sql, name).toString();
-      document = { value: text ? decode<Value>(text) : initial(), storedText: text };
-      this.#documents.set(name, document);
-    }
-    return document.value as Value;
+  largeState<Name extends keyof LargeState>(name: Name, initial: () => LargeState[Name], scope?: string) {
+    return this.#load(keyOf(name, scope), initial);
   }
 
-  snapshot(name: string): Snapshot {
+  blob(scope: string): StoredBytes {
+    const name = keyOf("table", scope);
     return {
       read: () => {
-        const known = this.#snapshots.get(name);
-        if (known) return known.bytes;
-        const bytes = readBlob(this.#sql, name);
-        this.#snapshots.set(name, { bytes, changed: false });
-        return bytes;
+        const blob = this.#blobs.get(name) ?? { bytes: readBlob(this.#sql, name), changed: false };
+        this.#blobs.set(name, blob);
+        return blob.bytes;
       },
-      write: (bytes) => this.#snapshots.set(name, { bytes, changed: true }),
+      write: (bytes) => this.#blobs.set(name, { bytes, changed: true }),
     };
+  }
+
+  keepOnly(scopes: string[]): void {
+    const kept = new Set([undefined, ...scopes]);
+    const isDropped = (key: string) => !kept.has(scopeOf(key));
+    for (const key of [...this.#shared.keys()].filter(isDropped)) this.#shared.delete(key);
+    for (const name of blobNames(this.#sql).filter(isDropped)) {
+      this.#values.delete(name);
+      this.#blobs.set(name, { bytes: Buffer.alloc(0), changed: true });
+    }
   }
 
   get flights(): Map<string, Flight> {
@@ -80,25 +86,26 @@ export class SqlUnitOfWork implements UnitOfWork {
     const texts = new Map<string, string>();
     this.#sql.transaction(() => {
       this.#lease.assert();
-      let rows = this.#writeFlights(flights);
+      let rows = this.#writeFlights(flights) + this.runs.write();
       rows += appendHistory(this.#sql, this.#entries) + appendAlerts(this.#sql, this.#alerts);
-      for (const [name, { bytes, changed }] of this.#snapshots) {
+      for (const [name, { bytes, changed }] of this.#blobs) {
         if (changed) rows += writeBlob(this.#sql, name, bytes);
       }
-      for (const name of this.#documents.keys()) {
-        if (name !== MEMOS) rows += this.#writeDocument(name, texts);
+      for (const name of this.#values.keys()) {
+        if (name !== SHARED_STATE) rows += this.#writeValue(name, texts);
       }
-      // The count lives in a memo, so the memos go last.
+      // The count of rows is itself in the shared state, so that row is written last.
       countRows(rows + 1);
-      this.#writeDocument(MEMOS, texts);
+      this.#writeValue(SHARED_STATE, texts);
     });
 
-    // Only now: after a rollback, all of it is still to be written.
+    // A rollback throws before this point, and so leaves every change still to be written.
     this.#storedFlights = flights;
     this.#entries = [];
     this.#alerts = [];
-    for (const snapshot of this.#snapshots.values()) snapshot.changed = false;
-    for (const [name, document] of this.#documents) document.storedText = texts.get(name) ?? "";
+    this.runs.written();
+    for (const blob of this.#blobs.values()) blob.changed = false;
+    for (const [name, entry] of this.#values) entry.storedText = texts.get(name) ?? "";
   }
 
   assertLease(): void {
@@ -107,6 +114,20 @@ export class SqlUnitOfWork implements UnitOfWork {
 
   release(): void {
     this.#lease.release();
+  }
+
+  get #shared(): Map<string, unknown> {
+    return this.#load(SHARED_STATE, () => new Map());
+  }
+
+  #load<Value>(name: string, initial: () => Value): Value {
+    let entry = this.#values.get(name);
+    if (!entry) {
+      const text = readBlob(this.#sql, name).toString();
+      entry = { value: text ? decode(text) : initial(), storedText: text };
+      this.#values.set(name, entry);
+    }
+    return entry.value as Value;
   }
 
   #writeFlights(flights: Map<string, string>): number {
@@ -123,11 +144,11 @@ export class SqlUnitOfWork implements UnitOfWork {
     return ended.length + changed.length;
   }
 
-  #writeDocument(name: string, texts: Map<string, string>): number {
-    const document = this.#documents.get(name);
-    if (!document) return 0;
-    const text = encode(document.value);
+  #writeValue(name: string, texts: Map<string, string>): number {
+    const entry = this.#values.get(name);
+    if (!entry) return 0;
+    const text = encode(entry.value);
     texts.set(name, text);
-    return text === document.storedText ? 0 : writeBlob(this.#sql, name, Buffer.from(text));
+    return text === entry.storedText ? 0 : writeBlob(this.#sql, name, Buffer.from(text));
   }
 }

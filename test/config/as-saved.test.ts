@@ -31,7 +31,7 @@ args = [7, [["${CONTRACT}", "0x"]]]
 const settings = (toml, variables) =>
   load(toml, variables).networks.map((network) => ({
     ...network,
-    jobs: network.jobs.map((job) => ({ ...job, schedule: job.schedule.text })),
+    jobs: network.jobs.map((job) => ({ ...job, trigger: job.trigger.schedule.text })),
   }));
 
 describe("keeper.toml works like a clean one", () => {

@@ -61,7 +61,7 @@ test("reads a condition, a Chainlink upkeep and a Gelato resolver", () => {
     { action: { kind: "call", when: { to: CONTRACT, signature: "ready()", revertIsFalse: true } } },
     { standbyMs: 120_000, action: { kind: "upkeep", to: CONTRACT, checkData: "0xab" } },
     {
-      schedule: { text: "0 * * * *" },
+      trigger: { schedule: { text: "0 * * * *" } },
       action: { kind: "resolver", selector: "0xa9059cbb", resolver: { to: CONTRACT } },
     },
   ]);

@@ -26,7 +26,7 @@ const upkeep = (address: string) => `every = "1s"\nupkeep = "${address}"`;
 const idle = (count: number) =>
   Object.fromEntries(Array.from({ length: count }, (_, slot) => [`idle${slot}`, whenWanted(1_000 + slot)]));
 const outcomes = (checks) =>
-  Object.fromEntries(Object.entries(checks).map(([name, { outcome }]) => [name, outcome]));
+  Object.fromEntries(Object.entries(checks).map(([name, { kind }]) => [name, kind]));
 
 const hasOverrides = (call) => call.params.length > 2;
 const NODES = {
@@ -66,13 +66,13 @@ describe.each(Object.keys(NODES))("on %s", (node) => {
     };
 
     const checks = await new Rig(scene, { jobs }).check();
-    const called = Object.keys(checks).filter((name) => checks[name].outcome === "call");
+    const called = Object.keys(checks).filter((name) => checks[name].kind === "send");
     expect(called).toEqual(["long", ...Object.keys(trueOnes)]);
     expect(checks.greedy.failure).toMatchObject({
       cause: "target",
       reason: expect.stringMatching(/out ?of ?gas/i),
     });
-    expect(Object.values(checks).filter(({ outcome }) => outcome === "not_needed")).toHaveLength(others + 1);
+    expect(Object.values(checks).filter(({ kind }) => kind === "skip")).toHaveLength(others + 1);
   });
 
   test("a resolver sees the real gas price, even when the keeper could not buy a check's gas", async () => {
@@ -83,16 +83,16 @@ describe.each(Object.keys(NODES))("on %s", (node) => {
       cheap: resolver("checker(uint256,uint256)", [7, `${parseGwei("100")}`]),
     };
     const { dear, cheap } = await new Rig(scene, { jobs }).check();
-    expect(dear).toMatchObject({ outcome: "not_needed", note: "Gas is too dear" });
+    expect(dear).toMatchObject({ kind: "skip", note: "Gas is too dear" });
     const data = encodeFunctionData({ abi: CONTRACTS.Subject.abi, functionName: "work", args: [7] });
-    expect(cheap.call.data).toBe(data);
+    expect(cheap.calls[0].data).toBe(data);
   });
 });
 
 test("1,000 false conditions take three requests, with the node's identity", async () => {
   const rig = new Rig(scene, { jobs: idle(1_000) });
   const checks = Object.values(await rig.check());
-  expect(checks.filter(({ outcome }) => outcome === "not_needed")).toHaveLength(1_000);
+  expect(checks.filter(({ kind }) => kind === "skip")).toHaveLength(1_000);
   expect(rig.requests).toBe(3);
 });
 
@@ -114,7 +114,7 @@ test("a check that the node cannot answer is the node's fault, and spoils no oth
     when: ({ params }) => params[0].data.startsWith(selector),
   });
   const checks = await new Rig(scene, { jobs: { slow: when("hasGas(uint256)", [1]), ...idle(1) } }).check();
-  expect(checks).toMatchObject({ slow: { failure: { cause: "keeper" } }, idle0: { outcome: "not_needed" } });
+  expect(checks).toMatchObject({ slow: { failure: { cause: "keeper" } }, idle0: { kind: "skip" } });
 });
 
 test("a revert is a failure, unless the job says that it means false; running out of gas never does", async () => {
@@ -124,7 +124,7 @@ test("a revert is a failure, unless the job says that it means false; running ou
     greedy: when("burnAll()", [], ", revert_is_false = true"),
   };
   const checks = await new Rig(scene, { jobs }).check();
-  expect(outcomes(checks)).toEqual({ strict: "failed", lenient: "not_needed", greedy: "failed" });
+  expect(outcomes(checks)).toEqual({ strict: "failed", lenient: "skip", greedy: "failed" });
   expect(checks.strict.failure.reason).toContain(toFunctionSelector("NotDue(uint256)"));
 });
 
@@ -159,7 +159,7 @@ test("on an idle chain, a check sees the time of the next block and not of the l
   const rig = new Rig(scene, { jobs: { later: when("isAfter(uint256)", [`${timestamp + 50n}`]) } });
   await client.increaseTime({ seconds: 60 });
   rig.aheadMs = Number(timestamp + 60n) * 1_000 - Date.now();
-  expect((await rig.check()).later.outcome).toBe("call");
+  expect((await rig.check()).later.kind).toBe("send");
 });
 
 describe("Chainlink's own contracts", () => {
@@ -208,6 +208,6 @@ describe("Chainlink's own contracts", () => {
     expect(await Promise.all(poor.map((address) => client.getBalance({ address })))).toEqual(
       Array(8).fill(5n),
     );
-    expect((await rig.check()).refill.outcome).toBe("not_needed");
+    expect((await rig.check()).refill.kind).toBe("skip");
   });
 });

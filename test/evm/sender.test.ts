@@ -75,7 +75,7 @@ test("a receipt is final only at its confirmations, and an unchanged flight is n
   expect(await rig.track()).toEqual([]);
   await mine();
   await rig.track();
-  expect(statuses(rig)).toEqual(["landed"]);
+  expect(statuses(rig)).toEqual(["confirmed"]);
 });
 
 test("a prompt job is stored once, and settled by one receipt", async () => {
@@ -85,7 +85,7 @@ test("a prompt job is stored once, and settled by one receipt", async () => {
   expect([await rig.track(), rig.requests]).toEqual([[], 1]);
   await mine();
   await rig.track();
-  expect([statuses(rig), rig.requests]).toEqual([["landed"], 2]);
+  expect([statuses(rig), rig.requests]).toEqual([["confirmed"], 2]);
 });
 
 test("on a chain that has stopped making blocks, the last one becomes final", async () => {
@@ -93,7 +93,7 @@ test("on a chain that has stopped making blocks, the last one becomes final", as
   await land(rig);
   rig.aheadMs = MINUTE_MS;
   await rig.track();
-  expect(statuses(rig)).toEqual(["landed"]);
+  expect(statuses(rig)).toEqual(["confirmed"]);
 });
 
 test("a receipt from a block that the chain has left is not believed", async () => {
@@ -119,8 +119,8 @@ test("a reorg past the confirmations leaves a gap, which a no-op fills", async (
   expect(
     rig.ended.slice(1).map(({ status, flight }) => [status, flight.signed.nonce, flight.occurrences.length]),
   ).toEqual([
-    ["landed", 0, 0],
-    ["landed", 1, 1],
+    ["confirmed", 0, 0],
+    ["confirmed", 1, 1],
   ]);
 });
 
@@ -158,7 +158,7 @@ test("a call that the balance no longer covers gives its nonce to a no-op", asyn
   await rig.track();
   await mine();
   await rig.track();
-  expect([statuses(rig), await client.getTransactionCount(account)]).toEqual([["dead"], 1]);
+  expect([statuses(rig), await client.getTransactionCount(account)]).toEqual([["failed"], 1]);
 });
 
 test("with no cap set, the price of a transaction that is never mined stops rising", async () => {
@@ -186,12 +186,12 @@ test("a node that overstates the nonce moves nothing and convicts nobody", async
   const rig = newRig();
   await land(rig);
   onCall(proxy, COUNT, rpcResult("0xf4240"));
-  await rig.open().simulator.head();
+  await rig.open().sender.checkKey();
   const [flight] = await rig.send();
   for (let looks = 0; looks < 3; looks++) await rig.track();
   await mine();
   await rig.track();
-  expect([flight.signed.nonce, statuses(rig), rig.pauses]).toEqual([1, ["landed", "landed"], []]);
+  expect([flight.signed.nonce, statuses(rig), rig.pauses]).toEqual([1, ["confirmed", "confirmed"], []]);
 });
 
 test("a key used elsewhere between two ticks pauses jobs before the second one runs", async () => {
@@ -206,16 +206,17 @@ test("a key used elsewhere between two ticks pauses jobs before the second one r
   expect((await rig.send())[0].signed.nonce).toBe(2);
 });
 
-test("a key used elsewhere is noticed with nothing in flight, and nothing is signed in that pass", async () => {
+test("a key used elsewhere is noticed with nothing in flight, and not by merely reading the head", async () => {
   const rig = newRig();
   await land(rig);
   await mine(5);
   const hash = await client.sendTransaction({ account, to: account.address });
   await mine(5);
   const chain = rig.open();
-  await chain.simulator.head();
+  await chain.clock.head();
+  expect(rig.pauses).toEqual([]);
+  await chain.sender.checkKey();
   expect(rig.pauses).toEqual([expect.stringContaining(hash)]);
-  expect(await chain.sender.sign((await rig.simulate()).txs, "jobs")).toEqual([]);
   expect((await rig.send())[0].signed.nonce).toBe(2);
 });
 
@@ -238,7 +239,7 @@ test("a flight that is in a block and never gets a receipt ends as done", async 
   expect(await rig.track()).toEqual([]);
   rig.aheadMs = 16 * MINUTE_MS;
   await rig.track();
-  expect([statuses(rig), rig.pauses]).toEqual([["landed"], []]);
+  expect([statuses(rig), rig.pauses]).toEqual([["confirmed"], []]);
 });
 
 test("a failed lookup is not a missing receipt, yet its flight ends in time", async () => {
@@ -249,7 +250,7 @@ test("a failed lookup is not a missing receipt, yet its flight ends in time", as
     rig.aheadMs = minutes * MINUTE_MS;
     await rig.track();
   }
-  expect([statuses(rig), rig.pauses, scene.sends().length]).toEqual([["landed"], [], 1]);
+  expect([statuses(rig), rig.pauses, scene.sends().length]).toEqual([["confirmed"], [], 1]);
 });
 
 test("a flight whose nonce went to a transaction that no node can show ends, and pauses jobs", async () => {
@@ -260,7 +261,7 @@ test("a flight whose nonce went to a transaction that no node can show ends, and
   expect(rig.pauses).toEqual([]);
   rig.aheadMs = 16 * MINUTE_MS;
   await rig.track();
-  expect([statuses(rig), rig.pauses.length]).toEqual([["dead"], 1]);
+  expect([statuses(rig), rig.pauses.length]).toEqual([["failed"], 1]);
 });
 
 test("an invented first nonce is given up, and the next transaction takes the true one", async () => {
@@ -270,7 +271,7 @@ test("an invented first nonce is given up, and the next transaction takes the tr
   rig.aheadMs = 16 * MINUTE_MS;
   await rig.track();
   await land(rig);
-  expect([statuses(rig), await scene.runs(slot)]).toEqual([["dead", "landed"], 1]);
+  expect([statuses(rig), await scene.runs(slot)]).toEqual([["failed", "confirmed"], 1]);
 });
 
 test("an invented height stops the keeper for two minutes at most", async () => {
@@ -293,7 +294,7 @@ test("an invented height stops the keeper for two minutes at most", async () => 
   await expect(rig.send()).rejects.toThrow(NodeFault);
   rig.aheadMs = 2 * MINUTE_MS + 1;
   await land(rig);
-  expect(statuses(rig)).toEqual(["landed", "landed"]);
+  expect(statuses(rig)).toEqual(["confirmed", "confirmed"]);
 });
 
 test("after a change of key, old flights are settled or outwaited, and never resent", async () => {
@@ -306,5 +307,5 @@ test("after a change of key, old flights are settled or outwaited, and never res
   await rig.track(() => false);
   rig.aheadMs = 16 * MINUTE_MS;
   await rig.track(() => false);
-  expect([statuses(rig), scene.sends().length]).toEqual([["landed", "dead"], 2]);
+  expect([statuses(rig), scene.sends().length]).toEqual([["confirmed", "failed"], 2]);
 });

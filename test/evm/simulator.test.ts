@@ -140,8 +140,8 @@ test("work beyond the budget is left for the next pass, with enough kept to send
 test("a node on another chain is passed over, and refused by name when it is the only one", async () => {
   const other = await startFaultProxy(scene.anvil.url);
   onCall(other, "eth_chainId", rpcResult("0x1"));
-  await new Rig(scene, { rpc: [other.url, proxy.url] }).open().simulator.head();
-  const alone = new Rig(scene, { rpc: [other.url] }).open().simulator.head();
+  await new Rig(scene, { rpc: [other.url, proxy.url] }).open().clock.head();
+  const alone = new Rig(scene, { rpc: [other.url] }).open().clock.head();
   await expect(alone).rejects.toThrow(Misconfigured);
   await expect(alone).rejects.toThrow("it serves chain 1, but chain_id is 31337");
   expect(new Set(other.requests.flatMap(callsOf).map(({ method }) => method))).toEqual(

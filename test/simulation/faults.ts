@@ -1,4 +1,4 @@
-import { LEASE_MS } from "../../keeper/core/ports/store.ts";
+import { LEASE_MS } from "../../keeper/core/budget.ts";
 import { changedPlan, JOBS } from "./plan.ts";
 import type { Platform } from "./platform.ts";
 import type { Random } from "./random.ts";

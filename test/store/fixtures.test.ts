@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { decode, encode } from "../../keeper/store/codec.ts";
+import { decodeFormat1 } from "../../keeper/store/migrations/format-1.ts";
 import { SCHEMA_VERSION } from "../../keeper/store/schema.ts";
 import { nodeSqlite } from "../support/sqlite.ts";
 import { play, STORIES } from "./stories.ts";
@@ -43,7 +44,7 @@ async function save(story, path) {
   sql.run("VACUUM INTO ?", `${path}.sqlite`);
   const flying = sql.run("SELECT flight FROM flights").map(({ flight }) => decode(flight).txIds[0]);
   const saved = { savedAtMs: story.clock.nowMs(), flying, contents: contentsOf(story.open(sql)) };
-  writeFileSync(`${path}.json`, `${JSON.stringify(JSON.parse(encode(saved)), null, 2)}\n`);
+  writeFileSync(`${path}.json`, `${encode(saved)}\n`);
 }
 
 describe.each(Object.keys(STORIES))("a database of a network on %s", (chain) => {
@@ -58,7 +59,10 @@ describe.each(Object.keys(STORIES))("a database of a network on %s", (chain) => 
   });
 
   test.each(names())("%s opens whole, and its flights land as they were signed", async (name) => {
-    const { savedAtMs, flying, contents } = decode(readFileSync(join(FIXTURES, `${name}.json`), "utf8"));
+    const decodeFixture = name.endsWith("-v1") ? decodeFormat1 : decode;
+    const { savedAtMs, flying, contents } = decodeFixture(
+      readFileSync(join(FIXTURES, `${name}.json`), "utf8"),
+    );
     const story = await STORIES[chain]();
     await play(story, nodeSqlite());
     await story.clock.sleep(Math.max(0, savedAtMs - story.clock.nowMs()));

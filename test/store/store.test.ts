@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { LEASE_MS } from "../../keeper/core/budget.ts";
 import { LeaseLost } from "../../keeper/core/errors.ts";
-import { LEASE_MS } from "../../keeper/core/ports/store.ts";
 import { decode, encode } from "../../keeper/store/codec.ts";
 import { migrate } from "../../keeper/store/schema.ts";
 import { openStore } from "../../keeper/store/store.ts";
@@ -46,14 +46,14 @@ describe("the lease", () => {
   test("expires, and its holder can then neither write nor release its successor's", () => {
     const { store, clock } = fresh();
     const slow = store.lease();
-    slow.memo("m", () => ({ by: "slow" }));
+    slow.state("m", () => ({ by: "slow" }));
     clock.jump(LEASE_MS);
     expect(() => slow.assertLease()).toThrow(LeaseLost);
     const next = store.lease();
     expect(() => slow.commit(() => {})).toThrow(LeaseLost);
     slow.release();
     next.assertLease();
-    expect(store.read().memo("m", () => ({ by: "nobody" }))).toEqual({ by: "nobody" });
+    expect(store.read().state("m", () => ({ by: "nobody" }))).toEqual({ by: "nobody" });
   });
 
   test("passes at once to a new instance, which fences out the old", () => {
@@ -86,15 +86,15 @@ describe("a commit", () => {
 
   test("writes only the part of a large snapshot that changed, and counts its rows truly", () => {
     const { store, change, sql } = fresh();
-    change((unit) => unit.snapshot("s").write(Buffer.alloc(3_000_000, 1)));
+    change((unit) => unit.blob("s").write(Buffer.alloc(3_000_000, 1)));
     const before = sql.rowsWritten;
     const rows = change((unit) => {
-      unit.memo("m", () => ({ changed: true }));
-      unit.snapshot("s").write(unit.snapshot("s").read().fill(2, 1_500_000, 1_500_001));
+      unit.state("m", () => ({ changed: true }));
+      unit.blob("s").write(unit.blob("s").read().fill(2, 1_500_000, 1_500_001));
     });
     expect([rows, sql.rowsWritten - before]).toEqual([2, 2]);
-    change((unit) => unit.snapshot("s").write(Buffer.from("short")));
-    expect(store.read().snapshot("s").read().toString()).toBe("short");
+    change((unit) => unit.blob("s").write(Buffer.from("short")));
+    expect(store.read().blob("s").read().toString()).toBe("short");
   });
 });
 
@@ -129,9 +129,10 @@ test("the outbox never uses a number twice, even once it is empty", () => {
 describe("the schema", () => {
   test("is migrated on wake, with its rows", () => {
     const sql = nodeSqlite();
-    const first = ["CREATE TABLE t (a INTEGER)", "INSERT INTO t VALUES (1)"];
+    const first = () => sql.run("CREATE TABLE t AS SELECT 1 AS a");
     migrate(sql, [first]);
-    for (let wakes = 0; wakes < 2; wakes++) migrate(sql, [first, ["ALTER TABLE t ADD COLUMN b DEFAULT 2"]]);
+    for (let wakes = 0; wakes < 2; wakes++)
+      migrate(sql, [first, () => sql.run("ALTER TABLE t ADD COLUMN b DEFAULT 2")]);
     expect(sql.run("SELECT * FROM t")).toEqual([{ a: 1, b: 2 }]);
   });
 

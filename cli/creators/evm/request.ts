@@ -8,7 +8,7 @@ import { BadInput, within } from "../../../keeper/core/bad-input.ts";
 import { max, min } from "../../../keeper/core/bigints.ts";
 import { parseDuration } from "../../../keeper/core/duration.ts";
 import { cronSchedule } from "../../../keeper/core/schedule.ts";
-import type { Coin, Schedule } from "../../../keeper/core/settings.ts";
+import type { Coin, Recurring } from "../../../keeper/core/settings.ts";
 import { SECOND_MS } from "../../../keeper/core/time.ts";
 import { parseInstant } from "../../support/instant.ts";
 import { readOption } from "../network.ts";
@@ -41,7 +41,7 @@ export interface RegisterOptions extends SigningOptions {
 export interface Work {
   call: ContractCall;
   when?: ContractCall;
-  schedule?: Schedule;
+  schedule?: Recurring;
 }
 
 export interface Request extends Work {

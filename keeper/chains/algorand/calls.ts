@@ -1,8 +1,9 @@
 import { Buffer } from "node:buffer";
 import type { AlgorandConfig, AlgorandJob, AppCall } from "../../config/types.ts";
 import { max } from "../../core/bigints.ts";
-import type { JobCalls, JobCheck, JobDescription, Tick, Transfers } from "../../core/ports/chain.ts";
+import type { Transfers } from "../../core/ports/chain.ts";
 import type { ChainContext } from "../../core/ports/context.ts";
+import type { Actions, Decision, JobDescription, Run } from "../../core/ports/jobs.ts";
 import { fingerprint } from "../fingerprint.ts";
 import { inParallel } from "../parallel.ts";
 import { returnValue } from "./effects.ts";
@@ -33,7 +34,7 @@ export function describeJobs({ jobs }: AlgorandConfig): Map<string, JobDescripti
 }
 
 /** The operator's ARC-4 calls. */
-export class AlgorandJobCalls implements JobCalls<Call> {
+export class AlgorandActions implements Actions<Call> {
   readonly #algod: Algod;
   readonly #context: ChainContext;
   readonly #jobs: Map<string, AlgorandJob>;
@@ -60,27 +61,26 @@ export class AlgorandJobCalls implements JobCalls<Call> {
     return description;
   }
 
-  async check(ticks: Tick[]): Promise<JobCheck<Call>[]> {
-    // A true condition takes two more requests to act on.
-    let checksLeft = Math.ceil(this.#context.budget.requestsLeft() / 3);
-    const taken = ticks.filter(({ job }) => !this.#jobs.get(job)?.when || checksLeft-- > 0);
-    const { results, errors } = await inParallel(taken, (tick) => this.#check(tick));
+  async decide(runs: Run[]): Promise<Decision<Call>[]> {
+    let checksLeft = this.#context.budget.requestsFor("Algorand checks");
+    const taken = runs.filter(({ job }) => !this.#jobs.get(job)?.when || checksLeft-- > 0);
+    const { results, errors } = await inParallel(taken, (run) => this.#check(run));
     if (errors.length > 0 && results.size === 0) throw errors[0];
-    return taken.flatMap((tick) => results.get(tick) ?? []);
+    return taken.flatMap((run) => results.get(run) ?? []);
   }
 
-  async #check(tick: Tick): Promise<JobCheck<Call> | undefined> {
-    const job = this.#jobs.get(tick.job);
+  async #check(run: Run): Promise<Decision<Call> | undefined> {
+    const job = this.#jobs.get(run.job);
     if (!job) return undefined;
     if (this.#address === undefined) {
       return {
-        ...tick,
-        outcome: "not_needed",
+        run,
+        kind: "skip",
         note: "not checked, since a watcher needs an address to check from",
       };
     }
-    const call = { body: bodyOf(job.call), leases: [`edgekeeper job ${job.name} ${tick.tickMs}`] };
-    const isDue: JobCheck<Call> = { ...tick, outcome: "call", call };
+    const call = { body: bodyOf(job.call), leases: [`edgekeeper job ${job.name} ${run.key}`] };
+    const isDue: Decision<Call> = { run, kind: "send", calls: [call] };
     if (!job.when) return isDue;
 
     const { from = this.#address, revertIsFalse } = job.when;
@@ -95,31 +95,35 @@ export class AlgorandJobCalls implements JobCalls<Call> {
     if (simulated.round < this.#algod.rounds.lastReceiptRound) {
       const reason = `the node is behind our last transaction, at round ${simulated.round}`;
       this.#algod.distrust(reason);
-      return { ...tick, outcome: "failed", failure: { cause: "keeper", reason } };
+      return { run, kind: "failed", failure: { kind: "check_failed", cause: "keeper", reason } };
     }
     if (simulated.failure) {
       // With no fee to offer, a condition fails whatever it would have said.
       if (payer.spendable < RESERVE.least) {
         const reason = `${from} has too little ALGO to ask its condition`;
         return {
-          ...tick,
-          outcome: "failed",
-          failure: { cause: from === this.#address ? "keeper" : "task", reason },
+          run,
+          kind: "failed",
+          failure: { kind: "check_failed", cause: from === this.#address ? "keeper" : "task", reason },
         };
       }
       const { cause, reason } = classifySimulation(simulated, from);
-      if (revertIsFalse && cause !== "keeper") return { ...tick, outcome: "not_needed", note: reason };
-      return { ...tick, outcome: "failed", failure: { cause, reason: `its condition failed: ${reason}` } };
+      if (revertIsFalse && cause !== "keeper") return { run, kind: "skip", note: reason };
+      return {
+        run,
+        kind: "failed",
+        failure: { kind: "check_failed", cause, reason: `its condition failed: ${reason}` },
+      };
     }
     const answer = simulated.members[0] && returnValue(simulated.members[0].effects);
     if (answer?.length !== 1) {
       return {
-        ...tick,
-        outcome: "failed",
-        failure: { cause: "task", reason: "its condition returned no bool" },
+        run,
+        kind: "failed",
+        failure: { kind: "check_failed", cause: "task", reason: "its condition returned no bool" },
       };
     }
-    return answer[0] === ARC4_TRUE ? isDue : { ...tick, outcome: "not_needed" };
+    return answer[0] === ARC4_TRUE ? isDue : { run, kind: "skip" };
   }
 }
 

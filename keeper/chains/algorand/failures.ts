@@ -11,7 +11,7 @@ const BY_PROGRAM = new RegExp(
 );
 const BY_INNER = new RegExp(String.raw`${OPENING}transaction \w+: logic eval error: inner tx 0 failed`);
 
-export const EXPIRED: Failure = { cause: "keeper", reason: "it expired before it landed" };
+type Explanation = Pick<Failure, "cause" | "reason">;
 
 /** In the pool or in a block. It says that the node has seen our bytes, not that they have landed. */
 export function isAlreadySeen({ message }: Refusal): boolean {
@@ -19,14 +19,14 @@ export function isAlreadySeen({ message }: Refusal): boolean {
 }
 
 /** `task` stands for the called app's own refusal. Its source may yet find that to be a lost race. */
-export function classifyRefusal({ message, byProgram, byInner }: Refusal): Failure {
+export function classifyRefusal({ message, byProgram, byInner }: Refusal): Explanation {
   if (LEASE_TAKEN.test(message)) return { cause: "race", reason: "this key has already sent it" };
   const cause = byInner ? "target" : byProgram || BY_PROGRAM.test(message) ? "task" : "keeper";
   return { cause, reason: withoutOpening(message) };
 }
 
 /** A dropped transaction comes with text alone, so its source checks this against the chain. */
-export function classifyPoolError(message: string): Failure {
+export function classifyPoolError(message: string): Explanation {
   return classifyRefusal({ message, byProgram: false, byInner: BY_INNER.test(message) });
 }
 
@@ -35,9 +35,15 @@ export function classifySimulation({ failure, members }: Simulated, sender: stri
   const [member = 0, inner] = path;
   const ranProgram = (members[member]?.opcodes ?? 0) > 0;
   const cannotPay = inner === undefined && message.includes(`account ${sender} balance`);
-  if (cannotPay) return { cause: "keeper", reason: "the keeper's balance cannot cover the fee" };
+  if (cannotPay)
+    return { kind: "not_sent", cause: "keeper", reason: "the keeper's balance cannot cover the fee" };
   // Later inner transactions are a registry's own payouts.
-  return classifyRefusal({ message, byProgram: ranProgram || inner !== undefined, byInner: inner === 0 });
+  const found = classifyRefusal({
+    message,
+    byProgram: ranProgram || inner !== undefined,
+    byInner: inner === 0,
+  });
+  return { kind: "simulation_reverted", ...found };
 }
 
 function withoutOpening(message: string): string {

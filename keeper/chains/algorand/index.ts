@@ -1,7 +1,8 @@
 import type { AlgorandConfig } from "../../config/types.ts";
 import type { OpenChain } from "../../core/ports/chain.ts";
 import { addressOfSeed } from "./address.ts";
-import { AlgorandJobCalls, algorandTransfers, describeJobs } from "./calls.ts";
+import { AlgorandActions, algorandTransfers, describeJobs } from "./calls.ts";
+import { AlgorandClock } from "./clock.ts";
 import { Algod } from "./node/algod.ts";
 import { ArcronSource } from "./registry/source.ts";
 import { AlgorandSender } from "./sender/sender.ts";
@@ -17,6 +18,7 @@ export function algorandChain(config: AlgorandConfig): OpenChain {
       kind: "algorand",
       heightName: "round",
       address,
+      clock: new AlgorandClock(algod, context.clock),
       simulator: new AlgorandSimulator(algod, config, context, address),
       sender:
         key && address && !config.watchOnly ? new AlgorandSender(algod, context, key, address) : undefined,
@@ -24,7 +26,7 @@ export function algorandChain(config: AlgorandConfig): OpenChain {
         registry === undefined
           ? undefined
           : new ArcronSource({ algod, config, context, appId: registry, address }),
-      jobCalls: new AlgorandJobCalls(algod, context, jobs, descriptions, address),
+      actions: new AlgorandActions(algod, context, jobs, descriptions, address),
       transfers: algorandTransfers(algod),
     };
   };

@@ -1,7 +1,7 @@
 import type { Address, Hex } from "viem";
 import type { EvmConfig } from "../../config/types.ts";
 import { NodeFault } from "../../core/errors.ts";
-import { IDLE_AFTER_MS } from "../../core/jobs/chain-clock.ts";
+import { IDLE_AFTER_MS } from "../../core/jobs/chain-time.ts";
 import type { ChainContext } from "../../core/ports/context.ts";
 import { MINUTE_MS, SECOND_MS } from "../../core/time.ts";
 import { arrivedAtMs, blockMsOf, type Cadence, expectedAtMs, observed } from "./cadence.ts";
@@ -26,7 +26,7 @@ export interface HeadState {
   nonce: number;
 }
 
-interface Remembered {
+export interface StoredHead {
   cadence?: Cadence;
   /** The block of our last receipt. */
   floor?: { height: number; untilMs: number };
@@ -38,8 +38,6 @@ interface Remembered {
 const FLOOR_LASTS_MS = 2 * MINUTE_MS;
 /** A node whose head has stood still for this many blocks, and is idle too, may have stopped following. */
 const STALLED_BLOCKS = 10;
-/** Of the requests left, the share that waiting leaves for the work that was waited for. */
-const SHARE_KEPT = 0.8;
 
 /** Reads the head, in one request, and remembers the chain's pace. */
 export class Heads {
@@ -48,7 +46,7 @@ export class Heads {
   readonly #config: EvmConfig;
   readonly #context: ChainContext;
   readonly #node: EvmNode;
-  readonly #memo: Remembered;
+  readonly #stored: StoredHead;
   #current?: Promise<HeadState>;
 
   constructor(config: EvmConfig, context: ChainContext, node: EvmNode, account: Address) {
@@ -56,12 +54,12 @@ export class Heads {
     this.#config = config;
     this.#context = context;
     this.#node = node;
-    this.#memo = context.memo<Remembered>("evm:head", () => ({}));
+    this.#stored = context.state("evm head", () => ({}));
   }
 
   /** The newest that any pass has seen. Makes no request. */
   last(): Cadence | undefined {
-    return this.#memo.cadence;
+    return this.#stored.cadence;
   }
 
   /** Asks a node once a pass. Throws `NodeFault` if every node is behind our last receipt. */
@@ -71,13 +69,13 @@ export class Heads {
   }
 
   expectedAtMs(height: number): number {
-    const { cadence } = this.#memo;
+    const { cadence } = this.#stored;
     return cadence ? expectedAtMs(cadence, height) : this.#context.clock.nowMs();
   }
 
   /** Whether the next block should have come by now. */
   isOverdue(): boolean {
-    return this.#stillForMs() > 1.5 * blockMsOf(this.#memo.cadence);
+    return this.#stillForMs() > 1.5 * blockMsOf(this.#stored.cadence);
   }
 
   /** Whether the chain has made no block for so long that it must be idle. */
@@ -87,7 +85,7 @@ export class Heads {
 
   async waitFor(height: number, byMs: number): Promise<void> {
     const { clock, budget } = this.#context;
-    const keptRequests = budget.requestsLeft() * SHARE_KEPT;
+    const keptRequests = budget.keptBy("waiting for a block");
     while ((this.last()?.height ?? -1) < height && budget.requestsLeft() > keptRequests) {
       const lookAtMs = this.expectedAtMs(height);
       if (lookAtMs > Math.max(byMs, clock.nowMs())) return;
@@ -100,17 +98,17 @@ export class Heads {
   /** No state older than this receipt is believed for a while, or a condition just served would look true. */
   noteReceipt(height: number, dataFeePerByte: bigint): void {
     const untilMs = this.#context.clock.nowMs() + FLOOR_LASTS_MS;
-    if (height >= this.#floor()) this.#memo.floor = { height, untilMs };
-    this.#memo.dataFeePerByte = dataFeePerByte;
+    if (height >= this.#floor()) this.#stored.floor = { height, untilMs };
+    this.#stored.dataFeePerByte = dataFeePerByte;
   }
 
   #stillForMs(): number {
-    const { cadence } = this.#memo;
+    const { cadence } = this.#stored;
     return cadence ? cadence.seenAtMs - arrivedAtMs(cadence) : 0;
   }
 
   #floor(): number {
-    const { floor } = this.#memo;
+    const { floor } = this.#stored;
     return floor && floor.untilMs > this.#context.clock.nowMs() ? floor.height : 0;
   }
 
@@ -130,7 +128,7 @@ export class Heads {
     const timeMs = block.timestamp * SECOND_MS;
     const idle = nowMs - timeMs > IDLE_AFTER_MS;
     const blockMs = this.#observe(block.number, timeMs, idle);
-    const dataFeePerByte = typeof dataFee === "bigint" ? dataFee : (this.#memo.dataFeePerByte ?? 0n);
+    const dataFeePerByte = typeof dataFee === "bigint" ? dataFee : (this.#stored.dataFeePerByte ?? 0n);
     return {
       height: block.number,
       parentHash: block.parentHash,
@@ -146,12 +144,12 @@ export class Heads {
 
   #observe(height: number, timeMs: number, idle: boolean): number {
     const nowMs = this.#context.clock.nowMs();
-    const last = this.#memo.cadence;
+    const last = this.#stored.cadence;
     if (idle && last && height <= last.height && nowMs - timeMs > STALLED_BLOCKS * blockMsOf(last)) {
       this.#node.distrust(`its head has stayed at block ${height}`);
     }
-    this.#memo.cadence = observed(last, height, timeMs, nowMs);
-    return blockMsOf(this.#memo.cadence);
+    this.#stored.cadence = observed(last, height, timeMs, nowMs);
+    return blockMsOf(this.#stored.cadence);
   }
 }
 

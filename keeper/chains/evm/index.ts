@@ -3,9 +3,10 @@ import { privateKeyToAddress } from "viem/accounts";
 import type { EvmConfig } from "../../config/types.ts";
 import type { Chain, OpenChain } from "../../core/ports/chain.ts";
 import type { ChainContext } from "../../core/ports/context.ts";
+import { evmClock } from "./clock.ts";
 import { Heads } from "./heads.ts";
+import { EvmActions } from "./jobs/actions.ts";
 import { catalogue } from "./jobs/catalogue.ts";
-import { EvmJobCalls } from "./jobs/job-calls.ts";
 import { EvmNode } from "./node/node.ts";
 import { EvmRegistry } from "./registry/source.ts";
 import type { Signed } from "./sender/flight.ts";
@@ -36,10 +37,11 @@ export function evmChain(config: EvmConfig): OpenChain {
       kind: "evm",
       heightName: "block",
       address,
-      simulator: new EvmSimulator(config, context, reader, (head) => sender?.audit(head)),
+      clock: evmClock(reader.heads),
+      simulator: new EvmSimulator(config, context, reader),
       sender,
       registry: config.registry && new EvmRegistry(config.registry, config, context, reader),
-      jobCalls: new EvmJobCalls(jobs, context, reader),
+      actions: new EvmActions(jobs, context, reader),
       transfers: evmTransfers(config, reader),
     };
   };

@@ -1,7 +1,8 @@
+import { z } from "zod";
 import { BadInput } from "../../core/bad-input.ts";
 import { MAX_UINT64 } from "../../core/bigints.ts";
 import { attempt, bigInteger, field, table, textField } from "../fields.ts";
-import { args, readTiming, revertIsFalse, timingKeys } from "../job.ts";
+import { args, readTiming, revertIsFalse, triggerKeys } from "../job.ts";
 import { callOf, parseMethod } from "./call.ts";
 import { readAlgorandAddress } from "./values.ts";
 
@@ -25,7 +26,7 @@ const condition = table({
 });
 
 export const algorandJob = table({
-  ...timingKeys,
+  ...triggerKeys(z.never()),
   to: appId.describe("The id of the application to call."),
   call: textField(parseMethod).describe('The ARC-4 signature, such as "tick()uint64".'),
   args,

@@ -1,8 +1,8 @@
-import type { z } from "zod";
+import { z } from "zod";
 import { MAX_UINT64 } from "../../core/bigints.ts";
 import type { Coin } from "../../core/settings.ts";
 import { amount, attempt, bigInteger, field, refuse, table, textField } from "../fields.ts";
-import { args, readTiming, revertIsFalse, timingKeys } from "../job.ts";
+import { args, readTiming, revertIsFalse, triggerKeys } from "../job.ts";
 import type { EvmAction } from "../types.ts";
 import { callOf, parseFunction } from "./call.ts";
 import { readEvmAddress, readHex } from "./values.ts";
@@ -29,7 +29,7 @@ const resolver = table({
 
 function jobTable(coin: Coin) {
   return table({
-    ...timingKeys,
+    ...triggerKeys(z.never()),
     to: evmAddress.describe("The contract to call.").optional(),
     call: contractFunction.describe('The function, such as "harvest(uint256)".').optional(),
     args: args.unwrap().optional(),

@@ -1,166 +1,204 @@
-import type { JobDescription } from "../ports/chain.ts";
-import type { TaskRecords } from "../ports/context.ts";
-import type { TaskDetails, TaskSummary } from "../ports/source.ts";
-import { describeSchedule } from "../schedule.ts";
+import type { OccurrenceInFlight, TaskRecords } from "../ports/context.ts";
+import type { JobDescription, Run, RunOutcome } from "../ports/jobs.ts";
+import type { Failure } from "../ports/work.ts";
 import type { JobSettings } from "../settings.ts";
-import { exponentialBackoff, MINUTE_MS, SECOND_MS } from "../time.ts";
-import { advance, type Cursor, close, graceEndsMs, type MissedRange } from "./cursor.ts";
+import type { Moment } from "../time.ts";
+import type { CodeAction } from "./code-action.ts";
+import type { JobState, RunDetail, RunProgress } from "./state.ts";
+import type { OpenRun, Trigger } from "./triggers/trigger.ts";
 
-/** How many of a backlog's ticks may be in the air at once. */
-const CATCH_UP_FLIGHTS = 16;
-/** A tick that gives way to the next this soon, untried, was not neglected. */
-const LENIENCE_MS = MINUTE_MS;
-const FIRST_RETRY_MS = 2 * SECOND_MS;
-const MAX_RETRY_MS = MINUTE_MS;
+/** How many of a backlog's ticks may be unmined at once. */
+const MAX_CATCH_UP_FLIGHTS = 16;
 
-/** The rules for one job's ticks. It makes no request. */
+export interface JobParts {
+  settings: JobSettings;
+  description: JobDescription;
+  state: JobState;
+  triggers: Trigger[];
+  records: TaskRecords;
+  code?: CodeAction;
+}
+
+/** One job's open runs: when each expires, which may be tried now, and how each is closed. It makes no request. */
 export class Job {
+  readonly name: string;
   readonly settings: JobSettings;
-  readonly cursor: Cursor;
   readonly description: JobDescription;
+  readonly state: JobState;
+  readonly triggers: Trigger[];
+  readonly code?: CodeAction;
   readonly #records: TaskRecords;
 
-  constructor(settings: JobSettings, cursor: Cursor, description: JobDescription, records: TaskRecords) {
+  constructor({ settings, description, state, triggers, records, code }: JobParts) {
+    this.name = settings.name;
     this.settings = settings;
-    this.cursor = cursor;
     this.description = description;
+    this.state = state;
+    this.triggers = triggers;
+    this.code = code;
     this.#records = records;
   }
 
-  get name(): string {
-    return this.settings.name;
+  /** Whether each run first asks if there is anything to do. A later check then stands in for an earlier one. */
+  get isConditional(): boolean {
+    return this.description.condition !== undefined || this.code !== undefined || this.settings.skipOnRevert;
   }
 
-  /** The open ticks to try now. */
-  ticksToTry(): number[] {
-    return this.#grounded().slice(0, this.#room());
+  get flights(): readonly (OccurrenceInFlight & { detail: RunDetail })[] {
+    return this.#records.inFlight(this.name) as (OccurrenceInFlight & { detail: RunDetail })[];
   }
 
-  /** When an open tick next wants attention, and the tick that comes next. Neither, while it must wait. */
-  plans(): { openAtMs?: number; nextMs?: number } {
-    if (this.#room() <= 0) return {};
-    const { standby, nextMs } = this.cursor;
-    const [tickMs] = this.#grounded();
-    if (tickMs === undefined) return { nextMs };
-    return standby
-      ? { openAtMs: standby.sinceMs + (this.settings.standbyMs ?? 0), nextMs }
-      : { openAtMs: tickMs };
+  get failures(): number {
+    return this.#records.backoff(this.name)?.failures ?? 0;
   }
 
-  /** Moves to `nowMs`, and returns the ticks missed. `hadChance` is whether the chain left time to run them. */
-  advance(nowMs: number, hadChance: boolean): MissedRange | undefined {
-    const { cursor, settings } = this;
-    const lapse = advance(settings, cursor, nowMs, (tickMs) => this.#isFlying(tickMs));
-    if (!lapse) return undefined;
-    const isReplaced =
-      cursor.open.some((tickMs) => tickMs > lapse.lastMs) && !this.#records.backoff(this.name);
-    const isBrief = nowMs - (cursor.unservedSinceMs ?? nowMs) < LENIENCE_MS + (settings.standbyMs ?? 0);
-    // A later check stands in for an earlier one, and a chain runs no two ticks that fall within one block.
-    if (isReplaced && isBrief && (this.#isConditional || !hadChance)) return undefined;
-    cursor.missedMs = lapse.lastMs;
-    return lapse;
+  open(): OpenRun[] {
+    return this.triggers.flatMap((trigger) => trigger.open());
   }
 
-  /** Notes that the condition is true, and says whether to leave it to the first deployment for now. */
-  standsBy(nowMs: number): boolean {
+  find(key: string): OpenRun | undefined {
+    return this.open().find((run) => run.key === key);
+  }
+
+  /** The open runs that have no flight. */
+  unsent(): OpenRun[] {
+    const sent = new Set(this.flights.map(({ detail }) => detail.run));
+    return this.open().filter(({ key }) => !sent.has(key));
+  }
+
+  runOf({ trigger, key, dueMs }: OpenRun): Run {
+    return { job: this.name, key, dueMs, trigger: trigger.input(key) };
+  }
+
+  progress(key: string): Readonly<RunProgress> {
+    return this.state.runs?.get(key) ?? {};
+  }
+
+  update(key: string, changes: RunProgress): void {
+    this.state.runs ??= new Map();
+    this.state.runs.set(key, { ...this.progress(key), ...changes });
+  }
+
+  /**
+   * The last moment at which a run may be sent. This is the only rule for "too late". A run gives way to the next
+   * one unless it has started, and then the next one waits for it.
+   */
+  expiresMs({ trigger, key, openedAtMs, replacedAtMs }: OpenRun): number {
+    const { catchUp, graceMs, standbyMs = 0 } = this.settings;
+    const graceEndsMs = (this.progress(key).restartedAtMs ?? openedAtMs) + graceMs + standbyMs;
+    const givesWayMs = replacedAtMs === undefined || this.#hasStarted(key) ? undefined : replacedAtMs - 1;
+    return Math.min(
+      catchUp && !trigger.isQueue ? Number.POSITIVE_INFINITY : graceEndsMs,
+      givesWayMs ?? Number.POSITIVE_INFINITY,
+    );
+  }
+
+  /** The runs to try now. Runs that have not failed go first, so that failing ones cannot crowd them out. */
+  runsToTry(nowMs: number, senderRoom: number): OpenRun[] {
+    const retryAtMs = (run: OpenRun) => this.progress(run.key).retryAtMs ?? 0;
+    const ready = this.#candidates().filter((run) => retryAtMs(run) <= nowMs);
+    ready.sort((a, b) => retryAtMs(a) - retryAtMs(b));
+    const [first] = ready;
+    if (!first) return [];
+    return ready
+      .filter(({ trigger }) => trigger === first.trigger)
+      .slice(0, this.#room(first.trigger, senderRoom));
+  }
+
+  /** When the job's open runs next want attention, and when its next tick comes. */
+  plans(senderRoom: number): { openAtMs?: number; next?: Moment } {
+    const codeAtMs = this.code?.attentionAtMs();
+    if (codeAtMs !== undefined) return { openAtMs: codeAtMs };
+    const free = this.triggers.filter((trigger) => this.#room(trigger, senderRoom) > 0);
+    const next = free.flatMap((trigger) => trigger.nextAt() ?? []).at(0);
+    const waiting = this.#candidates().filter((run) => free.includes(run.trigger));
+    if (waiting.length === 0) return { next };
+    const { standby } = this.state;
+    if (standby) return { openAtMs: standby.sinceMs + (this.settings.standbyMs ?? 0), next };
+    const readyAtMs = (run: OpenRun) =>
+      this.progress(run.key).retryAtMs ?? Math.min(run.dueMs, run.openedAtMs);
+    return { openAtMs: Math.min(...waiting.map(readyAtMs)) };
+  }
+
+  /** Notes that the condition is true, and says whether to leave the run to the first deployment for now. */
+  standsBy(key: string, nowMs: number): boolean {
     const { standbyMs } = this.settings;
-    if (standbyMs === undefined || this.cursor.forced) return false;
-    const { standby } = this.cursor;
-    // After a long gap between checks it may have been false meanwhile.
+    if (standbyMs === undefined || this.progress(key).isForced) return false;
+    const { standby } = this.state;
+    // After a long gap between checks, the condition may have been false meanwhile.
     const sinceMs = standby && nowMs - standby.checkedAtMs <= 2 * standbyMs ? standby.sinceMs : nowMs;
-    this.cursor.standby = { sinceMs, checkedAtMs: nowMs };
+    this.state.standby = { sinceMs, checkedAtMs: nowMs };
     return nowMs - sinceMs < standbyMs;
   }
 
-  notNeeded(note: string): void {
-    close(this.cursor, this.#grounded());
-    this.cursor.note = note;
+  /** Closes a run that ran, or that had no need to. */
+  served(run: OpenRun, outcome: "executed" | "skipped", nowMs: number, txIds?: string[]): void {
+    const { state } = this;
+    this.#close(run, outcome, nowMs, txIds && { txIds });
+    Object.assign(state, { servedAtMs: nowMs, obstacle: undefined, standby: undefined });
+    if (outcome === "executed")
+      Object.assign(state, { lastRunMs: nowMs, paidFailures: undefined, note: undefined });
+    if (state.missed && run.dueMs >= state.missed.dueMs) state.missed.isPast = true;
     this.#records.clear(this.name);
   }
 
-  skip(tickMs: number): void {
-    close(this.cursor, [tickMs]);
+  /** Closes a run that will not be served. */
+  giveUp(run: OpenRun, outcome: Exclude<RunOutcome, "executed">, nowMs: number, failure?: Failure): void {
+    this.#close(run, outcome, nowMs, failure && { failure });
   }
 
-  ran(tickMs: number, nowMs: number): void {
-    close(this.cursor, [tickMs]);
-    Object.assign(this.cursor, { lastRunMs: nowMs, note: undefined });
+  /** For an operator's retry: opens the run again if need be, and frees it from its expiry, waits and standby. */
+  force(key: string | undefined, nowMs: number): void {
+    const { state } = this;
+    const lastMissed = state.missed?.isPast ? undefined : state.missed?.key;
+    state.paidFailures = undefined;
+    for (const trigger of this.triggers) {
+      const opened = trigger.reopen(key, lastMissed, nowMs);
+      if (opened === undefined) continue;
+      const { plan } = this.progress(opened);
+      state.runs?.delete(opened);
+      this.update(opened, { restartedAtMs: nowMs, isForced: true, retryAtMs: -1, plan });
+      state.standby = undefined;
+      return;
+    }
   }
 
-  /** Excuses the latest tick from its grace and from standby, if it has not been served. */
-  force(nowMs: number): void {
-    const { cursor, settings } = this;
-    const latestMs = settings.schedule.atOrBefore(cursor.nextMs - 1);
-    if (cursor.missedMs === latestMs && !cursor.open.includes(latestMs)) cursor.open.push(latestMs);
-    if (!cursor.open.includes(latestMs)) return;
-    cursor.forced = { tickMs: latestMs, atMs: nowMs };
-    cursor.standby = undefined;
+  #close(run: OpenRun, outcome: RunOutcome, nowMs: number, result: Parameters<CodeAction["ended"]>[1]): void {
+    run.trigger.close(run.key, outcome, nowMs);
+    this.state.runs?.delete(run.key);
+    if (this.state.runs?.size === 0) this.state.runs = undefined;
+    this.code?.ended(run.key, result);
   }
 
-  mayStillRun(tickMs: number, nowMs: number): boolean {
-    return this.settings.catchUp || nowMs <= graceEndsMs(this.settings, this.cursor, tickMs);
+  #hasStarted(key: string): boolean {
+    const isInFlight = this.flights.some(({ detail }) => detail.run === key);
+    return isInFlight || this.progress(key).plan !== undefined || this.code?.deciding === key;
   }
 
-  /** Never past the next tick, which a failure must not delay, nor the end of grace, which must be recorded. */
-  retryAtMs(tickMs: number, tries: number, nowMs: number): number {
-    const limits = [this.cursor.nextMs, graceEndsMs(this.settings, this.cursor, tickMs) + 1];
-    // A limit that the wall clock has passed is one that the chain is about to.
-    const isAboutTo = (limitMs: number) => limitMs <= nowMs && nowMs - limitMs < LENIENCE_MS;
-    const waitMs = limits.some(isAboutTo)
-      ? SECOND_MS
-      : exponentialBackoff(FIRST_RETRY_MS, tries, MAX_RETRY_MS);
-    return Math.min(nowMs + waitMs, ...limits.filter((limitMs) => limitMs > nowMs));
+  /** A run with stored calls goes alone, so that its calls are not interleaved with another run's. */
+  #candidates(): OpenRun[] {
+    const started = this.code?.deciding ?? [...(this.state.runs ?? [])].find(([, { plan }]) => plan)?.[0];
+    const unsent = this.unsent();
+    const isOpen = started !== undefined && this.find(started) !== undefined;
+    return isOpen ? unsent.filter(({ key }) => key === started) : unsent;
   }
 
-  summary(nowMs: number): TaskSummary {
-    const { cursor, settings } = this;
-    const [oldestMs] = cursor.open;
-    const isBehind =
-      settings.catchUp && oldestMs !== undefined && nowMs > graceEndsMs(settings, cursor, oldestMs);
-    const isDue = !cursor.standby && (this.#grounded()[0] ?? cursor.nextMs) <= nowMs;
-    const standing = cursor.missedMs !== undefined || isBehind ? "overdue" : isDue ? "due" : "waiting";
-    return { id: this.name, standing, ranBefore: cursor.lastRunMs !== undefined };
+  /** How many more of this trigger's runs may be sent now. */
+  #room(trigger: Trigger, senderRoom: number): number {
+    const { flights, description } = this;
+    const unmined = flights.filter((flight) => !flight.mined).length;
+    // A check waits until the last call is final. Before that, it could be true again after a reorg.
+    const sharesItsCheck = this.isConditional && !(trigger.isQueue && this.#checksEachRun(description));
+    if (sharesItsCheck) return 1 - flights.length;
+    // One job takes at most half of the sender's places, so that a flood of its runs starves no other job.
+    const share = Math.max(1, Math.floor((senderRoom + unmined) / 2));
+    if (trigger.isQueue) return share - unmined;
+    // Without this limit, the ticks of a halted chain would all land, and be paid for, in its next block.
+    if (!this.settings.catchUp || this.failures > 0) return 1 - unmined;
+    return Math.min(MAX_CATCH_UP_FLIGHTS, share) - unmined;
   }
 
-  details(): TaskDetails {
-    const { cursor, settings, description } = this;
-    const facts: TaskDetails["facts"] = { schedule: settings.schedule.text, catch_up: settings.catchUp };
-    if (description.condition) facts.condition = description.condition;
-    if (cursor.lastRunMs !== undefined) facts.last_run = new Date(cursor.lastRunMs).toISOString();
-    return {
-      target: description.target,
-      call: description.call,
-      schedule: describeSchedule(settings.schedule),
-      due: { timeMs: this.#grounded()[0] ?? cursor.nextMs },
-      note: this.#note(),
-      amounts: {},
-      facts,
-    };
-  }
-
-  get #isConditional(): boolean {
-    return this.description.condition !== undefined;
-  }
-
-  #note(): string | undefined {
-    const { missedMs, standby, note } = this.cursor;
-    if (missedMs !== undefined) return `the tick of ${new Date(missedMs).toISOString()} did not run in time`;
-    return standby ? `standing by: true since ${new Date(standby.sinceMs).toISOString()}` : note;
-  }
-
-  /** A condition waits until its last call is final, past any reorg. A failing job tries one tick at a time. */
-  #room(): number {
-    const flights = this.#records.inFlight(this.name);
-    if (this.#isConditional) return 1 - flights.length;
-    if (!this.settings.catchUp || this.#records.backoff(this.name)) return 1;
-    return CATCH_UP_FLIGHTS - flights.filter((flight) => !flight.mined).length;
-  }
-
-  #grounded(): number[] {
-    return this.cursor.open.filter((tickMs) => !this.#isFlying(tickMs));
-  }
-
-  #isFlying(tickMs: number): boolean {
-    return this.#records.inFlight(this.name).some((flight) => flight.key === String(tickMs));
+  #checksEachRun({ condition, checksEachRun = false }: JobDescription): boolean {
+    return this.code === undefined && (condition === undefined || checksEachRun);
   }
 }

@@ -1,137 +1,218 @@
-import type { Chain, JobCheck } from "../ports/chain.ts";
+import type { Chain } from "../ports/chain.ts";
 import type { ChainContext } from "../ports/context.ts";
 import type { Receipt } from "../ports/sender.ts";
-import type { DueTask, Prepared, Settlement, Source, TaskDetails, TaskSummary } from "../ports/source.ts";
-import { backsOff, type FailedAttempt, type Occurrence, type RetryDecision } from "../ports/work.ts";
+import type {
+  DueTask,
+  Prepared,
+  Settlement,
+  Source,
+  SourcePolicy,
+  TaskDetails,
+  TaskSummary,
+} from "../ports/source.ts";
+import type { RunQueue } from "../ports/store.ts";
+import { backsOff, type FailedAttempt, type Occurrence, type RetryDecision, txIdOf } from "../ports/work.ts";
 import type { JobSettings } from "../settings.ts";
 import type { Stats } from "../state/stats.ts";
-import { ChainClock, IDLE_AFTER_MS } from "./chain-clock.ts";
-import { type Cursor, newCursor } from "./cursor.ts";
+import { ChainTime, type Now } from "./chain-time.ts";
+import { CodeAction } from "./code-action.ts";
+import type { CodeCalls } from "./code-runner.ts";
+import { countMoved } from "./daily-amounts.ts";
+import { detailsOf, summaryOf } from "./describe.ts";
+import { advance } from "./expiry.ts";
+import { failRun, meansNotDue } from "./failures.ts";
 import { Job } from "./job.ts";
+import { dropOrphanedRuns } from "./orphans.ts";
+import { prepareRuns } from "./prepare.ts";
+import { RunLog, runFields, runsInWords } from "./run-log.ts";
+import type { JobState, RunDetail } from "./state.ts";
+import { triggersOf } from "./triggers/index.ts";
+import type { OpenRun } from "./triggers/trigger.ts";
 
-/** A fault on our side is retried like a job's second failure, and is not counted. */
-const TRIES_FOR_A_NODE_FAULT = 2;
-
-interface TickDetail {
-  tickMs: number;
-  fingerprint: string;
+export interface JobSourceDeps {
+  jobs: JobSettings[];
+  chain: Chain;
+  context: ChainContext;
+  stats: Stats;
+  queue: RunQueue;
+  codeCalls: CodeCalls;
+  scanEveryMs: number;
+  /** Why the keeper as a whole could serve no job from this time on, if it could not. */
+  whyStalled(sinceMs: number, chainMadeNoBlock: boolean): string | undefined;
 }
 
 /** The operator's own jobs, on any chain. */
-export class JobSource implements Source<unknown, unknown, TickDetail> {
+export class JobSource implements Source<unknown, unknown, RunDetail> {
   readonly name = "jobs";
   readonly scope = "jobs";
-  readonly #chain: Chain;
-  readonly #context: ChainContext;
-  readonly #stats: Stats;
-  readonly #chainClock: ChainClock;
-  readonly #cursors: Map<string, Cursor>;
+  readonly policy: SourcePolicy = {
+    untrusted: false,
+    countsAsSpend: true,
+    pausesOnKeyConflict: true,
+    failsByOccurrence: true,
+    outcome: "executed",
+  };
+  readonly #deps: JobSourceDeps;
+  readonly #time: ChainTime;
+  readonly #log: RunLog;
+  readonly #states: Map<string, JobState>;
   readonly #jobs = new Map<string, Job>();
 
-  constructor(jobs: JobSettings[], chain: Chain, context: ChainContext, stats: Stats) {
-    this.#chain = chain;
-    this.#context = context;
-    this.#stats = stats;
-    this.#chainClock = new ChainClock(chain.simulator, context);
-    this.#cursors = context.memo("jobs", () => new Map<string, Cursor>());
+  constructor(deps: JobSourceDeps) {
+    const { chain, context, queue, codeCalls } = deps;
+    this.#deps = deps;
+    this.#time = new ChainTime(chain.clock, context);
+    this.#log = new RunLog(context, deps.stats);
+    this.#states = context.state("jobs", () => new Map());
     const records = context.records(this.scope);
-    for (const settings of jobs) {
-      const stored = this.#cursors.get(settings.name);
-      const cursor = stored?.schedule === settings.schedule.text ? stored : newCursor(settings, this.#wallMs);
-      this.#cursors.set(settings.name, cursor);
-      this.#jobs.set(
-        settings.name,
-        new Job(settings, cursor, chain.jobCalls.describe(settings.name), records),
-      );
+    for (const settings of deps.jobs) {
+      const { name } = settings;
+      const state = this.#states.get(name) ?? {};
+      this.#states.set(name, state);
+      const triggers = triggersOf(settings, state, queue, this.#wallMs);
+      const code = settings.code && new CodeAction(name, settings.code, codeCalls, chain.actions, context);
+      const description = chain.actions.describe(name);
+      this.#jobs.set(name, new Job({ settings, description, state, triggers, records, code }));
     }
   }
 
+  /** For a new config: records and forgets the runs of jobs and triggers that it no longer has. */
+  dropOrphans(): void {
+    const { context, queue } = this.#deps;
+    dropOrphanedRuns(this.#states, this.#jobs, queue, context.records(this.scope), this.#log, this.#wallMs);
+  }
+
+  /** Closes the runs that have expired. It asks no node, so misses are recorded during an outage too. */
   async scan(): Promise<"whole"> {
-    for (const name of this.#cursors.keys()) {
-      if (this.#jobs.has(name)) continue;
-      this.#cursors.delete(name);
-      this.#context.records(this.scope).clear(name);
-    }
-    // No reading of the chain's clock could be earlier than this.
-    for (const job of this.#jobs.values()) this.#advance(job, this.#wallMs - IDLE_AFTER_MS, true);
+    for (const job of this.#jobs.values()) this.#advance(job, this.#time.earliest());
     return "whole";
   }
 
+  /** Queues the events that have come. Returns whether the feed has moved on. */
+  async readEvents(): Promise<boolean> {
+    const { chain, queue } = this.#deps;
+    if (!chain.events) return false;
+    const { runs, gaps } = await chain.events.read();
+    for (const [name, ofJob] of Map.groupBy(runs, (run) => run.job)) {
+      const { maxQueued = 0, untilMs = Number.POSITIVE_INFINITY } = this.#jobs.get(name)?.settings ?? {};
+      const limits = { nowMs: this.#wallMs, maxQueued };
+      const refused = ofJob.filter((run) => run.dueMs <= untilMs && queue.add(run, limits) === "full");
+      const [first, last] = [refused[0], refused.at(-1)];
+      if (!first || !last) continue;
+      const reason = `${refused.length} events, ${runsInWords({ first, last })}: its queue held max_queued, ${maxQueued}`;
+      gaps.push({ job: name, outcome: "dropped", reason });
+    }
+    for (const { job: name, outcome, reason } of gaps) {
+      const job = this.#jobs.get(name);
+      this.#log.lost(name, outcome, reason);
+      if (job) job.state.lost = { atMs: this.#wallMs, reason: this.#deps.context.clean(reason) };
+    }
+    return true;
+  }
+
   *dueTimes(): Iterable<DueTask> {
+    const senderRoom = this.#deps.chain.sender?.room() ?? 1;
     for (const job of this.#jobs.values()) {
-      const { openAtMs, nextMs } = job.plans();
-      const moments = nextMs === undefined ? [] : this.#chainClock.chancesOf(nextMs);
+      const { openAtMs, next } = job.plans(senderRoom);
+      const moments = next && "timeMs" in next ? this.#time.chancesOf(next.timeMs) : next ? [next] : [];
       if (openAtMs !== undefined) moments.push({ timeMs: openAtMs });
-      for (const at of moments) yield { task: job.name, at, pays: 0n, ranBefore: true };
+      const servedAtMs = job.state.servedAtMs ?? 0;
+      for (const at of moments) yield { task: job.name, at, pays: 0n, ranBefore: true, servedAtMs };
     }
   }
 
   async prepare(names: string[]): Promise<Prepared> {
-    const { nowMs, newBlocks } = await this.#chainClock.read();
+    const { chain } = this.#deps;
+    const now = await this.#time.read();
     const jobs = names.flatMap((name) => this.#jobs.get(name) ?? []);
-    for (const job of jobs) this.#advance(job, nowMs, newBlocks > 1);
-    const ticks = jobs.flatMap((job) => job.ticksToTry().map((tickMs) => ({ job: job.name, tickMs })));
-    const offer: Prepared = { work: [], failedAttempts: [] };
-    if (ticks.length === 0) return offer;
-    for (const check of await this.#chain.jobCalls.check(ticks)) this.#weigh(check, offer);
-    return offer;
-  }
-
-  wants({ task, detail }: Occurrence<TickDetail>): boolean {
-    const job = this.#jobs.get(task);
-    return (
-      job?.description.fingerprint === detail.fingerprint && job.mayStillRun(detail.tickMs, this.#wallMs)
-    );
-  }
-
-  settle(occurrences: Occurrence<TickDetail>[], { txId, height, fee }: Receipt): Settlement {
-    for (const { task, detail } of occurrences) {
-      this.#jobs.get(task)?.ran(detail.tickMs, this.#wallMs);
-      const tick = new Date(detail.tickMs).toISOString();
-      this.#context.log("executed", { job: task, tick, [this.#chain.heightName]: height, fee, tx_id: txId });
-      const text = `Job ${task} was executed for its tick of ${tick} by this keeper, ${this.#chain.address}.`;
-      this.#context.announce({ kind: "executed", task, text, txId });
-    }
-    const landedAtMs = Math.min(this.#chain.simulator.expectedAtMs(height), this.#wallMs);
-    const lateMs = Math.max(0, ...occurrences.map(({ detail }) => landedAtMs - detail.tickMs));
-    return { ran: occurrences.map((occurrence) => occurrence.task), earned: 0n, lateMs, failedAttempts: [] };
-  }
-
-  async classify(failedAttempts: FailedAttempt<TickDetail>[]): Promise<RetryDecision[]> {
-    return failedAttempts.flatMap(({ occurrence: { task, detail }, failure }) => {
-      const job = this.#jobs.get(task);
-      if (!job) return [];
-      // Its once-only key is taken, or nobody can say whether it ran.
-      if (failure.cause === "race") job.skip(detail.tickMs);
-      const failures = (this.#context.records(this.scope).backoff(task)?.failures ?? 0) + 1;
-      const tries = backsOff(failure) ? failures : TRIES_FOR_A_NODE_FAULT;
-      const timeMs = job.retryAtMs(detail.tickMs, tries, this.#wallMs);
-      this.#context.log(backsOff(failure) ? "execute_failed" : "deferred", {
-        job: task,
-        tick: new Date(detail.tickMs).toISOString(),
-        failures: backsOff(failure) ? failures : undefined,
-        next_attempt: new Date(timeMs).toISOString(),
-        tx_id: failure.txId,
-        reason: this.#context.clean(failure.reason),
-      });
-      return { task, failure, retryAt: { timeMs } };
+    for (const job of jobs) this.#advance(job, now);
+    return prepareRuns(jobs, {
+      actions: chain.actions,
+      senderRoom: chain.sender?.room(),
+      wallMs: () => this.#wallMs,
+      skip: (job, run, note) => this.#skip(job, run, note),
     });
   }
 
-  async reopen(name: string): Promise<void> {
+  wants({ task, detail }: Occurrence<RunDetail>): boolean {
+    const job = this.#jobs.get(task);
+    const run = job?.find(detail.run);
+    return (
+      run !== undefined &&
+      job?.description.fingerprint === detail.fingerprint &&
+      this.#wallMs <= job.expiresMs(run)
+    );
+  }
+
+  settle(occurrences: Occurrence<RunDetail>[], receipt: Receipt): Settlement {
+    const { chain, context } = this.#deps;
+    const { txId, height, fee } = receipt;
+    const [{ task, detail }] = occurrences as [Occurrence<RunDetail>];
+    const run = { key: detail.run, dueMs: detail.dueMs };
+    const part = this.#callLanded(task, detail, txId);
+    context.log(part ? "call_executed" : "executed", {
+      job: task,
+      ...runFields(run),
+      [chain.heightName]: height,
+      fee,
+      tx_id: txId,
+    });
+    if (!part) {
+      const which = runsInWords({ first: run, last: run }).replace(/^the/, "its");
+      const text = `Job ${task} was executed for ${which} by this keeper, ${chain.address}.`;
+      context.announce({ kind: "executed", task, text, txId });
+    }
+    const landedAtMs = receipt.timeMs ?? Math.min(chain.clock.expectedAtMs(height), this.#wallMs);
+    const lateMs = Math.max(0, landedAtMs - detail.dueMs);
+    return { ran: [task], run: detail.run, part, earned: 0n, lateMs, failedAttempts: [] };
+  }
+
+  async classify(failedAttempts: FailedAttempt<RunDetail>[]): Promise<RetryDecision[]> {
+    const { log, clean } = this.#deps.context;
+    return failedAttempts.flatMap(({ occurrence: { task, detail }, failure: reported }) => {
+      const job = this.#jobs.get(task);
+      if (!job) return [];
+      const failure = { ...reported, reason: clean(reported.reason) };
+      // A watcher has closed the run already, and only reports that the call would fail.
+      const run = job.find(detail.run);
+      if (run && meansNotDue(job, run, failure)) {
+        job.code?.rollBack();
+        this.#skip(job, run, `its call reverts, which skip_on_revert takes for not due: ${failure.reason}`);
+        return [];
+      }
+      if (!run && job.settings.skipOnRevert && failure.kind === "simulation_reverted") return [];
+      const {
+        isFinal = false,
+        runAtMs = this.#wallMs,
+        jobAtMs = this.#wallMs,
+      } = run ? failRun(job, run, failure, this.#wallMs) : {};
+      log(backsOff(failure) ? "execute_failed" : "deferred", {
+        job: task,
+        ...runFields({ key: detail.run, dueMs: detail.dueMs }),
+        failures: backsOff(failure) ? job.failures + 1 : undefined,
+        next_attempt: new Date(isFinal ? jobAtMs : runAtMs).toISOString(),
+        gave_up: isFinal || undefined,
+        tx_id: txIdOf(failure),
+        reason: failure.reason,
+      });
+      return { task, failure, retryAt: { timeMs: jobAtMs }, run: detail.run, isFinal };
+    });
+  }
+
+  async reopen(name: string, key?: string): Promise<void> {
     const job = this.#jobs.get(name);
     if (!job) return;
-    const { nowMs, newBlocks } = await this.#chainClock.read();
-    this.#advance(job, nowMs, newBlocks > 1);
-    job.force(this.#wallMs);
+    this.#advance(job, await this.#time.read());
+    job.force(key, this.#wallMs);
   }
 
   *tasks(): Iterable<TaskSummary> {
-    for (const job of this.#jobs.values()) yield job.summary(this.#wallMs);
+    for (const job of this.#jobs.values()) yield summaryOf(job, this.#wallMs);
   }
 
   describe(name: string): TaskDetails | undefined {
-    return this.#jobs.get(name)?.details();
+    const job = this.#jobs.get(name);
+    return job && detailsOf(job, this.#deps.chain.heightName);
   }
 
   logFields(): { jobs: number } {
@@ -139,33 +220,46 @@ export class JobSource implements Source<unknown, unknown, TickDetail> {
   }
 
   get #wallMs(): number {
-    return this.#context.clock.nowMs();
+    return this.#deps.context.clock.nowMs();
   }
 
-  #weigh(check: JobCheck, offer: Prepared): void {
-    const { tickMs } = check;
-    const job = this.#jobs.get(check.job);
-    if (!job) return;
-    const detail = { tickMs, fingerprint: job.description.fingerprint };
-    const occurrence = { task: job.name, key: String(tickMs), detail };
-    if (check.outcome === "not_needed") {
-      job.notNeeded(`its condition is false${check.note ? `: ${this.#context.clean(check.note)}` : ""}`);
-    } else if (check.outcome === "failed") {
-      job.cursor.standby = undefined;
-      offer.failedAttempts.push({ occurrence, failure: check.failure });
-    } else if (!job.standsBy(this.#wallMs)) {
-      offer.work.push({ occurrences: [occurrence], call: check.call });
-      // A watcher cannot tell whether anybody ran the tick, only whether it would have failed.
-      if (!this.#chain.sender) job.skip(tickMs);
+  /** Closes the run, or moves on to its next call. In that case it returns which call this was, in words. */
+  #callLanded(name: string, detail: RunDetail, txId: string): string | undefined {
+    const job = this.#jobs.get(name);
+    const run = job?.find(detail.run);
+    if (job) countMoved(job.state, detail.amounts ?? [], this.#wallMs);
+    if (!job || !run) return undefined;
+    const { plan } = job.progress(run.key);
+    const txIds = [...(plan?.txIds ?? []), txId];
+    if (!plan || txIds.length >= plan.calls.length) {
+      job.served(run, "executed", this.#wallMs, txIds);
+      return undefined;
     }
+    job.state.obstacle = undefined;
+    job.update(run.key, { plan: { ...plan, txIds }, restartedAtMs: this.#wallMs, retryAtMs: undefined });
+    return `call ${txIds.length} of ${plan.calls.length}`;
   }
 
-  #advance(job: Job, nowMs: number, hadChance: boolean): void {
-    const lapse = job.advance(nowMs, hadChance);
-    if (!lapse) return;
-    const [first, tick] = [lapse.firstMs, lapse.lastMs].map((timeMs) => new Date(timeMs).toISOString());
-    const reason = first === tick ? `the tick of ${tick}` : `the ticks from ${first} to ${tick}`;
-    this.#context.log("missed", { job: job.name, first_tick: first, tick });
-    this.#stats.record({ source: "jobs", tasks: [job.name], outcome: "missed", reason, fee: 0n, earned: 0n });
+  #skip(job: Job, run: OpenRun, note: string): void {
+    const cause = this.#deps.context.clean(note);
+    job.served(run, "skipped", this.#wallMs);
+    job.state.note = cause;
+    this.#log.ended(job.name, {
+      first: run,
+      last: run,
+      outcome: "skipped",
+      isQueued: run.trigger.isQueue,
+      cause,
+    });
+  }
+
+  #advance(job: Job, now: Now): void {
+    const { scanEveryMs, whyStalled } = this.#deps;
+    const endings = advance(job, now, {
+      wallMs: this.#wallMs,
+      scanEveryMs,
+      whyStalled: (sinceMs) => whyStalled(sinceMs, this.#time.madeNoBlockSince(sinceMs)),
+    });
+    for (const ending of endings) this.#log.ended(job.name, ending);
   }
 }

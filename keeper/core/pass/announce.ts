@@ -13,7 +13,7 @@ export function logStarted(network: PassContext): void {
     ...chain.registry?.logFields(),
     jobs: network.deps.jobs.length,
     watch_only: !chain.sender,
-    spendable: funds.funds?.spendable ?? null,
+    spendable: funds.balance?.spendable ?? null,
     backoff_state: "sqlite",
     align_seconds: settings.alignSeconds,
   });
@@ -30,8 +30,8 @@ export function logHeartbeat(network: PassContext): void {
     ...census(network),
     executed_session: status.sinceStart.executed,
     scans: status.sinceStart.scans,
-    balance: funds.funds?.balance ?? null,
-    spendable: funds.funds?.spendable ?? null,
+    balance: funds.balance?.balance ?? null,
+    spendable: funds.balance?.spendable ?? null,
   });
   if (funds.isLow()) logLowBalance(network);
 }
@@ -40,20 +40,20 @@ export function logHeartbeat(network: PassContext): void {
 export function reviewProblems(network: PassContext, hasWorkNow: boolean): void {
   const { alerts, status, chain, clock } = network;
   const { causes, warnings } = keeperProblems(network);
-  const fresh = alerts.review("keeper", [...warnings, ...causes]);
+  const fresh = alerts.review([...warnings, ...causes]);
   if (fresh.some((problem) => problem.kind === "low_balance")) logLowBalance(network);
-  alerts.review("jobs", taskProblems(network, network.jobs), network.jobs);
+  alerts.review(taskProblems(network, network.jobs), network.jobs);
 
   if (!chain.registry || status.reviewOwedSinceMs === undefined) return;
   // What we are about to serve is not worth an alert, unless the backlog outlasts a boundary.
   if (hasWorkNow && clock.nowMs() - status.reviewOwedSinceMs < network.alignMs) return;
-  alerts.review("registry", taskProblems(network, chain.registry), chain.registry);
+  alerts.review(taskProblems(network, chain.registry), chain.registry);
   status.reviewOwedSinceMs = undefined;
 }
 
 function logLowBalance({ funds, chain, settings, log }: PassContext): void {
-  if (!funds.funds) return;
-  const { balance, spendable } = funds.funds;
+  if (!funds.balance) return;
+  const { balance, spendable } = funds.balance;
   const { least: oneRun } = chain.transfers.reserve;
   log("low_balance", {
     balance,
@@ -77,6 +77,6 @@ function census(network: PassContext): LogFields {
       if (isDue) counts[isBackedOff ? "skipped" : "due"] += 1;
     }
   }
-  const { heightName, simulator, registry } = network.chain;
-  return { [heightName]: simulator.lastHead()?.height, ...registry?.logFields(), ...counts };
+  const { heightName, clock, registry } = network.chain;
+  return { [heightName]: clock.lastHead()?.height, ...registry?.logFields(), ...counts };
 }

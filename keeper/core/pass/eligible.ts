@@ -26,19 +26,19 @@ export interface EligibleTask extends DueTask {
 export function* eligibleTasks(network: PassContext, source: Source): Iterable<EligibleTask> {
   if (!isOpenForWork(network, source)) return;
   const records = network.records(source.scope);
-  for (const { task, at, pays, ranBefore } of source.dueTimes()) {
+  for (const { task, at, pays, ranBefore, servedAtMs } of source.dueTimes()) {
     const backoff = records.backoff(task);
-    const tier = source.name === "registry" ? tierOf(ranBefore, backoff) : PROVEN;
+    const tier = source.policy.untrusted ? tierOf(ranBefore, backoff) : PROVEN;
     if (network.retryBudget.left <= tier.leaves) continue;
     const notBefore = later(network, later(network, at, backoff?.retryAt), records.hold(task)?.until);
-    yield { task, at: notBefore, pays, ranBefore, tier };
+    yield { task, at: notBefore, pays, ranBefore, servedAtMs, tier };
   }
 }
 
 /** Why the source's work must wait for the operator, if it must. */
 export function pausedFor({ status }: PassContext, source: Source): string | undefined {
   if (status.paused) return "the network is paused";
-  return source.name === "registry" ? undefined : status.jobsPausedFor;
+  return source.policy.pausesOnKeyConflict ? status.jobsPausedFor : undefined;
 }
 
 function isOpenForWork(network: PassContext, source: Source): boolean {

@@ -1,45 +1,60 @@
 import type { Source } from "../ports/source.ts";
 import type { Outcome } from "../ports/store.ts";
-import { backsOff, type FailedAttempt, type Failure, type RetryDecision } from "../ports/work.ts";
+import { backsOff, type FailedAttempt, type Failure, type RetryDecision, txIdOf } from "../ports/work.ts";
 import type { PassContext } from "../state/pass-context.ts";
 
-/** Asks the source whose fault each setback was, and makes its task wait. */
+/** Asks the source for the cause of each failure, and makes each task wait accordingly. */
 export async function applyRetries(
   network: PassContext,
   source: Source,
   failedAttempts: FailedAttempt[],
 ): Promise<RetryDecision[]> {
   if (failedAttempts.length === 0) return [];
-  // A task with several occurrences in one flight has failed once.
-  const firstOfEach = new Map(
-    failedAttempts.toReversed().map((failedAttempt) => [failedAttempt.occurrence.task, failedAttempt]),
+  const retries = await source.classify(
+    source.policy.failsByOccurrence
+      ? failedAttempts
+      : firstOfEach(failedAttempts, ({ occurrence }) => occurrence.task),
   );
-  const retries = await source.classify([...firstOfEach.values()].reverse());
-  for (const retry of retries) {
+  for (const retry of retries)
     retry.failure = { ...retry.failure, reason: network.clean(retry.failure.reason) };
+  // However many of a task's occurrences failed together, the task has failed once, and keeps its longest wait.
+  const longestFirst = retries.toSorted(
+    (a, b) => network.expectedAtMs(b.retryAt) - network.expectedAtMs(a.retryAt),
+  );
+  for (const retry of firstOfEach(longestFirst, ({ task }) => task))
     network.records(source.scope).apply(retry);
-  }
-  // It may be that our reckoning of the balance is wrong.
-  if (retries.some(({ failure }) => failure.cause === "keeper")) network.funds.stored.readAtMs = 0;
-  if (source.name === "registry") {
-    network.retryBudget.charge(retries.filter((retry) => backsOff(retry.failure)).length);
-  }
+
+  if (retries.some(({ failure }) => failure.cause === "keeper")) network.funds.doubt();
+  if (source.policy.untrusted)
+    network.retryBudget.charge(retries.filter(({ failure }) => backsOff(failure)).length);
   return retries;
 }
 
-/** Rules on setbacks that cost no flight of their own. Of a streak, only the first failure enters the history. */
+/**
+ * Applies and records failures that end no flight. Of a task's failures in a row, the history gets the first, and
+ * each one with which a run is given up.
+ */
 export async function recordFailures(
   network: PassContext,
   source: Source,
   failedAttempts: FailedAttempt[],
 ): Promise<RetryDecision[]> {
   const retries = await applyRetries(network, source, failedAttempts);
-  for (const { task, failure } of retries) {
+  const seen = new Set<string>();
+  for (const { task, failure, run, isFinal } of retries) {
     if (failure.cause === "keeper") continue;
-    const { reason, txId } = failure;
-    const entry = { source: source.name, tasks: [task], outcome: outcomeOf(failure), reason, txId };
-    const isRepeat = backsOff(failure) && network.records(source.scope).backoff(task)?.failures !== 1;
-    network.stats[isRepeat ? "count" : "record"]({ ...entry, fee: 0n, earned: 0n });
+    const isFirst = !seen.has(task) && network.records(source.scope).backoff(task)?.failures === 1;
+    seen.add(task);
+    const entry = {
+      source: source.name,
+      tasks: [task],
+      run,
+      outcome: outcomeOf(failure),
+      fee: 0n,
+      earned: 0n,
+    };
+    if (backsOff(failure) && !isFirst && !isFinal) network.stats.count(entry);
+    else network.stats.record({ ...entry, reason: failure.reason, txId: txIdOf(failure) });
   }
   return retries;
 }
@@ -47,4 +62,8 @@ export async function recordFailures(
 export function outcomeOf(failure: Failure): Outcome {
   if (backsOff(failure)) return "failed";
   return failure.cause === "race" ? "race_lost" : "dropped";
+}
+
+function firstOfEach<Item>(items: Item[], keyOf: (item: Item) => string): Item[] {
+  return [...Map.groupBy(items, keyOf).values()].flatMap((group) => group.slice(0, 1));
 }

@@ -1,39 +1,45 @@
 import type { Flight, Receipt, TxUpdate } from "../ports/sender.ts";
 import type { Source } from "../ports/source.ts";
-import type { FailedAttempt, Failure, RetryDecision } from "../ports/work.ts";
+import type { HistoryEntry } from "../ports/store.ts";
+import { type FailedAttempt, type Failure, type RetryDecision, txIdOf } from "../ports/work.ts";
 import type { PassContext } from "../state/pass-context.ts";
 import { applyRetries, outcomeOf, recordFailures } from "./failures.ts";
 
 export type FailedTx = Extract<TxUpdate, { status: "failed" }>;
 
-/** Applies news of flights to their sources, the books and the purse. Returns the verdicts on what did not run. */
+/** Applies what became of flights to their sources, the stats and the funds. Returns what is to be retried. */
 export async function recordOutcomes(network: PassContext, updates: TxUpdate[]): Promise<RetryDecision[]> {
   const unserved = new Map(network.sources.map((source): [Source, FailedAttempt[]] => [source, []]));
   const failed: FailedTx[] = [];
-  for (const item of updates) {
-    if (item.status === "pending") {
-      network.keepFlight(item.flight);
+  for (const update of updates) {
+    const { flight } = update;
+    const source = network.sourceOf(flight);
+    const attempts = (source && unserved.get(source)) ?? [];
+    if (update.status === "pending") {
+      const isNewlyRefused = flight.refusal && !network.unit.flights.get(flight.id)?.refusal;
+      network.keepFlight(flight);
+      if (flight.refusal && isNewlyRefused) attempts.push(...attemptsOf(flight, flight.refusal));
       continue;
     }
-    network.endFlight(item.flight);
-    const source = sourceOf(network, item.flight);
-    if (item.status === "failed") failed.push(item);
-    else {
-      const failedAttempts = recordConfirmed(network, source, item.flight, item.receipt);
-      if (source) unserved.get(source)?.push(...failedAttempts);
-    }
+    network.endFlight(flight);
+    if (update.status === "failed") failed.push(update);
+    else attempts.push(...recordConfirmed(network, source, flight, update.receipt));
   }
 
   const retries: RetryDecision[] = [];
-  for (const [source, failedAttempts] of unserved)
-    retries.push(...(await recordFailures(network, source, failedAttempts)));
-  for (const [source, losses] of Map.groupBy(failed, (item) => sourceOf(network, item.flight))) {
-    retries.push(...(await recordFailed(network, source, losses)));
+  for (const [source, attempts] of unserved)
+    retries.push(...(await recordFailures(network, source, attempts)));
+  for (const [source, ofSource] of Map.groupBy(failed, ({ flight }) => network.sourceOf(flight))) {
+    retries.push(...(await recordFailed(network, source, ofSource)));
   }
   return retries;
 }
 
-/** A flight has no source if it filled a nonce, or if the config has since dropped its source. */
+export function tasksOf({ occurrences }: Pick<Flight, "occurrences">): string[] {
+  return [...new Set(occurrences.map(({ task }) => task))];
+}
+
+/** A flight has no source if it only filled a nonce, or if its source has left the config. */
 function recordConfirmed(
   network: PassContext,
   source: Source | undefined,
@@ -42,24 +48,21 @@ function recordConfirmed(
 ): FailedAttempt[] {
   const { txId, height, fee, value } = receipt;
   const settlement = source?.settle(flight.occurrences, receipt);
-  const {
-    ran = flight.occurrences.map((occurrence) => occurrence.task),
-    earned = 0n,
-    lateMs,
-    chore,
-  } = settlement ?? {};
+  const { ran = flight.occurrences.map(({ task }) => task), earned = 0n } = settlement ?? {};
+  const { lateMs, chore, run, part, loss } = settlement ?? {};
   if (source) for (const task of ran) network.records(source.scope).clear(task);
-
   network.status.undelivered = undefined;
 
-  const isSweep = source?.name === "sweep";
-  const served = isSweep ? "swept" : chore ? "chore" : "executed";
-  const outcome = ran.length > 0 ? served : "dropped";
-  const entry = { source: source?.name, tasks: ran, outcome, txId, height, fee, earned, lateMs } as const;
-  const loss = ran.length > 0 ? undefined : settlement?.loss;
-  const lost = loss && { tasks: tasksOf(flight), outcome: outcomeOf(loss), reason: loss.reason };
-  network.stats.record({ ...entry, reason: chore, ...lost }, isSweep ? 0n : value);
-  if (outcome === "executed") network.status.sinceStart.executed += ran.length;
+  const served = chore ? "chore" : (source?.policy.outcome ?? "executed");
+  const result: Pick<HistoryEntry, "tasks" | "outcome" | "reason"> =
+    ran.length === 0 && loss
+      ? { tasks: tasksOf(flight), outcome: outcomeOf(loss), reason: loss.reason }
+      : { tasks: ran, outcome: ran.length > 0 ? served : "dropped", reason: chore ?? part };
+  network.stats.record(
+    { source: source?.name, ...result, run, txId, height, fee, earned, value, lateMs },
+    { spendsValue: network.countsAsSpend(flight), isPartial: part !== undefined },
+  );
+  if (result.outcome === "executed" && !part) network.status.sinceStart.executed += ran.length;
   if (flight.signer === network.chain.address) network.funds.adjust(earned - fee - value);
   return settlement?.failedAttempts ?? [];
 }
@@ -67,30 +70,38 @@ function recordConfirmed(
 async function recordFailed(
   network: PassContext,
   source: Source | undefined,
-  losses: FailedTx[],
+  failed: FailedTx[],
 ): Promise<RetryDecision[]> {
-  const failedAttempts = losses.flatMap(({ flight, failure }) =>
-    flight.occurrences.map((occurrence) => ({ occurrence, failure })),
-  );
-  const retries = source ? await applyRetries(network, source, failedAttempts) : [];
-  const classified = new Map(retries.map((retry) => [retry.task, retry.failure]));
-  for (const { flight, failure: reported, fee } of losses) {
+  // A refusal was counted when the node gave it. It counts again only if the flight ended in some worse way.
+  const isCounted = ({ flight, failure }: FailedTx) =>
+    flight.refusal !== undefined && failure.cause !== "race" && failure.kind !== "reverted";
+  const attempts = failed.flatMap((each) => (isCounted(each) ? [] : attemptsOf(each.flight, each.failure)));
+  const retries = source ? await applyRetries(network, source, attempts) : [];
+  for (const each of failed) {
+    const { flight, fee } = each;
     const tasks = tasksOf(flight);
-    const failure = classified.get(tasks[0] ?? "") ?? reported;
+    const ofTask = retries.filter(({ task }) => task === tasks[0]);
+    const retry = ofTask.find(({ failure }) => txIdOf(failure) === each.failure.txId) ?? ofTask[0];
+    const failure = retry?.failure ?? each.failure;
     network.stats.record({
       source: source?.name,
       tasks,
-      outcome: outcomeOf(failure),
-      txId: reported.txId,
+      outcome: isCounted(each) ? "dropped" : outcomeOf(failure),
+      run: retry?.run,
+      txId: each.failure.txId,
       reason: network.clean(failure.reason),
       fee,
       earned: 0n,
     });
     if (flight.signer === network.chain.address) network.funds.adjust(-fee);
-    noteDelivery(network, failure);
-    if (source?.name === "registry" && failure.cause === "keeper") network.retryBudget.charge(1);
+    noteDelivery(network, flight.refusal ?? failure);
+    if (source?.policy.untrusted && failure.cause === "keeper") network.retryBudget.charge(1);
   }
   return retries;
+}
+
+function attemptsOf({ occurrences }: Flight, failure: Failure): FailedAttempt[] {
+  return occurrences.map((occurrence) => ({ occurrence, failure }));
 }
 
 function noteDelivery(network: PassContext, { cause, reason }: Failure): void {
@@ -98,12 +109,4 @@ function noteDelivery(network: PassContext, { cause, reason }: Failure): void {
   const { count = 0, sinceMs = clock.nowMs() } = status.undelivered ?? {};
   const streak = { count: count + 1, sinceMs, lastMs: clock.nowMs(), reason: network.clean(reason) };
   status.undelivered = cause === "keeper" ? streak : undefined;
-}
-
-export function sourceOf(network: PassContext, flight: Flight): Source | undefined {
-  return network.sources.find((source) => source.scope === flight.scope);
-}
-
-export function tasksOf({ occurrences }: Pick<Flight, "occurrences">): string[] {
-  return [...new Set(occurrences.map((occurrence) => occurrence.task))];
 }

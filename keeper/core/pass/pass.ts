@@ -1,6 +1,7 @@
 import type { Source } from "../ports/source.ts";
 import type { PassContext } from "../state/pass-context.ts";
-import { HOUR_MS, type Moment } from "../time.ts";
+import { noteDowntime } from "../state/stall.ts";
+import { DAY_MS, HOUR_MS, type Moment, startOfPeriodMs } from "../time.ts";
 import { unfunded } from "../views/health.ts";
 import { logHeartbeat, logStarted, reviewProblems } from "./announce.ts";
 import { isScanOwed, readBalance, scan } from "./scan.ts";
@@ -10,19 +11,24 @@ import { step } from "./step.ts";
 import { lookAhead, planWake, waitForBlock } from "./wake.ts";
 
 const SCANS_PER_HEARTBEAT = 20;
+/** A webhook's repeat is recognised, and a failed run can be retried, for this long. Senders retry for about 3 days. */
+const ENDED_RUNS_KEPT_MS = 7 * DAY_MS;
 
 /** One pass: settle, then jobs, then the registry, then the sweep, for as long as the budget lasts. */
 export async function runPass(network: PassContext, { waits = true } = {}): Promise<void> {
   const { status, jobs, sweep, chain } = network;
+  noteDowntime(status, network.clock.nowMs());
   if (status.configId !== network.deps.configId) await start(network);
   const scansBefore = status.sinceStart.scans;
   const serveStep = (source?: Source) => source && step(network, source.name, () => serve(network, source));
 
   // Closes the ticks whose grace has ended, even while no node answers.
   if (isScanOwed(network)) await jobs.scan();
+  forgetOldRuns(network);
   const progress = [
     waits && (await step(network, "wait", () => waitForBlock(network, lookAhead(network)))),
     await step(network, "settle", () => settle(network)),
+    await step(network, "events", () => readEvents(network)),
     await serveStep(jobs),
     await step(network, "scan", () => scan(network)),
     await serveStep(chain.registry),
@@ -63,9 +69,22 @@ export function startAfresh(network: PassContext): void {
   const { status, funds } = network;
   status.boundaryMs = 0;
   status.fruitlessPasses = 0;
-  funds.stored.readAtMs = 0;
+  funds.doubt();
   for (const fault of status.faults.values()) fault.retryAtMs = 0;
   for (const source of network.sources) network.records(source.scope).liftHolds(() => true);
+}
+
+function readEvents(network: PassContext): Promise<boolean> {
+  const at = network.chain.events?.nextAt();
+  return at && network.hasReached(at) ? network.jobs.readEvents() : Promise.resolve(false);
+}
+
+/** Once a day, because the deletion reads every ended run. */
+function forgetOldRuns({ status, clock, unit }: PassContext): void {
+  const dayMs = startOfPeriodMs(clock.nowMs(), DAY_MS);
+  if (status.prunedOnDayMs === dayMs) return;
+  status.prunedOnDayMs = dayMs;
+  unit.runs.forgetEndedBefore(dayMs - ENDED_RUNS_KEPT_MS);
 }
 
 async function start(network: PassContext): Promise<void> {
@@ -73,6 +92,7 @@ async function start(network: PassContext): Promise<void> {
   status.configId = deps.configId;
   status.sinceStart = { scans: 0, executed: 0 };
   status.faults.clear();
+  network.freeUnusedState();
   funds.forget();
   startAfresh(network);
   await step(network, "funds", () => readBalance(network));

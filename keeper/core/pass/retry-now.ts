@@ -8,16 +8,17 @@ import { settle } from "./settle.ts";
 import { step } from "./step.ts";
 
 /** Clears one task's backoff and tries its latest due occurrence, without waiting for a block. */
-export async function retryNow(network: PassContext, task: string): Promise<RetryResult> {
+export async function retryNow(network: PassContext, task: string, key?: string): Promise<RetryResult> {
   const source = network.sources.find((candidate) => candidate.describe(task));
   if (!source) return { outcome: "unknown_task", reason: "the last scan found no such task" };
   await step(network, "settle", () => settle(network));
-  if (network.records(source.scope).inFlight(task).length > 0) {
+  const inFlight = network.records(source.scope).inFlight(task);
+  if (inFlight.some((occurrence) => occurrence.key === (key ?? occurrence.key))) {
     return { outcome: "in_flight", reason: "it already has a transaction in flight" };
   }
   clearBackoff(network, task);
   try {
-    return await tryTask(network, source, task);
+    return await tryTask(network, source, task, key);
   } catch (error) {
     if (error instanceof LeaseLost) throw error;
     return { outcome: "failed", reason: network.clean(messageOf(error)) };
@@ -38,12 +39,17 @@ export function clearBackoff(network: PassContext, only?: string): number {
   return cleared;
 }
 
-async function tryTask(network: PassContext, source: Source, task: string): Promise<RetryResult> {
+async function tryTask(
+  network: PassContext,
+  source: Source,
+  task: string,
+  key?: string,
+): Promise<RetryResult> {
   const { sender } = network.chain;
   const obstacle = sender ? pausedFor(network, source) : "this keeper has no key, and only watches";
   if (obstacle) return { outcome: "failed", reason: obstacle };
 
-  await source.reopen(task);
+  await source.reopen(task, key);
   const isDue = [...source.dueTimes()].some((entry) => entry.task === task && network.hasReached(entry.at));
   const whyNot = () => source.describe(task)?.note;
   if (!isDue) return { outcome: "not_due", reason: whyNot() ?? "nothing is due" };
@@ -53,7 +59,8 @@ async function tryTask(network: PassContext, source: Source, task: string): Prom
   if (retry) return { outcome: "failed", reason: retry.failure.reason };
   const flight = network.flights.find(
     ({ scope, occurrences }) =>
-      scope === source.scope && occurrences.some((occurrence) => occurrence.task === task),
+      scope === source.scope &&
+      occurrences.some((each) => each.task === task && each.key === (key ?? each.key)),
   );
   const txId = flight?.txIds.at(-1);
   return txId ? { outcome: "sent", txId } : { outcome: "not_due", reason: whyNot() ?? "nothing is due" };

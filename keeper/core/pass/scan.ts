@@ -14,8 +14,9 @@ export async function scan(network: PassContext): Promise<boolean> {
   if (!isScanOwed(network)) return false;
   const { status, chain, clock } = network;
   const boundaryMs = startOfPeriodMs(clock.nowMs(), network.alignMs);
-  if (!chain.registry) await chain.simulator.head();
+  if (!chain.registry) await chain.clock.head();
   else if ((await chain.registry.scan()) === "partial") return true;
+  await chain.sender?.checkKey?.();
 
   status.boundaryMs = boundaryMs;
   status.scannedAtMs = clock.nowMs();
@@ -27,8 +28,8 @@ export async function scan(network: PassContext): Promise<boolean> {
 
 export async function readBalance(network: PassContext): Promise<boolean> {
   const { funds, clock, alignMs, chain } = network;
-  const boundaries = funds.isLow() || !funds.funds ? 1 : BOUNDARIES_PER_BALANCE;
-  const staleAtMs = startOfPeriodMs(funds.stored.readAtMs, alignMs) + boundaries * alignMs;
+  const boundaries = funds.isLow() || !funds.balance ? 1 : BOUNDARIES_PER_BALANCE;
+  const staleAtMs = startOfPeriodMs(funds.readAtMs, alignMs) + boundaries * alignMs;
   if (clock.nowMs() >= staleAtMs) await funds.refresh(chain.simulator);
   return false;
 }

@@ -27,7 +27,9 @@ export function dueTasks(network: PassContext, source: Source): Map<string, Elig
 }
 
 function inOrder(network: PassContext, due: EligibleTask[], places: number): EligibleTask[] {
-  const byPay = due.toSorted((a, b) => Number(b.pays - a.pays)).values();
+  const byPay = due
+    .toSorted((a, b) => Number(b.pays - a.pays) || (a.servedAtMs ?? 0) - (b.servedAtMs ?? 0))
+    .values();
   const byWait = due.toSorted((a, b) => network.expectedAtMs(a.at) - network.expectedAtMs(b.at)).values();
   const chosen = new Set<EligibleTask>();
   while (chosen.size < Math.min(places, due.length)) {

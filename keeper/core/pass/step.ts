@@ -5,6 +5,7 @@ import { exponentialBackoff, SECOND_MS } from "../time.ts";
 
 const FIRST_RETRY_MS = SECOND_MS;
 const MAX_RETRY_MS = 30 * SECOND_MS;
+const FRUITLESS_PASSES_BEFORE_FAULT = 3;
 
 /**
  * Runs one part of a pass, unless it is resting after a fault. Returns whether it got anything done.
@@ -18,7 +19,9 @@ export async function step(network: PassContext, name: Step, run: () => Promise<
     return progressed;
   } catch (error) {
     if (error instanceof LeaseLost) throw error;
-    if (!(error instanceof BudgetSpent)) noteFault(network, name, error);
+    // A spent budget is ordinary in a burst. It is a fault only when passes keep spending it and get nothing done.
+    const isStuck = network.status.fruitlessPasses >= FRUITLESS_PASSES_BEFORE_FAULT;
+    if (isStuck || !(error instanceof BudgetSpent)) noteFault(network, name, error);
     return false;
   }
 }
@@ -34,12 +37,16 @@ function noteFault(network: PassContext, name: Step, error: unknown): void {
   const isKnown = [...status.faults.values()].some((fault) => fault.fatal && fault.reason === reason);
   const { count = 0, sinceMs = clock.nowMs() } = status.faults.get(name) ?? {};
   const waitMs = fatal ? network.alignMs : exponentialBackoff(FIRST_RETRY_MS, count + 1, MAX_RETRY_MS);
-  status.faults.set(name, { count: count + 1, sinceMs, retryAtMs: clock.nowMs() + waitMs, reason, fatal });
+  const retryAtMs = clock.nowMs() + waitMs;
+  const origin =
+    error instanceof BudgetSpent ? "budget" : fatal || error instanceof NodeFault ? undefined : "bug";
+  status.faults.set(name, { count: count + 1, sinceMs, retryAtMs, reason, fatal, origin });
+  if (name === "jobs" || name === "wait" || name === "settle") status.stall = { reason, untilMs: retryAtMs };
 
   if (fatal) {
     if (!isKnown) log("fatal", { reason });
     return;
   }
-  const stack = error instanceof Error && !(error instanceof NodeFault) ? error.stack : undefined;
+  const stack = error instanceof Error && origin === "bug" ? error.stack : undefined;
   log("scan_failed", { step: name, reason, retry_in_seconds: waitMs / SECOND_MS, stack });
 }

@@ -25,7 +25,7 @@ export interface NextWake {
 }
 
 export function lookAhead(network: PassContext, { settleOnly = false } = {}): NextWake {
-  const { simulator, sender } = network.chain;
+  const { clock, sender, events } = network.chain;
   const nowMs = network.clock.nowMs();
   const boundaryMs = startOfPeriodMs(nowMs, network.alignMs);
   const next: NextWake = {
@@ -36,7 +36,7 @@ export function lookAhead(network: PassContext, { settleOnly = false } = {}): Ne
 
   function consider(name: Step, at: Moment): void {
     if ("height" in at && !network.hasReached(at)) {
-      const fromMs = Math.max(simulator.waitFromMs(at.height), restsUntilMs(network, "wait"));
+      const fromMs = Math.max(clock.waitFromMs(at.height), restsUntilMs(network, "wait"));
       if (fromMs > nowMs) next.nextHeightMs = Math.min(next.nextHeightMs, fromMs);
       else next.nearHeight = Math.min(next.nearHeight ?? at.height, at.height);
       return;
@@ -50,9 +50,10 @@ export function lookAhead(network: PassContext, { settleOnly = false } = {}): Ne
   if (flightsAt) consider("settle", flightsAt);
   if (settleOnly) return next;
   if (network.status.boundaryMs !== boundaryMs) consider("scan", { timeMs: boundaryMs });
+  if (events) consider("events", events.nextAt());
   for (const source of network.sources) {
     // A watcher has nothing to be early for, so it looks at the registry only when it scans.
-    const wakesEarly = sender !== undefined || source.name === "jobs";
+    const wakesEarly = sender !== undefined || !source.policy.untrusted;
     for (const { at } of eligibleTasks(network, source)) {
       if (wakesEarly || network.hasReached(at)) consider(source.name, at);
     }
@@ -64,7 +65,7 @@ export function lookAhead(network: PassContext, { settleOnly = false } = {}): Ne
 export async function waitForBlock(network: PassContext, next: NextWake): Promise<boolean> {
   const { nearHeight: height, hasWorkNow, nextTimeMs } = next;
   if (height === undefined || (hasWorkNow && network.status.fruitlessPasses === 0)) return false;
-  await network.chain.simulator.waitFor(height, Math.min(network.clock.nowMs() + MAX_WAIT_MS, nextTimeMs));
+  await network.chain.clock.waitFor(height, Math.min(network.clock.nowMs() + MAX_WAIT_MS, nextTimeMs));
   return network.hasReached({ height });
 }
 

@@ -1,53 +1,29 @@
+import type { ChainClock } from "./chain-clock.ts";
 import type { ChainContext } from "./context.ts";
+import type { Actions, EventFeed } from "./jobs.ts";
 import type { Sender } from "./sender.ts";
 import type { Simulator } from "./simulator.ts";
 import type { Source } from "./source.ts";
-import type { Failure } from "./work.ts";
 
-/** Everything the pass knows of a chain. Building one makes no request. */
+/** Everything that the pass knows of a chain. Building one makes no request. */
 export interface Chain<Call = unknown, Payload = unknown, Signed = unknown, ReceiptData = unknown> {
   kind: string;
   /** What the chain calls a height, in logs and on pages. */
   heightName: "round" | "block";
-  /** The signer's, or the one that a watcher reports on. */
+  /** The signer's address, or the one that a watcher reports on. */
   address?: string;
+  clock: ChainClock;
   simulator: Simulator<Call, Payload>;
-  /** None when watching. */
+  /** A watcher has no sender. */
   sender?: Sender<Payload, Signed, ReceiptData>;
   registry?: Source<Call, ReceiptData>;
-  jobCalls: JobCalls<Call>;
+  actions: Actions<Call>;
+  /** Present when a job is triggered by events. */
+  events?: EventFeed;
   transfers: Transfers<Call>;
 }
 
 export type OpenChain = (context: ChainContext) => Chain;
-
-/** The chain's half of a job: its condition and its call. Schedules are the same on every chain. */
-export interface JobCalls<Call = unknown> {
-  describe(job: string): JobDescription;
-  /** What each tick would send now. May answer for fewer, when the budget runs short. */
-  check(ticks: Tick[]): Promise<JobCheck<Call>[]>;
-}
-
-export interface JobDescription {
-  target: string;
-  call: string;
-  /** Set for a job that has a condition. */
-  condition?: string;
-  /** Short, and changes when the call does, so that a flight of the old call is not resent. */
-  fingerprint: string;
-}
-
-export interface Tick {
-  job: string;
-  tickMs: number;
-}
-
-export type JobCheck<Call = unknown> = Tick &
-  (
-    | { outcome: "call"; call: Call }
-    | { outcome: "not_needed"; note?: string }
-    | { outcome: "failed"; failure: Failure }
-  );
 
 /** The chain's half of the sweep. */
 export interface Transfers<Call = unknown> {

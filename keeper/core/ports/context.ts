@@ -1,34 +1,31 @@
+import type { BudgetUse } from "../budget.ts";
 import type { AlertKind, KeeperEvent } from "../notices.ts";
 import type { Clock, Moment } from "../time.ts";
 import type { Flight } from "./sender.ts";
-import type { Snapshot } from "./store.ts";
-import type { Failure } from "./work.ts";
+import type { StateAccess } from "./state.ts";
+import type { Failure, Occurrence } from "./work.ts";
 
 /**
- * What a pass lends to a chain. A chain is built anew for each pass, so it shares no promise with another
- * request, and whatever it wants to remember goes in a memo.
+ * What a pass lends to a chain. A chain is built anew for each pass, so that it shares no promise with another
+ * request. Whatever the chain needs to remember goes into stored state.
  */
-export interface ChainContext {
+export interface ChainContext extends StateAccess {
   clock: Clock;
   log: Log;
   budget: Budget;
-  /** Counts against the budget. Throws `BudgetSpent` past it, and `LeaseLost` once the lease is gone. */
+  /** Throws `BudgetSpent` past the request budget or the deadline, and `LeaseLost` once the lease is gone. */
   fetch: Fetch;
-  /** A stored object to change in place. It may hold JSON, bigints, bytes and maps, and is saved with flights. */
-  memo<Value extends object>(name: string, initial: () => Value): Value;
-  /** Stored bytes, for what is too large to be a memo. */
-  snapshot(name: string): Snapshot;
   /** What the pass knows of one source's tasks. */
   records(scope: string): TaskRecords;
   flights(): Flight[];
-  /** The keeper's spendable balance when last read. */
+  /** The keeper's spendable balance when it was last read. */
   spendable(): bigint | undefined;
-  /** Whether anybody listens for this kind, for events that cost requests to describe. */
+  /** Whether the operator wants alerts of this kind. Some events cost requests to describe. */
   announces(kind: AlertKind): boolean;
   announce(event: KeeperEvent): void;
   /** Stops the operator's jobs until `resume`. */
   pauseJobs(reason: string): void;
-  /** Outside text made fit to store: no secret, no control character, and short. */
+  /** Makes outside text fit to store: short, with no secret and no control character. */
   clean(text: string): string;
 }
 
@@ -38,20 +35,30 @@ export type LogFields = Record<string, unknown>;
 export type Log = (event: string, fields?: LogFields) => void;
 
 export interface Budget {
-  /** In this invocation. */
+  /** The requests that this pass may still make. It is 0 past the deadline. */
   requestsLeft(): number;
-  /** Whether `daily_spend` has room for this much, beside what is spent and in the air. */
+  /** How many of those requests this use must leave for later steps. */
+  keptBy(use: BudgetUse): number;
+  /** How many of those requests this use may take. */
+  requestsFor(use: BudgetUse): number;
+  /** The time until the pass's deadline. */
+  timeLeftMs(): number;
+  /** Whether `daily_spend` has room for this much, beside what is spent and what is in flight. */
   affords(amount: bigint): boolean;
+  /** Reports work that a source has held back for lack of funds, so that the keeper's health says so. */
+  turnAway(task: string, by: "balance" | "daily_spend", cost: bigint): void;
 }
 
 export interface TaskRecords {
   backoff(task: string): Backoff | undefined;
   backoffs(): Iterable<[task: string, backoff: Backoff]>;
-  /** Ends a streak, for a task that has run or is gone. */
+  /** Forgets the task's failures, once it has run or is gone. */
   clear(task: string): void;
   /** The task's occurrences that have a live flight. */
-  inFlight(task: string): readonly { key: string; mined: boolean }[];
+  inFlight(task: string): readonly OccurrenceInFlight[];
 }
+
+export type OccurrenceInFlight = Occurrence & Pick<Flight, "mined" | "signedAtMs">;
 
 export interface Backoff {
   failures: number;

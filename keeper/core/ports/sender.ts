@@ -1,20 +1,22 @@
 import type { Moment } from "../time.ts";
 import type { PreparedTx } from "./simulator.ts";
-import type { Failure, Occurrence } from "./work.ts";
+import type { Occurrence, SentFailure } from "./work.ts";
 
-/** Signs, sends and tracks. Owns the nonce. The pass stores every flight before it may be sent. */
+/** Signs, sends and tracks transactions, and owns the nonce. The pass stores every flight before it is sent. */
 export interface Sender<Payload = unknown, Signed = unknown, ReceiptData = unknown> {
-  /** How many more flights may take off. */
+  /** How many more flights may be signed now. */
   room(): number;
-  /** One flight for each pack, in order. `scope` goes into the flight as it is. */
+  /** Pauses the jobs if someone else has used the key. Only a chain with nonces can tell. */
+  checkKey?(): Promise<void>;
+  /** Returns one flight for each transaction, in order, with `scope` set on each. */
   sign(txs: PreparedTx<Payload>[], scope: string): Promise<Flight<Signed>[]>;
-  /** Never throws for a node: an unclear reply leaves the flight flying, and `track` asks for it again. */
+  /** A node's fault is never thrown. An unclear reply leaves the flight pending, and `track` resends it. */
   send(flights: Flight<Signed>[]): Promise<TxUpdate<Signed, ReceiptData>[]>;
   /** When the flights are next worth tracking. Makes no request. */
   trackAt(flights: Flight<Signed>[]): Moment;
   /**
-   * Finds what became of the flights, another signer's too, and says nothing of those that are unchanged.
-   * One that is not `wanted` is never resent as it is. May add flights of its own, to fill a nonce.
+   * Finds what became of the flights, an earlier key's included, and leaves out those that have not changed. A
+   * flight that is not `wanted` is never resent as it is. The sender may sign replacements and gap fillers here.
    */
   track(
     flights: Flight<Signed>[],
@@ -22,11 +24,11 @@ export interface Sender<Payload = unknown, Signed = unknown, ReceiptData = unkno
   ): Promise<TxUpdate<Signed, ReceiptData>[]>;
 }
 
-/** One nonce or group. */
+/** One nonce or group, from its signing until its outcome is final. */
 export interface Flight<Signed = unknown> {
   id: string;
   signer: string;
-  /** The scope of the source that made the claims. A nonce filler has neither. */
+  /** The scope of the source whose occurrences it serves. A flight that only fills a nonce has no scope. */
   scope?: string;
   occurrences: Occurrence[];
   /** Every hash signed for it, the newest last. */
@@ -34,26 +36,33 @@ export interface Flight<Signed = unknown> {
   /** The bytes, and whatever else the sender keeps. Each change costs a stored row. */
   signed: Signed;
   risk: bigint;
-  /** Its pack's, added by the pass. */
+  /** The `cost` of the prepared transaction. The pass fills this in. */
   cost?: bigint;
   signedAtMs: number;
-  /** In a block that is not final yet. */
+  /** Whether it is in a block that is not final yet. */
   mined: boolean;
+  /**
+   * Why a node would not take it. When a pending update first sets this, the task fails at once. The flight lives
+   * on, because another node may have taken the same bytes.
+   */
+  refusal?: SentFailure;
 }
 
 export type TxUpdate<Signed = unknown, ReceiptData = unknown> =
-  /** Stored as given. Then, if `resend`, passed to `send`. */
+  /** The flight is stored as given. With `resend`, an update from `track` is then passed to `send`. */
   | { status: "pending"; flight: Flight<Signed>; resend: boolean }
   | { status: "confirmed"; flight: Flight<Signed>; receipt: Receipt<ReceiptData> }
-  /** It has not served its claims, and never can. */
-  | { status: "failed"; flight: Flight<Signed>; failure: Failure; fee: bigint };
+  /** The flight has not served its occurrences, and never can. */
+  | { status: "failed"; flight: Flight<Signed>; failure: SentFailure; fee: bigint };
 
 export interface Receipt<ReceiptData = unknown> {
   txId: string;
   height: number;
+  /** The timestamp of its block, where the sender could learn it. */
+  timeMs?: number;
   /** All that the chain charged, a rollup's data fee included. */
   fee: bigint;
-  /** What the call carried. */
+  /** The coin that the call carried. */
   value: bigint;
   /** What the source reads, such as logs. */
   data: ReceiptData;

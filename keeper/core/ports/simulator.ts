@@ -1,37 +1,22 @@
 import type { FailedAttempt, Occurrence, Work } from "./work.ts";
 
-/** Reads the chain, and tries calls without sending them. Holds no key. */
+/** Tries calls without sending them. It holds no key. */
 export interface Simulator<Call = unknown, Payload = unknown> {
-  /** The newest head that any pass has seen. Makes no request. */
-  lastHead(): Head | undefined;
-  /** The head now. Asks a node at most once a pass. */
-  head(): Promise<Head>;
-  /** The head's own timestamp. */
-  chainTimeMs(): Promise<number>;
-  /** When the head should reach this height. Makes no request. */
-  expectedAtMs(height: number): number;
-  /** When to call `waitFor`: earlier than expected, if the node can hold a request open. */
-  waitFromMs(height: number): number;
-  /** Returns once the head has reached the height, or by `byMs` at the latest. */
-  waitFor(height: number, byMs: number): Promise<void>;
-  /** Nothing, for a watcher with no address. */
-  funds(): Promise<Balance | undefined>;
+  /** The balance of the account that calls are tried from. A watcher with no address has none. */
+  balance(): Promise<Balance | undefined>;
   /**
-   * Takes work in order for as long as the budget lasts, and keeps enough of it to send the packs.
-   * Work that comes back in neither list is offered again in the next pass.
+   * Simulates work in order for as long as the request budget lasts, and leaves enough of the budget to send
+   * the result. Work that comes back in neither list is offered again in the next pass.
    */
   simulate(work: Work<Call>[]): Promise<Simulation<Payload>>;
 }
 
-export interface Head {
-  height: number;
-  seenAtMs: number;
-}
-
 export interface Balance {
   balance: bigint;
-  /** Less what the chain locks. */
+  /** The balance, less what the chain locks. */
   spendable: bigint;
+  /** Set on a chain that charges no fee, where an empty account can do its work. */
+  isGasFree?: boolean;
 }
 
 export interface Simulation<Payload = unknown> {
@@ -43,8 +28,8 @@ export interface Simulation<Payload = unknown> {
 export interface PreparedTx<Payload = unknown> {
   occurrences: Occurrence[];
   payload: Payload;
-  /** What the account must hold for the chain to take it: fees and value. */
+  /** What the account must hold for the chain to take the transaction: its fees and its value. */
   cost: bigint;
-  /** The most that it can leave the keeper poorer. Less than `cost` where failing is free. */
+  /** The most that the keeper can lose by it. This is less than `cost` where failing is free. */
   risk: bigint;
 }

@@ -7,44 +7,71 @@ import type { FailedAttempt, Failure, Occurrence, RetryDecision, Work } from "./
 export const SOURCE_NAMES = ["jobs", "registry", "sweep"] as const;
 export type SourceName = (typeof SOURCE_NAMES)[number];
 
-/** Where work comes from. Holds no key. Only its async methods make requests. */
+/** Where work comes from. A source holds no key, and only its async methods make requests. */
 export interface Source<Call = unknown, ReceiptData = unknown, Detail = unknown> {
+  /** For logs and pages only. The pass goes by `policy`. */
   readonly name: SourceName;
-  /** Whose state this is, such as `registry:769891898`. */
+  /** Names the source's stored state, such as `registry:769891898`. */
   readonly scope: string;
+  readonly policy: SourcePolicy;
 
-  /** Reads everything, once a boundary. `partial` has kept its place, and goes on in the next pass. */
+  /** Reads every task, once a boundary. A `partial` scan has kept its place, and goes on in the next pass. */
   scan(): Promise<"whole" | "partial">;
-  /** Who wants attention, and when. Leaves out what is in flight, and knows nothing of backoff. */
+  /** When each task is due. It leaves out tasks that wait for a flight, and ignores backoff. */
   dueTimes(): Iterable<DueTask>;
   /**
-   * The calls that serve these tasks now, in their order. A task with nothing to send must have left the
-   * agenda or moved on in it, or else it counts as left over and is offered again.
+   * The calls that serve these tasks now, in their order. The source may close occurrences that need no call. A
+   * task that gets no call and keeps its due time is offered again.
    */
   prepare(tasks: string[]): Promise<Prepared<Call>>;
-  /** Whether a claim in flight is still worth resending. */
+  /** Whether an occurrence in flight is still worth resending. */
   wants(occurrence: Occurrence<Detail>): boolean;
-  /** Books a flight that succeeded. */
+  /** Takes note of a flight that succeeded. */
   settle(occurrences: Occurrence<Detail>[], receipt: Receipt<ReceiptData>): Settlement;
-  /** Whose fault each setback was, and when to retry. Never throws: a doubt is the node's fault. */
+  /** Finds the cause of each failure, and when to retry. It never throws: in doubt, the cause is the keeper's. */
   classify(failedAttempts: FailedAttempt<Detail>[]): Promise<RetryDecision[]>;
-  /** For `retry-now`: puts the latest due occurrence back on the agenda, even past its grace. */
-  reopen(task: string): Promise<void>;
+  /** For `retry-now`: makes the latest occurrence, or the one with this key, due again even if it has expired. */
+  reopen(task: string, key?: string): Promise<void>;
 
-  /** Every task, lightly: there can be 100,000. */
+  /** A summary of every task. There can be 100,000, so each must be cheap. */
   tasks(): Iterable<TaskSummary>;
   describe(task: string): TaskDetails | undefined;
   /** Added to the `started`, `scan` and `heartbeat` log lines. */
   logFields(): LogFields;
 }
 
+/** How the pass treats a source's work. */
+export interface SourcePolicy {
+  /** Anyone can add a task, so failures are rationed and a task earns its place by running. */
+  untrusted: boolean;
+  /** What the work costs and carries counts against `daily_spend`. */
+  countsAsSpend: boolean;
+  /** The work stops while someone else seems to have the key, since nothing on chain would refuse a second run. */
+  pausesOnKeyConflict: boolean;
+  /** The occurrences of one task fail and are retried independently of each other. */
+  failsByOccurrence: boolean;
+  /** How the history records work that succeeded. */
+  outcome: "executed" | "swept";
+}
+
+/** The policy of every registry. */
+export const REGISTRY_POLICY: SourcePolicy = {
+  untrusted: true,
+  countsAsSpend: true,
+  pausesOnKeyConflict: false,
+  failsByOccurrence: false,
+  outcome: "executed",
+};
+
 export interface DueTask {
   task: string;
   at: Moment;
-  /** What one run pays the keeper. The best-paying go first. */
+  /** What one run pays the keeper. The best-paying tasks go first. */
   pays: bigint;
-  /** Proven tasks go before those that have never run. */
+  /** Tasks that have run go before those that never have. */
   ranBefore: boolean;
+  /** Among tasks that pay the same, the one that was served longest ago goes first. */
+  servedAtMs?: number;
 }
 
 export interface Prepared<Call = unknown> {
@@ -56,13 +83,17 @@ export interface Settlement {
   /** The tasks that ran. */
   ran: string[];
   earned: bigint;
-  /** How long after it was due the latest of them ran. */
+  /** How long after its due time the latest of them ran. */
   lateMs: number;
-  /** Set when the flight kept the registry itself going, and ran no task: what it did. */
+  /** The key of the job's run. */
+  run?: string;
+  /** Set when the flight was one of a run's calls and more are to come, such as "call 1 of 2". */
+  part?: string;
+  /** What the flight did, if it maintained the registry itself and ran no task. */
   chore?: string;
-  /** Why a batch ran nothing, said once for all its claims. */
+  /** Why a batch ran nothing. It is given once for all its occurrences. */
   loss?: Failure;
-  /** Claims that the flight did not serve after all. */
+  /** Occurrences that the flight did not serve after all. */
   failedAttempts: FailedAttempt[];
 }
 
@@ -71,19 +102,23 @@ export interface TaskSummary {
   /** As far as the source can tell. The pass adds what it knows of flights and failures. */
   standing: "waiting" | "due" | "overdue" | "starved" | "failing" | "unprofitable";
   ranBefore: boolean;
-  /** How long its funds last at its pace. */
+  /** How long the task's funds last at its pace. */
   runwayMs?: number;
+  /** What a job has missed lately, and why. It stays for a while after a later run has been served. */
+  missed?: string;
 }
 
 export interface TaskDetails {
   target: string;
   call?: string;
-  /** In words. */
+  /** When the task runs, in words. */
   schedule: string;
   owner?: string;
   due?: Moment;
-  /** Why it is not running, when the source knows. */
+  /** Why the task is not running, when the source knows. */
   note?: string;
+  /** What a job's code last wrote to its console. */
+  output?: string[];
   /** Keyed in snake_case, such as `balance` or `fee`. */
   amounts: Record<string, { value: bigint; coin: Coin }>;
   facts: Record<string, string | number | boolean>;

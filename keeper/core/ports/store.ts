@@ -1,57 +1,83 @@
-import type { Buffer } from "node:buffer";
 import type { Alert } from "../notices.ts";
-import { SECOND_MS } from "../time.ts";
+import type { Run, RunOutcome, TriggerInput } from "./jobs.ts";
 import type { Flight } from "./sender.ts";
 import type { SourceName } from "./source.ts";
-
-/** Longer than a pass whose every node times out, and short enough that a hung one costs about a boundary. */
-export const LEASE_MS = 90 * SECOND_MS;
+import type { StateAccess } from "./state.ts";
 
 export interface Store {
-  /** Takes the lease. Nothing, while another pass holds it. */
+  /** Takes the lease. Returns undefined while another pass holds it. */
   lease(): UnitOfWork | undefined;
-  /** The state as last committed. It cannot be committed. */
+  /** The state as it was last committed, for reading only. */
   read(): UnitOfWork;
   /** Newest first. */
   history(query: HistoryQuery): NumberedEntry[];
+  /** Stores a run at once and without the lease, so that a webhook need not wait for a pass. */
+  submit(run: Run, limits: { nowMs: number; maxQueued: number }): Admission;
+  hasQueuedRuns(): boolean;
 }
 
 /** The stored state, to change in memory and commit as one. */
-export interface UnitOfWork {
-  /** Memos share a row, so that a pass writes one however many it changes. */
-  memo<Value extends object>(name: string, initial: () => Value): Value;
-  /** Like a memo, but with rows of its own: for what is large and seldom changes. */
-  document<Value extends object>(name: string, initial: () => Value): Value;
-  snapshot(name: string): Snapshot;
+export interface UnitOfWork extends StateAccess {
   readonly flights: Map<string, Flight>;
+  readonly runs: RunQueue;
+  /** Deletes every scoped entry and blob, except those of these scopes. */
+  keepOnly(scopes: string[]): void;
   record(entry: HistoryEntry): void;
   enqueue(alert: Alert): void;
-  /** All or nothing, or `LeaseLost`. `countRows` hears what it costs in time to put that in a memo. */
+  /** Writes all or nothing, or throws `LeaseLost`. `countRows` is told the cost in time to store that too. */
   commit(countRows: (rowsWritten: number) => void): void;
   /** Throws `LeaseLost` if the lease has expired or passed on. */
   assertLease(): void;
   release(): void;
 }
 
-export interface Snapshot {
-  read(): Buffer;
-  /** Also call it after changing the bytes in place. Only the parts that differ cost a row. */
-  write(bytes: Buffer): void;
+export type Admission = "queued" | "repeat" | "full";
+
+/** The stored runs of events, webhooks and operators. A schedule's runs are never stored. */
+export interface RunQueue {
+  /** A job's waiting runs, oldest first. */
+  waiting(job: string): readonly QueuedRun[];
+  input(job: string, key: string): TriggerInput;
+  /** A key that is waiting, or that has ended and is still remembered, is a repeat. */
+  add(run: Run, limits: { nowMs: number; maxQueued: number }): Admission;
+  end(job: string, key: string, outcome: RunOutcome, nowMs: number): void;
+  /** Queues a run again, if it failed or was missed. Without a key, it takes the last such run. */
+  reopen(job: string, key: string | undefined, nowMs: number): string | undefined;
+  forgetEndedBefore(timeMs: number): void;
 }
 
-export const OUTCOMES = ["executed", "failed", "race_lost", "missed", "dropped", "swept", "chore"] as const;
+export interface QueuedRun {
+  key: string;
+  dueMs: number;
+  queuedAtMs: number;
+}
+
+export const OUTCOMES = [
+  "executed",
+  "failed",
+  "race_lost",
+  "missed",
+  "dropped",
+  "swept",
+  "chore",
+  "skipped",
+] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
-/** One flight, the first failure of a streak, or a run of missed ticks. */
+/** One flight, the first failure of a streak, or runs that ended without a flight. */
 export interface HistoryEntry {
   atMs: number;
   source?: SourceName;
   tasks: string[];
   outcome: Outcome;
+  /** The key of a job's run. Of several missed ticks, it is the last one's. */
+  run?: string;
   txId?: string;
   height?: number;
   fee: bigint;
   earned: bigint;
+  /** The coin that the transaction carried. */
+  value?: bigint;
   lateMs?: number;
   reason?: string;
 }

@@ -3,8 +3,8 @@ import type { Source } from "../ports/source.ts";
 import type { UnitOfWork } from "../ports/store.ts";
 import type { KeeperDeps } from "./deps.ts";
 
-/** Who is reviewed together. A group that could not be looked at keeps its problems. */
-export type ProblemGroup = "keeper" | "jobs" | "registry";
+/** The problems that have been announced and have not recovered. */
+export type OpenProblems = Map<string, Pick<Problem, "kind" | "task">>;
 
 /** Turns events and changes of problem into alerts. They are committed with the state that caused them. */
 export class AlertTracker {
@@ -20,13 +20,13 @@ export class AlertTracker {
     this.#announce(event, "event");
   }
 
-  isOpen(group: ProblemGroup, problem: Pick<Problem, "kind" | "task">): boolean {
-    return this.#open(group).has(keyOf(problem));
+  isOpen(source: Source, problem: Pick<Problem, "kind" | "task">): boolean {
+    return this.#open(source).has(keyOf(problem));
   }
 
   /** Announces the problems that are new, and the recovery of those that are gone. Returns the new ones. */
-  review(group: ProblemGroup, problems: Problem[], source?: Source): Problem[] {
-    const open = this.#open(group);
+  review(problems: Problem[], source?: Source): Problem[] {
+    const open = this.#open(source);
     const current = new Map(problems.map((problem) => [keyOf(problem), problem]));
     for (const [key, { kind, task }] of open) {
       if (current.has(key)) continue;
@@ -45,15 +45,16 @@ export class AlertTracker {
     return fresh;
   }
 
-  #open(group: ProblemGroup): Map<string, Pick<Problem, "kind" | "task">> {
-    return this.#unit.document(`problems:${group}`, () => new Map());
+  /** Each source's problems are reviewed together. Without a source, these are the keeper's own. */
+  #open(source: Source | undefined): OpenProblems {
+    return this.#unit.largeState("problems", () => new Map(), source?.scope);
   }
 
   #announce(notice: Notice, status: Alert["status"]): void {
     const { settings, alerts, clock, log } = this.#deps;
     if (!alerts.kinds.includes(notice.kind)) return;
     const atMs = clock.nowMs();
-    const serial = ++this.#unit.memo("alerts", () => ({ count: 0 })).count;
+    const serial = ++this.#unit.state("alerts", () => ({ count: 0 })).count;
     const id = `${settings.name}-${atMs}-${serial}`;
     const { kind, task, text, fix, txId } = notice;
     const link = txId && settings.explorer?.replace("{tx}", encodeURIComponent(txId));

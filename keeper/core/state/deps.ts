@@ -1,5 +1,6 @@
 import type { AlertKind } from "../notices.ts";
 import type { OpenChain } from "../ports/chain.ts";
+import type { RunCode } from "../ports/code.ts";
 import type { Fetch, Log } from "../ports/context.ts";
 import type { Store } from "../ports/store.ts";
 import type { Redact } from "../redact.ts";
@@ -19,6 +20,9 @@ export interface KeeperDeps {
   store: Store;
   clock: Clock;
   fetch: Fetch;
+  runCode: RunCode;
+  /** Asks the host to call `tick` at once, because a job's code has answered. */
+  wake(): void;
   log: Log;
   redact: Redact;
 }

@@ -3,93 +3,139 @@ import type { Flight } from "../ports/sender.ts";
 import type { Balance, Simulator } from "../ports/simulator.ts";
 import type { UnitOfWork } from "../ports/store.ts";
 import type { NetworkSettings } from "../settings.ts";
-import type { Clock } from "../time.ts";
+import { type Clock, MINUTE_MS } from "../time.ts";
 import type { Stats } from "./stats.ts";
 
-export const SWEEP_SCOPE = "sweep";
+/** Waiting work is retried far more often than this. If it is not turned away again, it is no longer waiting. */
+const SHORTFALL_LASTS_MS = 5 * MINUTE_MS;
+/** Enough to tell whether any work is waiting, however many tasks a registry has. */
+const MAX_TURNED_AWAY = 50;
 
-interface Stored {
-  funds?: Balance;
+export interface StoredFunds {
+  balance?: Balance;
   readAtMs: number;
-  /** The cost of work that the balance could not cover. */
-  needed?: bigint;
-  /** The day on which `daily_spend` last turned work away. */
-  cappedOnDayMs?: number;
+  /** By task, the work that the balance or `daily_spend` turned away and that has not been afforded since. */
+  turnedAway?: Map<string, { by: "balance" | "daily_spend"; cost: bigint; atMs: number }>;
 }
 
 /** The keeper's balance, and what it may still spend of it. */
 export class Funds {
-  readonly stored: Stored;
+  readonly #stored: StoredFunds;
   readonly #settings: NetworkSettings;
   readonly #unit: UnitOfWork;
   readonly #stats: Stats;
   readonly #clock: Clock;
+  readonly #countsAsSpend: (flight: Flight) => boolean;
   #isFresh = false;
 
-  constructor(settings: NetworkSettings, unit: UnitOfWork, stats: Stats, clock: Clock) {
-    this.stored = unit.memo<Stored>("purse", () => ({ readAtMs: 0 }));
+  constructor(
+    settings: NetworkSettings,
+    unit: UnitOfWork,
+    stats: Stats,
+    clock: Clock,
+    countsAsSpend: (flight: Flight) => boolean,
+  ) {
+    this.#stored = unit.state("funds", () => ({ readAtMs: 0 }));
     this.#settings = settings;
     this.#unit = unit;
     this.#stats = stats;
     this.#clock = clock;
+    this.#countsAsSpend = countsAsSpend;
   }
 
-  get funds(): Balance | undefined {
-    return this.stored.funds;
+  get balance(): Balance | undefined {
+    return this.#stored.balance;
+  }
+
+  get readAtMs(): number {
+    return this.#stored.readAtMs;
   }
 
   /** Asks a node at most once a pass. */
   async refresh(simulator: Simulator): Promise<void> {
     if (this.#isFresh) return;
-    this.stored.funds = await simulator.funds();
-    this.stored.readAtMs = this.#clock.nowMs();
+    this.#stored.balance = await simulator.balance();
+    this.#stored.readAtMs = this.#clock.nowMs();
     this.#isFresh = true;
-    if (this.available() >= (this.stored.needed ?? 0n)) this.stored.needed = undefined;
+    for (const [task, { by, cost }] of this.#stored.turnedAway ?? []) {
+      if (by === "balance" && cost <= this.available()) this.afforded(task);
+    }
+  }
+
+  /** Makes the pass read the balance again, because our own count of it may be wrong. */
+  doubt(): void {
+    this.#stored.readAtMs = 0;
   }
 
   /** For a new config, whose key or caps may differ. */
   forget(): void {
-    Object.assign(this.stored, {
-      funds: undefined,
-      readAtMs: 0,
-      needed: undefined,
-      cappedOnDayMs: undefined,
-    });
+    Object.assign(this.#stored, { balance: undefined, readAtMs: 0, turnedAway: undefined });
   }
 
   /** Follows our own flights between readings, which saves a request for each. */
   adjust(change: bigint): void {
-    if (!this.funds || this.#isFresh) return;
-    this.funds.balance = max(0n, this.funds.balance + change);
-    this.funds.spendable = max(0n, this.funds.spendable + change);
+    if (!this.balance || this.#isFresh) return;
+    this.balance.balance = max(0n, this.balance.balance + change);
+    this.balance.spendable = max(0n, this.balance.spendable + change);
+  }
+
+  /** This is kept for each task, so that one task's success does not hide another's shortfall. */
+  turnAway(task: string, by: "balance" | "daily_spend", cost: bigint): void {
+    this.#stored.turnedAway ??= new Map();
+    const { turnedAway } = this.#stored;
+    turnedAway.delete(task);
+    turnedAway.set(task, { by, cost, atMs: this.#clock.nowMs() });
+    const [oldest = task] = turnedAway.keys();
+    if (turnedAway.size > MAX_TURNED_AWAY) turnedAway.delete(oldest);
+  }
+
+  afforded(task: string): void {
+    this.#stored.turnedAway?.delete(task);
   }
 
   /** The spendable balance, less what unmined flights may take. */
   available(): bigint {
     const unmined = this.#flights().filter((flight) => !flight.mined);
-    return (this.funds?.spendable ?? 0n) - sum(unmined.map((flight) => flight.risk));
+    return (this.balance?.spendable ?? 0n) - sum(unmined.map((flight) => flight.risk));
   }
 
-  /** The spendable balance, less what every flight needs there to be accepted, after a reorg too. */
+  /** The spendable balance, less what every flight needs in the account to be accepted, after a reorg too. */
   sweepable(): bigint {
     const needs = this.#flights().map((flight) => max(flight.risk, flight.cost ?? 0n));
-    return (this.funds?.spendable ?? 0n) - sum(needs);
+    return (this.balance?.spendable ?? 0n) - sum(needs);
   }
 
-  /** What `daily_spend` has room for. Nothing, if there is no cap. */
+  /** What `daily_spend` still has room for. It is undefined if there is no cap. */
   leftToday(): bigint | undefined {
     if (this.#settings.dailySpend === undefined) return undefined;
-    const inTheAir = this.#flights().filter((flight) => flight.scope !== SWEEP_SCOPE);
-    return this.#settings.dailySpend - this.#stats.today.spent - sum(inTheAir.map((flight) => flight.risk));
+    const inFlight = sum(
+      this.#flights()
+        .filter(this.#countsAsSpend)
+        .map((flight) => flight.risk),
+    );
+    return this.#settings.dailySpend - this.#stats.today.spent - inFlight;
+  }
+
+  /** Whether work is waiting because the balance cannot cover it. */
+  fallsShort(): boolean {
+    return this.#turnedAwaySince("balance", this.#clock.nowMs() - SHORTFALL_LASTS_MS);
   }
 
   isLow(): boolean {
-    if (!this.funds) return false;
-    return this.funds.spendable < this.#settings.minBalance || this.stored.needed !== undefined;
+    if (!this.balance) return false;
+    return (
+      (!this.balance.isGasFree && this.balance.spendable < this.#settings.minBalance) || this.fallsShort()
+    );
   }
 
   isCapped(): boolean {
-    return this.stored.cappedOnDayMs === this.#stats.today.dayMs;
+    return this.#turnedAwaySince("daily_spend", this.#stats.today.dayMs);
+  }
+
+  #turnedAwaySince(limit: "balance" | "daily_spend", sinceMs: number): boolean {
+    return [...(this.#stored.turnedAway?.values() ?? [])].some(
+      ({ by, atMs }) => by === limit && atMs >= sinceMs,
+    );
   }
 
   #flights(): Flight[] {

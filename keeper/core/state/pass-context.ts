@@ -1,4 +1,7 @@
+import { PASS_DEADLINE_MS, requestsKept } from "../budget.ts";
 import { BudgetSpent } from "../errors.ts";
+import { scopeOfJob } from "../jobs/code-action.ts";
+import type { CodeCalls } from "../jobs/code-runner.ts";
 import { JobSource } from "../jobs/source.ts";
 import type { Chain } from "../ports/chain.ts";
 import type { ChainContext, Log } from "../ports/context.ts";
@@ -7,13 +10,14 @@ import type { Source } from "../ports/source.ts";
 import type { UnitOfWork } from "../ports/store.ts";
 import { oneLine } from "../redact.ts";
 import type { NetworkSettings } from "../settings.ts";
-import { SweepSource } from "../sweep.ts";
+import { SWEEP_SCOPE, SweepSource } from "../sweep.ts";
 import { type Clock, type Moment, SECOND_MS } from "../time.ts";
 import { AlertTracker } from "./alert-tracker.ts";
 import type { KeeperDeps } from "./deps.ts";
 import { Funds } from "./funds.ts";
 import { Records } from "./records.ts";
 import { RetryBudget } from "./retry-budget.ts";
+import { whyStalled } from "./stall.ts";
 import { Stats } from "./stats.ts";
 import { type Status, statusOf } from "./status.ts";
 
@@ -31,18 +35,22 @@ export class PassContext {
   readonly retryBudget: RetryBudget;
   readonly alerts: AlertTracker;
   readonly chain: Chain;
-  readonly jobs: Source;
+  readonly jobs: JobSource;
   readonly sweep?: Source;
   /** In the order that they are served. */
   readonly sources: Source[];
   readonly #records = new Map<string, Records>();
   readonly #onCommit: () => void;
+  readonly #deadlineMs: number;
   #requestsLeft: number;
 
-  constructor(deps: KeeperDeps, unit: UnitOfWork, onCommit = () => {}) {
+  constructor(deps: KeeperDeps, unit: UnitOfWork, codeCalls: CodeCalls, onCommit = () => {}) {
     const { settings, clock } = deps;
     this.deps = deps;
-    this.#onCommit = onCommit;
+    this.#onCommit = () => {
+      codeCalls.committed();
+      onCommit();
+    };
     this.settings = settings;
     this.clock = clock;
     this.log = deps.log;
@@ -50,24 +58,51 @@ export class PassContext {
     this.unit = unit;
     this.status = statusOf(unit);
     this.stats = new Stats(unit, clock);
-    this.funds = new Funds(settings, unit, this.stats, clock);
+    this.funds = new Funds(settings, unit, this.stats, clock, (flight) => this.countsAsSpend(flight));
     this.retryBudget = new RetryBudget(settings.plan, unit, clock);
     this.alerts = new AlertTracker(deps, unit);
     this.#requestsLeft = settings.requestBudget;
+    this.#deadlineMs = clock.nowMs() + PASS_DEADLINE_MS;
 
     const context = this.#context();
     this.chain = deps.openChain(context);
-    this.jobs = new JobSource(deps.jobs, this.chain, context, this.stats);
+    this.jobs = new JobSource({
+      jobs: deps.jobs,
+      chain: this.chain,
+      context,
+      stats: this.stats,
+      queue: unit.runs,
+      codeCalls,
+      scanEveryMs: this.alignMs,
+      whyStalled: (sinceMs, chainMadeNoBlock) =>
+        whyStalled(this.status, sinceMs, { nowMs: clock.nowMs(), chainMadeNoBlock }),
+    });
     this.sweep = settings.sweep && new SweepSource(settings, settings.sweep, this.chain, context, this.funds);
     this.sources = [this.jobs, this.chain.registry, this.sweep].filter((source) => source !== undefined);
   }
 
   get requestsLeft(): number {
-    return this.#requestsLeft;
+    return this.clock.nowMs() < this.#deadlineMs ? this.#requestsLeft : 0;
   }
 
   get flights(): Flight[] {
     return [...this.unit.flights.values()];
+  }
+
+  sourceOf(flight: Flight): Source | undefined {
+    return this.sources.find((source) => source.scope === flight.scope);
+  }
+
+  /** A sweep's flight is still no spending after the sweep has left the config. */
+  countsAsSpend(flight: Flight): boolean {
+    return this.sourceOf(flight)?.policy.countsAsSpend ?? flight.scope !== SWEEP_SCOPE;
+  }
+
+  /** For a new config: deletes the state of the sources and jobs that it no longer has. */
+  freeUnusedState(): void {
+    this.jobs.dropOrphans();
+    const jobScopes = this.deps.jobs.map(({ name }) => scopeOfJob(name));
+    this.unit.keepOnly([...this.sources.map(({ scope }) => scope), ...jobScopes]);
   }
 
   keepFlight(flight: Flight): void {
@@ -89,11 +124,11 @@ export class PassContext {
   /** Heights are judged by the last head seen, so this makes no request. */
   hasReached(moment: Moment): boolean {
     if ("timeMs" in moment) return moment.timeMs <= this.clock.nowMs();
-    return moment.height <= (this.chain.simulator.lastHead()?.height ?? -1);
+    return moment.height <= (this.chain.clock.lastHead()?.height ?? -1);
   }
 
   expectedAtMs(moment: Moment): number {
-    return "timeMs" in moment ? moment.timeMs : this.chain.simulator.expectedAtMs(moment.height);
+    return "timeMs" in moment ? moment.timeMs : this.chain.clock.expectedAtMs(moment.height);
   }
 
   clean(text: string): string {
@@ -115,15 +150,20 @@ export class PassContext {
         this.log(event, fields);
       },
       budget: {
-        requestsLeft: () => this.#requestsLeft,
+        requestsLeft: () => this.requestsLeft,
+        keptBy: (use) => requestsKept(use, this.requestsLeft),
+        requestsFor: (use) => Math.max(0, this.requestsLeft - requestsKept(use, this.requestsLeft)),
+        timeLeftMs: () => Math.max(0, this.#deadlineMs - this.clock.nowMs()),
+        turnAway: (task, by, cost) => this.funds.turnAway(task, by, cost),
         affords: (amount) => amount <= (this.funds.leftToday() ?? amount),
       },
       fetch: (url, init) => this.#fetch(url, init),
-      memo: (name, initial) => this.unit.memo(name, initial),
-      snapshot: (name) => this.unit.snapshot(name),
+      state: (name, initial, scope) => this.unit.state(name, initial, scope),
+      largeState: (name, initial, scope) => this.unit.largeState(name, initial, scope),
+      blob: (scope) => this.unit.blob(scope),
       records: (scope) => this.records(scope),
       flights: () => this.flights,
-      spendable: () => this.funds.funds?.spendable,
+      spendable: () => this.funds.balance?.spendable,
       announces: (kind) => this.deps.alerts.kinds.includes(kind),
       announce: (event) => this.alerts.event(event),
       pauseJobs: (reason) => {
@@ -135,6 +175,7 @@ export class PassContext {
 
   async #fetch(url: string, init?: RequestInit): Promise<Response> {
     this.unit.assertLease();
+    if (this.clock.nowMs() >= this.#deadlineMs) throw new BudgetSpent("the pass has reached its deadline");
     if (this.#requestsLeft <= 0) throw new BudgetSpent("this invocation has made all its requests");
     this.#requestsLeft -= 1;
     this.stats.today.nodeRequests += 1;

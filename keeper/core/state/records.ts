@@ -1,4 +1,4 @@
-import type { Backoff, TaskRecords } from "../ports/context.ts";
+import type { Backoff, OccurrenceInFlight, TaskRecords } from "../ports/context.ts";
 import type { UnitOfWork } from "../ports/store.ts";
 import { backsOff, type RetryDecision } from "../ports/work.ts";
 import type { Moment } from "../time.ts";
@@ -9,19 +9,17 @@ export interface Hold {
   reason?: string;
 }
 
-interface Stored {
+export interface StoredRecords {
   backoffs: Map<string, Backoff>;
   holds: Map<string, Hold>;
 }
-
-type InFlight = { key: string; mined: boolean; signedAtMs: number };
 
 /** What the pass knows of one source's tasks: which have failed, which must wait, and which are in the air. */
 export class Records implements TaskRecords {
   readonly #unit: UnitOfWork;
   readonly #scope: string;
-  #loaded?: Stored;
-  #inFlight?: Map<string, InFlight[]>;
+  #loaded?: StoredRecords;
+  #inFlight?: Map<string, OccurrenceInFlight[]>;
 
   constructor(unit: UnitOfWork, scope: string) {
     this.#unit = unit;
@@ -62,7 +60,7 @@ export class Records implements TaskRecords {
     for (const [task, hold] of this.#stored.holds) if (isOver(hold)) this.#stored.holds.delete(task);
   }
 
-  inFlight(task: string): readonly InFlight[] {
+  inFlight(task: string): readonly OccurrenceInFlight[] {
     this.#inFlight ??= this.#indexFlights();
     return this.#inFlight.get(task) ?? [];
   }
@@ -71,15 +69,16 @@ export class Records implements TaskRecords {
     this.#inFlight = undefined;
   }
 
-  get #stored(): Stored {
-    this.#loaded ??= this.#unit.document<Stored>(`records:${this.#scope}`, () => ({
-      backoffs: new Map(),
-      holds: new Map(),
-    }));
+  get #stored(): StoredRecords {
+    this.#loaded ??= this.#unit.largeState(
+      "records",
+      () => ({ backoffs: new Map(), holds: new Map() }),
+      this.#scope,
+    );
     return this.#loaded;
   }
 
-  #indexFlights(): Map<string, InFlight[]> {
+  #indexFlights(): Map<string, OccurrenceInFlight[]> {
     const occurrences = [...this.#unit.flights.values()]
       .filter((flight) => flight.scope === this.#scope)
       .flatMap(({ occurrences, mined, signedAtMs }) =>

@@ -13,7 +13,7 @@ export class RetryBudget {
 
   constructor(plan: NetworkSettings["plan"], unit: UnitOfWork, clock: Clock) {
     const nowMs = clock.nowMs();
-    const stored = unit.memo("allowance", () => ({ left: MAX_SAVED[plan], atMs: nowMs }));
+    const stored = unit.state("retry budget", () => ({ left: MAX_SAVED[plan], atMs: nowMs }));
     const refill = (Math.max(0, nowMs - stored.atMs) / DAY_MS) * FAILURES_PER_DAY[plan];
     this.#stored = Object.assign(stored, {
       left: Math.min(stored.left + refill, MAX_SAVED[plan]),

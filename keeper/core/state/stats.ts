@@ -5,7 +5,7 @@ import type { Hour, Totals, Usage } from "../views/types.ts";
 
 const HOURS_KEPT_MS = 2 * DAY_MS;
 
-interface Stored {
+export interface StoredStats {
   openedAtMs: number;
   today: Usage;
   totals: Totals;
@@ -13,20 +13,38 @@ interface Stored {
   hours: (Hour & { value: bigint })[];
 }
 
+interface Counting {
+  /** False for a sweep, which moves the operator's money and does not spend it. */
+  spendsValue?: boolean;
+  /** True for a call that is not its run's last. Its cost counts, but the run is counted only once. */
+  isPartial?: boolean;
+}
+
 /** What the keeper has done, earned and used. */
 export class Stats {
+  /** How many outcomes this pass has counted. */
+  outcomesCounted = 0;
   readonly #unit: UnitOfWork;
   readonly #clock: Clock;
-  readonly #stored: Stored;
+  readonly #stored: StoredStats;
 
   constructor(unit: UnitOfWork, clock: Clock) {
     this.#unit = unit;
     this.#clock = clock;
-    this.#stored = unit.memo<Stored>("books", () => ({
+    this.#stored = unit.state("stats", () => ({
       openedAtMs: clock.nowMs(),
       today: unused(0),
       totals: {
-        outcomes: { executed: 0, failed: 0, race_lost: 0, missed: 0, dropped: 0, swept: 0, chore: 0 },
+        outcomes: {
+          executed: 0,
+          failed: 0,
+          race_lost: 0,
+          missed: 0,
+          dropped: 0,
+          swept: 0,
+          chore: 0,
+          skipped: 0,
+        },
         earned: 0n,
         fees: 0n,
         nodeRequests: 0,
@@ -48,17 +66,21 @@ export class Stats {
     return this.#stored.totals;
   }
 
-  get hours(): Stored["hours"] {
+  get hours(): StoredStats["hours"] {
     return this.#stored.hours.filter((hour) => hour.startMs > this.#clock.nowMs() - HOURS_KEPT_MS);
   }
 
-  /** Counts it, and adds it to the history. `value` is what a job's call carried. */
-  record(entry: Omit<HistoryEntry, "atMs">, value = 0n): void {
-    this.count(entry, value);
+  /** Counts an outcome, and adds it to the history. */
+  record(entry: Omit<HistoryEntry, "atMs">, counting?: Counting): void {
+    this.count(entry, counting);
     this.#unit.record({ atMs: this.#clock.nowMs(), ...entry });
   }
 
-  count({ outcome, tasks, fee, earned, lateMs = 0 }: Omit<HistoryEntry, "atMs">, value = 0n): void {
+  count(entry: Omit<HistoryEntry, "atMs">, { spendsValue = true, isPartial = false }: Counting = {}): void {
+    const { outcome, fee, earned } = entry;
+    const [tasks, lateMs] = isPartial ? [[], 0] : [entry.tasks, entry.lateMs ?? 0];
+    const value = spendsValue ? (entry.value ?? 0n) : 0n;
+    this.outcomesCounted += 1;
     const hour = this.#thisHour();
     this.totals.outcomes[outcome] += tasks.length;
     this.today.spent += max(0n, fee + value - earned);
@@ -80,7 +102,7 @@ export class Stats {
     return burnt > 0n ? (Number(amount) / Number(burnt)) * overMs : undefined;
   }
 
-  #thisHour(): Stored["hours"][number] {
+  #thisHour(): StoredStats["hours"][number] {
     const startMs = startOfPeriodMs(this.#clock.nowMs(), HOUR_MS);
     const latest = this.#stored.hours.at(-1);
     if (latest && latest.startMs >= startMs) return latest;

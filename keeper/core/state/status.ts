@@ -2,7 +2,7 @@ import type { SourceName } from "../ports/source.ts";
 import type { UnitOfWork } from "../ports/store.ts";
 
 /** The parts of a pass. Each fails and retries alone, so that one bad endpoint does not stop the others. */
-export type Step = "wait" | "settle" | "scan" | "funds" | SourceName;
+export type Step = "wait" | "settle" | "events" | "scan" | "funds" | SourceName;
 
 export interface Fault {
   count: number;
@@ -11,6 +11,8 @@ export interface Fault {
   reason: string;
   /** The config is wrong, so trying again soon will not help. */
   fatal: boolean;
+  /** Set when neither a node nor the config is at fault. */
+  origin?: "budget" | "bug";
 }
 
 /** Where the keeper stands between passes. */
@@ -29,13 +31,20 @@ export interface Status {
   faults: Map<Step, Fault>;
   /** Flights in a row that were lost through no fault of their tasks. */
   undelivered?: { count: number; sinceMs: number; lastMs: number; reason: string };
+  /** The last time that the keeper could serve no job, and why. */
+  stall?: { reason: string; untilMs: number };
+  /** When more work was last ready than the sender had room for, and when a run was last missed for that reason. */
+  fullAtMs?: number;
+  overloadedAtMs?: number;
+  /** The UTC day on which old runs were last deleted. */
+  prunedOnDayMs?: number;
   /** Passes in a row that left work due and got nothing done. */
   fruitlessPasses: number;
   sinceStart: { scans: number; executed: number };
 }
 
 export function statusOf(unit: UnitOfWork): Status {
-  return unit.memo<Status>("status", () => ({
+  return unit.state("status", () => ({
     wakeAtMs: 0,
     paused: false,
     boundaryMs: 0,

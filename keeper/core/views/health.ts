@@ -2,16 +2,31 @@ import { formatAmount } from "../amount.ts";
 import { formatDuration } from "../duration.ts";
 import type { Problem } from "../notices.ts";
 import type { PassContext } from "../state/pass-context.ts";
+import { MINUTE_MS } from "../time.ts";
 import { STUCK_AFTER_MS } from "./tasks.ts";
 
 /** A stored scan this many boundaries old says nothing of the present. */
 const BLIND_AFTER_BOUNDARIES = 3;
+/** The keeper counts as overloaded for this long after it last missed a run for want of room. */
+const OVERLOAD_LASTS_MS = 3 * MINUTE_MS;
+
+const OUTAGES = {
+  node: { what: "No node has answered", fix: "Check the provider and its quota, or add a fallback to rpc." },
+  budget: {
+    what: "No pass has had the requests or the time to finish",
+    fix: "Raise batch_size or request_budget, or use a faster node.",
+  },
+  bug: {
+    what: "The keeper itself has been failing",
+    fix: "Report this, with the stack in the scan_failed log line.",
+  },
+};
 
 /** What is wrong with the keeper itself. Causes make it unhealthy, and warnings do not. */
 export function keeperProblems(network: PassContext): { causes: Problem[]; warnings: Problem[] } {
   const noFunds = unfunded(network);
   const causes = [
-    misconfigured(network),
+    misconfigured(network) ?? overloaded(network),
     nodesDown(network) ?? undelivered(network),
     noFunds,
     paused(network),
@@ -29,10 +44,10 @@ export function isBlind({ status, clock, alignMs }: PassContext): boolean {
 }
 
 export function unfunded({ funds, chain, settings }: PassContext): Problem | undefined {
-  if (!funds.funds || !chain.sender) return undefined;
-  const { spendable } = funds.funds;
-  const canPay = spendable > 0n && spendable >= chain.transfers.reserve.least;
-  if (canPay && funds.stored.needed === undefined) return undefined;
+  if (!funds.balance || !chain.sender) return undefined;
+  const { spendable, isGasFree } = funds.balance;
+  const canPay = isGasFree || (spendable > 0n && spendable >= chain.transfers.reserve.least);
+  if (canPay && !funds.fallsShort()) return undefined;
   return {
     kind: "low_balance",
     text: `The keeper's spendable balance, ${formatAmount(spendable, settings.coin)}, cannot pay for its work.`,
@@ -41,8 +56,8 @@ export function unfunded({ funds, chain, settings }: PassContext): Problem | und
 }
 
 function lowBalance({ funds, chain, settings }: PassContext): Problem | undefined {
-  if (!funds.funds || !funds.isLow()) return undefined;
-  const [spendable, floor] = [funds.funds.spendable, settings.minBalance].map((amount) =>
+  if (!funds.balance || !funds.isLow()) return undefined;
+  const [spendable, floor] = [funds.balance.spendable, settings.minBalance].map((amount) =>
     formatAmount(amount, settings.coin),
   );
   return {
@@ -69,10 +84,17 @@ function nodesDown({ status, clock, alignMs }: PassContext): Problem | undefined
     ({ fatal, count, sinceMs }) => !fatal && count > 1 && clock.nowMs() - sinceMs >= alignMs,
   );
   if (!outage) return undefined;
+  const { what, fix } = OUTAGES[outage.origin ?? "node"];
+  const text = `${what} for ${formatDuration(clock.nowMs() - outage.sinceMs)}: ${outage.reason}`;
+  return { kind: "nodes_down", text, fix };
+}
+
+function overloaded({ status, clock }: PassContext): Problem | undefined {
+  if (clock.nowMs() - (status.overloadedAtMs ?? 0) > OVERLOAD_LASTS_MS) return undefined;
   return {
-    kind: "nodes_down",
-    text: `No node has answered for ${formatDuration(clock.nowMs() - outage.sinceMs)}: ${outage.reason}`,
-    fix: "Check the provider and its quota, or add a fallback to rpc.",
+    kind: "misconfigured",
+    text: "Runs are being missed, because more work is due than max_in_flight carries.",
+    fix: "Raise max_in_flight, run the jobs less often, or split them between keys.",
   };
 }
 

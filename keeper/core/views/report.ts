@@ -15,8 +15,10 @@ export function report(network: PassContext): Report {
   const { counts, troubled } = survey(network);
   const { causes, warnings } = keeperProblems(network);
   const blind = isBlind(network);
+  // A stranger's task may fail without the keeper being at fault. One of the operator's own may not.
+  const own = network.sources.filter(({ policy }) => !policy.untrusted).map(({ name }) => name);
   const isUnserved = counts.some(
-    ({ source, state }) => state === "stalled" || (source === "jobs" && isTroubled(state)),
+    ({ source, state }) => state === "stalled" || (own.includes(source) && isTroubled(state)),
   );
   return {
     name: settings.name,
@@ -29,7 +31,7 @@ export function report(network: PassContext): Report {
     plan: settings.plan,
     watching: !chain.sender,
     paused: status.paused || status.jobsPausedFor !== undefined,
-    head: chain.simulator.lastHead(),
+    head: chain.clock.lastHead(),
     scannedAtMs: status.scannedAtMs,
     service: blind ? "blind" : isUnserved ? "unserved" : "served",
     causes: blind && causes.length === 0 ? [notScanning(network)] : causes,
@@ -38,10 +40,10 @@ export function report(network: PassContext): Report {
     counts,
     troubled,
     flights: network.unit.flights.size,
-    funds: funds.funds,
+    funds: funds.balance,
     minBalance: settings.minBalance,
     dailySpend: settings.dailySpend,
-    runwayMs: funds.funds && stats.runwayMs(funds.funds.spendable),
+    runwayMs: funds.balance && stats.runwayMs(funds.balance.spendable),
     today: stats.today,
     totals: stats.totals,
     hours: stats.hours,

@@ -11,12 +11,11 @@ const MAX_PER_KIND = 1_000;
 
 /** What is wrong with a source's tasks, as things to announce. */
 export function taskProblems(network: PassContext, source: Source): Problem[] {
-  const group = source.name === "jobs" ? "jobs" : "registry";
   const open: [ProblemKind, StatedTask][] = [];
   const fresh: [ProblemKind, StatedTask][] = [];
   for (const task of statedTasks(network, [source])) {
-    const isOpen = (kind: ProblemKind) => network.alerts.isOpen(group, { kind, task: task.id });
-    for (const kind of group === "jobs" ? jobTroubles(task) : registryTroubles(task, isOpen)) {
+    const isOpen = (kind: ProblemKind) => network.alerts.isOpen(source, { kind, task: task.id });
+    for (const kind of source.policy.untrusted ? registryTroubles(task, isOpen) : jobTroubles(task)) {
       (isOpen(kind) ? open : fresh).push([kind, task]);
     }
   }
@@ -25,9 +24,9 @@ export function taskProblems(network: PassContext, source: Source): Problem[] {
     .map(([kind, task]) => describe(network, kind, task));
 }
 
-function* jobTroubles({ state, standing }: StatedTask): Iterable<ProblemKind> {
+function* jobTroubles({ state, missed }: StatedTask): Iterable<ProblemKind> {
   if (state === "failing" || state === "unprofitable") yield "job_failing";
-  if (standing === "overdue") yield "missed_tick";
+  if (missed) yield "missed_tick";
 }
 
 function* registryTroubles(task: StatedTask, isOpen: (kind: ProblemKind) => boolean): Iterable<ProblemKind> {
@@ -55,7 +54,7 @@ function describe(network: PassContext, kind: ProblemKind, task: StatedTask): Pr
     case "job_failing":
       return problem(`Job ${id} is failing${because}`, `Mend the cause, then ${retry}.`);
     case "missed_tick":
-      return problem(`Job ${id} missed a tick${because}`, `To run it anyway, ${retry}.`);
+      return problem(`Job ${id} missed a tick: ${task.missed}`, `To run it anyway, ${retry}.`);
     default:
       return problem(
         `Task ${id} is funded, overdue and unserviced${because}`,

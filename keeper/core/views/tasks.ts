@@ -1,4 +1,5 @@
 import type { Source, TaskDetails, TaskSummary } from "../ports/source.ts";
+import { feeNeededOf } from "../ports/work.ts";
 import type { PassContext } from "../state/pass-context.ts";
 import { MINUTE_MS } from "../time.ts";
 import { TASK_STATES, type TaskPage, type TaskQuery, type TaskState, type TaskView } from "./types.ts";
@@ -15,8 +16,8 @@ export interface StatedTask extends TaskSummary {
 export function* statedTasks(network: PassContext, sources = network.sources): Iterable<StatedTask> {
   for (const source of sources) {
     for (const summary of source.tasks()) {
-      const { id, standing, ranBefore, runwayMs } = summary;
-      yield { id, standing, ranBefore, runwayMs, source, state: stateOf(network, source, summary) };
+      const { id, standing, ranBefore, runwayMs, missed } = summary;
+      yield { id, standing, ranBefore, runwayMs, missed, source, state: stateOf(network, source, summary) };
     }
   }
 }
@@ -52,7 +53,7 @@ export function viewOf(network: PassContext, task: StatedTask): TaskView | undef
     state,
     failures: backoff?.failures ?? 0,
     reason: lastError ?? records.hold(id)?.reason ?? note,
-    feeNeeded: backoff?.last.feeNeeded,
+    feeNeeded: backoff && feeNeededOf(backoff.last),
     dueHeight: due && "height" in due ? due.height : undefined,
     dueAtMs: due && network.expectedAtMs(due),
     retryAtMs: backoff && network.expectedAtMs(backoff.retryAt),
@@ -65,7 +66,7 @@ function stateOf(network: PassContext, source: Source, { id, standing }: TaskSum
   if (standing === "starved" || standing === "failing" || standing === "unprofitable") return standing;
   const records = network.records(source.scope);
   const backoff = records.backoff(id);
-  if (backoff) return backoff.last.feeNeeded === undefined ? "failing" : "unprofitable";
+  if (backoff) return backoff.last.kind === "unprofitable" ? "unprofitable" : "failing";
 
   const inFlight = records.inFlight(id);
   const stuckBeforeMs = network.clock.nowMs() - STUCK_AFTER_MS;

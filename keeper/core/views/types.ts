@@ -1,5 +1,6 @@
 import type { Problem } from "../notices.ts";
-import type { Balance, Head } from "../ports/simulator.ts";
+import type { Head } from "../ports/chain-clock.ts";
+import type { Balance } from "../ports/simulator.ts";
 import type { SourceName, TaskDetails } from "../ports/source.ts";
 import type { Outcome } from "../ports/store.ts";
 import type { Coin } from "../settings.ts";

@@ -1,5 +1,6 @@
 import { evmChain } from "../../../keeper/chains/evm/index.ts";
 import { loadConfig } from "../../../keeper/config/load.ts";
+import { requestsKept } from "../../../keeper/core/budget.ts";
 import { BudgetSpent } from "../../../keeper/core/errors.ts";
 import { networkToml } from "./scene.ts";
 
@@ -37,14 +38,19 @@ export class Rig {
     return this.#open({
       clock: { nowMs: () => this.nowMs(), sleep: (ms) => new Promise((done) => setTimeout(done, ms)) },
       log: (event, fields) => this.events.push({ event, ...fields }),
-      budget: { requestsLeft: () => this.budget - this.requests, affords: (amount) => this.affords(amount) },
+      budget: {
+        requestsLeft: () => this.budget - this.requests,
+        keptBy: (use) => requestsKept(use, this.budget - this.requests),
+        timeLeftMs: () => 60_000,
+        affords: (amount) => this.affords(amount),
+      },
       fetch: async (url, init) => {
         if (this.requests >= this.budget) throw new BudgetSpent();
         this.requests += 1;
         this.mostAtOnce = Math.max(this.mostAtOnce, ++atOnce);
         return fetch(url, init).finally(() => atOnce--);
       },
-      memo: (name, initial) => this.#memos.get(name) ?? this.#memos.set(name, initial()).get(name),
+      state: (name, initial) => this.#memos.get(name) ?? this.#memos.set(name, initial()).get(name),
       flights: () => [...this.flights.values()],
       pauseJobs: (reason) => this.pauses.push(reason),
       clean: (text) => text,
@@ -57,13 +63,17 @@ export class Rig {
 
   /** Each job's answer, by name. */
   async check(jobs = this.jobs, chain = this.open()) {
-    const checks = await chain.jobCalls.check(jobs.map((job) => ({ job, tickMs: 0 })));
-    return Object.fromEntries(checks.map((check) => [check.job, check]));
+    const checks = await chain.actions.decide(
+      jobs.map((job) => ({ job, key: "0", dueMs: 0, trigger: { kind: "schedule" } })),
+    );
+    return Object.fromEntries(checks.map((check) => [check.run.job, check]));
   }
 
   async simulate(jobs = this.jobs, chain = this.open()) {
-    const due = Object.values(await this.check(jobs, chain)).filter(({ outcome }) => outcome === "call");
-    return chain.simulator.simulate(due.map(({ job, call }) => ({ occurrences: [{ task: job }], call })));
+    const due = Object.values(await this.check(jobs, chain)).filter(({ kind }) => kind === "send");
+    return chain.simulator.simulate(
+      due.map(({ run, calls }) => ({ occurrences: [{ task: run.job }], call: calls[0] })),
+    );
   }
 
   /** Checks, simulates, signs and sends. */

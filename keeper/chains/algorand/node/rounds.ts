@@ -1,5 +1,5 @@
+import type { Head } from "../../../core/ports/chain-clock.ts";
 import type { ChainContext } from "../../../core/ports/context.ts";
-import type { Head } from "../../../core/ports/simulator.ts";
 import { type Clock, MINUTE_MS } from "../../../core/time.ts";
 
 /** Between TestNet's and MainNet's. */
@@ -13,7 +13,7 @@ const PACE_MARGIN = 0.05;
 const ALARM_MARGIN_MS = 200;
 const RECEIPT_BINDS_MS = 5 * MINUTE_MS;
 
-interface Stored {
+export interface StoredRounds {
   roundMs: number;
   last?: Head;
   /** The sighting that the pace is measured from. */
@@ -25,12 +25,12 @@ interface Stored {
 /** Where the chain is and how fast it moves, learnt from replies that were wanted anyway. */
 export class Rounds {
   readonly #clock: Clock;
-  readonly #stored: Stored;
+  readonly #stored: StoredRounds;
   #seenThisPass = false;
 
   constructor(context: ChainContext) {
     this.#clock = context.clock;
-    this.#stored = context.memo<Stored>("rounds", () => ({ roundMs: USUAL_ROUND_MS, advancedAtMs: 0 }));
+    this.#stored = context.state("algorand rounds", () => ({ roundMs: USUAL_ROUND_MS, advancedAtMs: 0 }));
   }
 
   get last(): Head | undefined {

@@ -12,7 +12,7 @@ const MAX_ASSETS = 100;
 /** The fee of the transfer that pays a bonus, in µALGO. */
 const BONUS_SURCHARGE = 1_000;
 
-interface KnownAsset {
+export interface KnownAsset {
   coin: Coin;
   checkedAtMs: number;
 }
@@ -66,5 +66,5 @@ async function review(registry: Registry, asset: bigint, upkeeps: Upkeep[]): Pro
 }
 
 function knownAssets({ context, scope }: Registry): Map<bigint, KnownAsset> {
-  return context.memo(`${scope} assets`, () => new Map<bigint, KnownAsset>());
+  return context.state("arcron assets", () => new Map(), scope);
 }

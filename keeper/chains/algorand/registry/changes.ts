@@ -21,7 +21,7 @@ export class Changes {
   constructor(registry: Registry, winners: Winners) {
     this.#registry = registry;
     this.#winners = winners;
-    this.#progress = registry.context.memo(`${registry.scope} changes`, () => ({ hasScanned: false }));
+    this.#progress = registry.context.state("arcron changes", () => ({ hasScanned: false }), registry.scope);
   }
 
   /** From now on, an upkeep that was not there before is news. */

@@ -1,6 +1,13 @@
-import { backsOff, type FailedAttempt, type Failure, type RetryDecision } from "../../../core/ports/work.ts";
+import {
+  backsOff,
+  type FailedAttempt,
+  type Failure,
+  feeNeededOf,
+  type RetryDecision,
+  txIdOf,
+  wasSent,
+} from "../../../core/ports/work.ts";
 import { exponentialBackoff, MINUTE_MS, SECOND_MS } from "../../../core/time.ts";
-import { EXPIRED } from "../failures.ts";
 import { roundsAfterFailure, roundsAfterRefusal, siteOf } from "./backoff.ts";
 import { upkeepBefore } from "./execution.ts";
 import type { Reader } from "./reader.ts";
@@ -58,7 +65,7 @@ export class FailureClassifier {
     if (failure.cause === "keeper") return this.#hold(before, failure);
 
     // A simulation does not see the pool. If it passed and the registry then refused, a rival is waiting there.
-    const isContested = failure.cause === "race" || (failure.cause === "task" && failure.txId !== undefined);
+    const isContested = failure.cause === "race" || (failure.cause === "task" && wasSent(failure));
     if (!isContested) return this.#backOff(before, failure);
     const { count } = extendStreak(this.#registry, before, "contested");
     if (count >= UNEXPLAINED_REFUSALS) return this.#backOff(before, { ...failure, cause: "target" });
@@ -86,9 +93,9 @@ export class FailureClassifier {
       won_at_round: winner?.round ?? null,
       fee_forgone: before.feeAt(winner?.round ?? height + 2),
       spent: 0,
-      broadcast: failure.txId !== undefined,
+      broadcast: wasSent(failure),
       registry_advanced: hasMoved,
-      tx_id: failure.txId ?? null,
+      tx_id: txIdOf(failure) ?? null,
       reason: failure.reason,
     });
     const retryAt = { height: hasMoved ? 0 : height + ROUNDS_FOR_A_RIVAL };
@@ -98,8 +105,7 @@ export class FailureClassifier {
   #hold(before: Upkeep, failure: Failure): RetryDecision {
     const { context, algod, table } = this.#registry;
     const { height, roundMs, lastReceiptRound } = algod.rounds;
-    const wasSent = failure.txId !== undefined;
-    const wasRefused = wasSent && failure.reason !== EXPIRED.reason;
+    const wasRefused = failure.kind === "refused";
     const { count, previousRound } = extendStreak(this.#registry, before, wasRefused ? "refused" : "held");
     // A target can tell a send from a simulation, and fail the send in a way that looks like the node's doing.
     const othersLand = lastReceiptRound > previousRound;
@@ -107,12 +113,13 @@ export class FailureClassifier {
       return this.#backOff(before, { ...failure, cause: "task" });
     }
 
-    if (wasSent) table.mark(before.id, MARK.aloneOnce);
+    if (wasSent(failure)) table.mark(before.id, MARK.aloneOnce);
     if (count === 1) {
       context.log("deferred", { round: height, upkeep_id: before.id, reason: context.clean(failure.reason) });
     }
     const longestMs = wasRefused ? MAX_REFUSED_HOLD_MS : MAX_HOLD_MS;
-    const waitMs = wasSent && count === 1 ? 0 : exponentialBackoff(Math.ceil(roundMs), count, longestMs);
+    const waitMs =
+      wasSent(failure) && count === 1 ? 0 : exponentialBackoff(Math.ceil(roundMs), count, longestMs);
     return { task: String(before.id), failure, retryAt: { timeMs: context.clock.nowMs() + waitMs } };
   }
 
@@ -121,7 +128,7 @@ export class FailureClassifier {
     const { id, intervalRounds } = before;
     const { height } = algod.rounds;
     const failures = (records.backoff(String(id))?.failures ?? 0) + 1;
-    const mayPayMore = failure.feeNeeded !== undefined && before.feeCap > before.feeAt(height);
+    const mayPayMore = failure.kind === "unprofitable" && before.feeCap > before.feeAt(height);
     const waitRounds =
       failure.cause === "target" || mayPayMore
         ? roundsAfterRefusal(failures, intervalRounds, config.refusalBackoffRounds)
@@ -133,11 +140,11 @@ export class FailureClassifier {
       target_app: before.target,
       failures,
       next_attempt_round: height + waitRounds,
-      broadcast: failure.txId !== undefined,
+      broadcast: wasSent(failure),
       target_refusal: failure.cause === "target",
       site: siteOf(failure.reason),
       registry_advanced: false,
-      fee_needed: failure.feeNeeded,
+      fee_needed: feeNeededOf(failure),
       reason: context.clean(failure.reason),
     });
     return { task: String(id), failure, retryAt: { height: height + waitRounds } };
@@ -146,6 +153,6 @@ export class FailureClassifier {
 
 /** A simulation that got as far as the target, or as a price, has already shown the upkeep to be due. */
 function needsBox({ failure }: FailedAttempt): boolean {
-  if (failure.txId !== undefined) return backsOff(failure) || failure.cause === "race";
-  return failure.cause === "race" || (failure.cause === "task" && failure.feeNeeded === undefined);
+  if (wasSent(failure)) return backsOff(failure) || failure.cause === "race";
+  return failure.cause === "race" || (failure.cause === "task" && failure.kind !== "unprofitable");
 }

@@ -11,7 +11,7 @@ const REREADS_PER_SCAN = 10;
 /** For more boxes than this, a page of the listing is cheaper than reading each. */
 const MAX_READ_SINGLY = 4;
 
-interface ListingCursor {
+export interface ListingCursor {
   /** Set in the middle of a listing. */
   next?: { token: string; fromId: bigint };
   /** The listing is done, and had names whose boxes are still to read. */
@@ -31,13 +31,13 @@ export class Reader {
     this.#registry = registry;
     this.#changes = changes;
     const initial = () => ({ isReadingNames: false, rereadFromId: 0n });
-    this.#place = registry.context.memo<ListingCursor>(`${registry.scope} listing`, initial);
+    this.#place = registry.context.state("arcron listing", initial, registry.scope);
   }
 
   /** Spends at most half of the budget, so that what it has found can be served before it goes on. */
   async scan(): Promise<"whole" | "partial"> {
     const { budget } = this.#registry.context;
-    const spare = Math.floor(budget.requestsLeft() / 2);
+    const spare = budget.keptBy("scan");
     while (!this.#place.isReadingNames) {
       const { isLast, hadValues } = await this.#listPage();
       if (isLast && hadValues) return "whole";

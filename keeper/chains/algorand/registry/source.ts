@@ -8,6 +8,7 @@ import type {
   TaskDetails,
   TaskSummary,
 } from "../../../core/ports/source.ts";
+import { REGISTRY_POLICY } from "../../../core/ports/source.ts";
 import type { FailedAttempt, Occurrence, RetryDecision } from "../../../core/ports/work.ts";
 import type { Call, ReceiptData } from "../types.ts";
 import { MAX_BACKOFF_ROUNDS, siteOf } from "./backoff.ts";
@@ -29,6 +30,7 @@ const BLACKOUTS_LOGGED = 20;
 /** The upkeeps of one Arcron registry. */
 export class ArcronSource implements Source<Call, ReceiptData, ExecutionDetail> {
   readonly name = "registry";
+  readonly policy = REGISTRY_POLICY;
   readonly scope: string;
   readonly #registry: Registry;
   readonly #changes: Changes;
@@ -37,7 +39,7 @@ export class ArcronSource implements Source<Call, ReceiptData, ExecutionDetail> 
 
   constructor(parts: Omit<Registry, "scope" | "table" | "records">) {
     const scope = `registry:${parts.appId}`;
-    const table = new UpkeepTable(parts.context.snapshot(scope));
+    const table = new UpkeepTable(parts.context.blob(scope));
     this.scope = scope;
     this.#registry = { ...parts, scope, table, records: parts.context.records(scope) };
     const winners = new Winners(this.#registry);
@@ -75,7 +77,7 @@ export class ArcronSource implements Source<Call, ReceiptData, ExecutionDetail> 
     await verifyRegistry(this.#registry);
     const doubted = this.#rows(tasks).filter((row) => row.marks & MARK.doubted);
     if (doubted.length > 0) {
-      const room = Math.ceil(context.budget.requestsLeft() / 2);
+      const room = context.budget.requestsFor("scan");
       await this.#reader.refresh(
         doubted.map((row) => row.upkeep.id),
         room,

@@ -33,5 +33,5 @@ export function pruneStreaks(registry: Registry): void {
 }
 
 function streaksOf({ context, scope }: Registry): Map<bigint, Streak> {
-  return context.memo(`${scope} streaks`, () => new Map<bigint, Streak>());
+  return context.state("arcron streaks", () => new Map(), scope);
 }

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import type { Snapshot } from "../../../core/ports/store.ts";
+import type { StoredBytes } from "../../../core/ports/state.ts";
 import { HEAD_BYTES, Upkeep } from "./upkeep.ts";
 
 const HEAD_AT = 8;
@@ -34,10 +34,10 @@ export function headlessRow(id: bigint, mark: number): Row {
 
 /** The registry as last read: fixed-width rows in order of id, in one buffer. 100,000 take 14 MB. */
 export class UpkeepTable {
-  readonly #snapshot: Snapshot;
+  readonly #blob: StoredBytes;
 
-  constructor(snapshot: Snapshot) {
-    this.#snapshot = snapshot;
+  constructor(blob: StoredBytes) {
+    this.#blob = blob;
   }
 
   get size(): number {
@@ -79,13 +79,11 @@ export class UpkeepTable {
     if (fresh.equals(bytes.subarray(start, end))) return;
     const fits = fresh.length === end - start;
     if (fits) bytes.set(fresh, start);
-    this.#snapshot.write(
-      fits ? bytes : Buffer.concat([bytes.subarray(0, start), fresh, bytes.subarray(end)]),
-    );
+    this.#blob.write(fits ? bytes : Buffer.concat([bytes.subarray(0, start), fresh, bytes.subarray(end)]));
   }
 
   get #bytes(): Buffer {
-    return this.#snapshot.read();
+    return this.#blob.read();
   }
 
   #rowAt(place: number): Row {

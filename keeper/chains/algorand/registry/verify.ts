@@ -11,7 +11,7 @@ const CURRENT_ON_TESTNET = 769891898n;
 export async function verifyRegistry(registry: Registry): Promise<void> {
   const { appId, address, algod, config, context } = registry;
   const subject = `${appId} ${address} ${config.arcronEnv?.keyVariable}`;
-  const verified = context.memo("registry verified", () => ({ subject: "", atMs: 0 }));
+  const verified = context.state("arcron verified", () => ({ subject: "", atMs: 0 }));
   if (verified.subject === subject && context.clock.nowMs() - verified.atMs < VERIFIED_FOR_MS) return;
 
   if (config.genesis === "testnet" && RETIRED_ON_TESTNET.includes(appId)) {

@@ -4,7 +4,6 @@ import { EXECUTE_SELECTOR, type Registry } from "./registry.ts";
 
 /** A block can be megabytes, and a name is only a courtesy. */
 const BLOCKS_PER_PASS = 4;
-const REQUESTS_KEPT_FOR_WORK = 10;
 
 /** Who ran an upkeep, from the block itself, so that no indexer is needed. */
 export class Winners {
@@ -17,7 +16,7 @@ export class Winners {
 
   /** Never throws: nothing, if it cannot be found out cheaply. */
   async of(id: bigint, round: number): Promise<string | undefined> {
-    const isAffordable = this.#registry.context.budget.requestsLeft() > REQUESTS_KEPT_FOR_WORK;
+    const isAffordable = this.#registry.context.budget.requestsFor("details of rivals' runs") > 0;
     if (!this.#blocks.has(round) && this.#blocks.size < BLOCKS_PER_PASS && isAffordable) {
       this.#blocks.set(
         round,

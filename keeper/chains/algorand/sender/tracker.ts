@@ -1,10 +1,10 @@
 import { sum } from "../../../core/bigints.ts";
 import type { ChainContext } from "../../../core/ports/context.ts";
 import type { Flight, TxUpdate } from "../../../core/ports/sender.ts";
-import type { Failure } from "../../../core/ports/work.ts";
+import type { SentFailure } from "../../../core/ports/work.ts";
 import { exponentialBackoff, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../core/time.ts";
 import { inParallel } from "../../parallel.ts";
-import { classifyPoolError, EXPIRED } from "../failures.ts";
+import { classifyPoolError } from "../failures.ts";
 import type { Algod } from "../node/algod.ts";
 import type { Effects, ReceiptData, Signed } from "../types.ts";
 
@@ -27,14 +27,14 @@ const FALSE_ROUND_AFTER_MS = 5 * MINUTE_MS;
 type AlgorandFlight = Flight<Signed>;
 type Update = TxUpdate<Signed, ReceiptData>;
 
-interface TrackingState {
+export interface TrackingState {
   lookAtMs: number;
   looks: number;
   /** The head when it was last looked for. */
   lookedAtRound: number;
   /** No block up to here holds it. */
   absentThrough: number;
-  refusal?: Failure;
+  refusal?: SentFailure;
 }
 
 /** Finds what became of flights. What it learns on the way is kept in a memo, which costs no row of its own. */
@@ -47,7 +47,7 @@ export class Tracker {
   constructor(algod: Algod, context: ChainContext) {
     this.#algod = algod;
     this.#context = context;
-    this.#states = context.memo("trails", () => new Map<string, TrackingState>());
+    this.#states = context.state("algorand tracking", () => new Map<string, TrackingState>());
   }
 
   lookAtMs(flight: AlgorandFlight): number {
@@ -66,7 +66,8 @@ export class Tracker {
    * One node's refusal does not bind the others. Where a second run would do harm, the flight lives on until it
    * expires, unless its own lease shows that the work is done.
    */
-  noteRefusal(flight: AlgorandFlight, refusal: Failure): Update[] {
+  noteRefusal(flight: AlgorandFlight, why: Pick<SentFailure, "cause" | "reason">): Update[] {
+    const refusal: SentFailure = { kind: "refused", ...why, txId: flight.id };
     if (flight.signed.isRepeatSafe || refusal.cause === "race") return [this.#failed(flight, refusal)];
     this.#tracking(flight).refusal = refusal;
     return [];
@@ -84,10 +85,9 @@ export class Tracker {
     const ended = new Set(updates.map((item) => item.flight));
     const open = due.filter((flight) => !ended.has(flight));
 
-    // Half, since each may have to be sent again.
     const asked = open
       .filter((flight) => !this.#isEarly(flight, due))
-      .slice(0, Math.ceil(budget.requestsLeft() / 2));
+      .slice(0, budget.requestsFor("Algorand lookups"));
     const { results, errors } = await inParallel(asked, (flight) => this.#ask(flight, wanted(flight)));
     if (errors.length > 0 && updates.length + results.size === 0) throw errors[0];
     updates.push(...[...results.values()].flat());
@@ -119,7 +119,12 @@ export class Tracker {
     if (height < firstValid && ageMs > (isWanted ? UNKNOWABLE_AFTER_MS : FALSE_ROUND_AFTER_MS)) {
       // It may never expire. Whoever has its bytes could land it one day, so it is not tried again.
       return [
-        this.#failed(flight, { cause: "race", reason: `the chain has not reached its round, ${firstValid}` }),
+        this.#failed(flight, {
+          kind: "dropped",
+          txId: flight.id,
+          cause: "race",
+          reason: `the chain has not reached its round, ${firstValid}`,
+        }),
       ];
     }
     const isInPool = pending !== undefined && !pending.poolError;
@@ -130,7 +135,13 @@ export class Tracker {
 
   /** A node behind a load balancer may simply not know of it, so only the blocks prove that it never landed. */
   async #settleExpired(flight: AlgorandFlight): Promise<Update[]> {
-    const { refusal = EXPIRED } = this.#tracking(flight);
+    const expired: SentFailure = {
+      kind: "expired",
+      cause: "keeper",
+      reason: "it expired before it landed",
+      txId: flight.id,
+    };
+    const { refusal = expired } = this.#tracking(flight);
     const found = await this.#searchBlocks([flight]);
     if (found.length > 0) return found;
     const { lastValid, isRepeatSafe } = flight.signed;
@@ -138,7 +149,14 @@ export class Tracker {
       return [this.#failed(flight, refusal)];
     if (this.#context.clock.nowMs() - flight.signedAtMs < UNKNOWABLE_AFTER_MS) return [];
     // It may have run, so it is not tried again.
-    return [this.#failed(flight, { cause: "race", reason: "no node can say whether it landed" })];
+    return [
+      this.#failed(flight, {
+        kind: "dropped",
+        txId: flight.id,
+        cause: "race",
+        reason: "no node can say whether it landed",
+      }),
+    ];
   }
 
   async #searchBlocks(flights: AlgorandFlight[]): Promise<Update[]> {
@@ -200,12 +218,12 @@ export class Tracker {
   }
 
   /** A group sinks as one, so no member of it is blamed until it has been tried alone. */
-  #failed(flight: AlgorandFlight, failure: Failure): Update {
+  #failed(flight: AlgorandFlight, failure: SentFailure): Update {
     this.#states.delete(flight.id);
     const isShared = new Set(flight.occurrences.map((occurrence) => occurrence.task)).size > 1;
-    const ruled: Failure = isShared
-      ? { cause: "keeper", reason: `its group sank: ${failure.reason}` }
+    const ruled: SentFailure = isShared
+      ? { ...failure, cause: "keeper", reason: `its group sank: ${failure.reason}` }
       : failure;
-    return { status: "failed", flight, fee: 0n, failure: { ...ruled, txId: flight.id } };
+    return { status: "failed", flight, fee: 0n, failure: ruled };
   }
 }

@@ -56,5 +56,9 @@ export async function fitAlone(
     drafts = [...pads, call];
     simulated = await attempt(drafts);
   }
-  return { cause: "task", reason: "it needs more opcodes or references than one group can carry" };
+  return {
+    kind: "not_sent",
+    cause: "task",
+    reason: "it needs more opcodes or references than one group can carry",
+  };
 }

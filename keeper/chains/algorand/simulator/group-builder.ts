@@ -136,7 +136,7 @@ export class GroupBuilder {
 
   #cause({ call }: Work<Call>, simulated: Simulated): Failure {
     if (simulated.round + 1 < (call.fromRound ?? 0)) {
-      return { cause: "keeper", reason: `the node is behind, at round ${simulated.round}` };
+      return { kind: "not_sent", cause: "keeper", reason: `the node is behind, at round ${simulated.round}` };
     }
     return classifySimulation(simulated, this.#payer.sender.toString());
   }
@@ -153,7 +153,8 @@ export class GroupBuilder {
   }
 
   #refuse({ occurrences, call }: Work<Call>, failure: Failure): Group[] {
-    if (call.execution && failure.cause === "task" && !failure.feeNeeded) this.#registryRefusals += 1;
+    if (call.execution && failure.cause === "task" && failure.kind !== "unprofitable")
+      this.#registryRefusals += 1;
     this.#result.failedAttempts.push(...occurrences.map((occurrence) => ({ occurrence, failure })));
     return [];
   }

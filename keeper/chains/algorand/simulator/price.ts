@@ -44,7 +44,7 @@ export function price(
   const { minFee } = envelope.params;
   const ownFee = (sum(needs) * min(minFee, USUAL_MIN_FEE)) / minFee;
   if (objection && !objectionTo(ownFee, reward, BigInt(occurrences.length), config)) {
-    return { cause: "keeper", reason: `the network is congested: ${objection.reason}` };
+    return { kind: "not_sent", cause: "keeper", reason: `the network is congested: ${objection.reason}` };
   }
   if (objection) return objection;
 
@@ -78,8 +78,8 @@ function objectionTo(
 
   const costs = `a run costs ${formatAmount(fee / runs, coin)}`;
   const overCap = `${costs}, over max_fee, ${formatAmount(maxFee, coin)}`;
-  if (reward === undefined) return { cause: "task", reason: overCap };
+  if (reward === undefined) return { kind: "not_sent", cause: "task", reason: overCap };
   const feeNeeded = fee / runs + minProfit;
   const unpaid = `${costs} and pays ${formatAmount(reward / runs, coin)}; a fee of ${formatAmount(feeNeeded, coin)} would do`;
-  return { cause: "task", reason: isOverCap ? overCap : unpaid, feeNeeded };
+  return { kind: "unprofitable", cause: "task", reason: isOverCap ? overCap : unpaid, feeNeeded };
 }

@@ -1,21 +1,24 @@
 import { getApplicationAddress } from "algosdk";
 import type { AlgorandConfig } from "../../../config/types.ts";
 import type { ChainContext } from "../../../core/ports/context.ts";
-import type { Balance, Head, Simulation, Simulator } from "../../../core/ports/simulator.ts";
+import type { Balance, Simulation, Simulator } from "../../../core/ports/simulator.ts";
 import type { Failure, Work } from "../../../core/ports/work.ts";
 import type { Algod } from "../node/algod.ts";
 import type { Call, Payload } from "../types.ts";
 import { GroupBuilder } from "./group-builder.ts";
 import { type Payer, payerOf } from "./simulate-group.ts";
 
-const TOO_POOR: Failure = { cause: "keeper", reason: "the keeper's balance is too low to run it" };
+const TOO_POOR: Failure = {
+  kind: "not_sent",
+  cause: "keeper",
+  reason: "the keeper's balance is too low to run it",
+};
 
 export class AlgorandSimulator implements Simulator<Call, Payload> {
   readonly #algod: Algod;
   readonly #config: AlgorandConfig;
   readonly #context: ChainContext;
   readonly #address?: string;
-  #stamp?: { height: number; timeMs: number };
 
   constructor(algod: Algod, config: AlgorandConfig, context: ChainContext, address: string | undefined) {
     this.#algod = algod;
@@ -24,42 +27,7 @@ export class AlgorandSimulator implements Simulator<Call, Payload> {
     this.#address = address;
   }
 
-  lastHead(): Head | undefined {
-    return this.#algod.rounds.last;
-  }
-
-  async head(): Promise<Head> {
-    const { rounds } = this.#algod;
-    if (!rounds.isFresh) await this.#algod.params();
-    return rounds.last ?? { height: 0, seenAtMs: 0 };
-  }
-
-  async chainTimeMs(): Promise<number> {
-    const { height } = await this.head();
-    if (this.#stamp?.height !== height)
-      this.#stamp = { height, timeMs: await this.#algod.blockTimeMs(height) };
-    return this.#stamp.timeMs;
-  }
-
-  expectedAtMs(height: number): number {
-    return this.#algod.rounds.expectedAtMs(height);
-  }
-
-  waitFromMs(height: number): number {
-    return this.#algod.rounds.waitFromMs(height);
-  }
-
-  /** The params are read meanwhile, so that only a simulation stands between the block and the send. */
-  async waitFor(height: number, byMs: number): Promise<void> {
-    const timeoutMs = Math.max(1, byMs - this.#context.clock.nowMs());
-    const waits = await Promise.allSettled([
-      this.#algod.waitPast(height - 1, timeoutMs),
-      this.#algod.params(),
-    ]);
-    for (const wait of waits) if (wait.status === "rejected") throw wait.reason;
-  }
-
-  async funds(): Promise<Balance | undefined> {
+  async balance(): Promise<Balance | undefined> {
     return this.#address === undefined ? undefined : this.#algod.funds(this.#address);
   }
 

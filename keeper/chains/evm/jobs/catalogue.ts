@@ -1,6 +1,6 @@
 import { type Address, stringify } from "viem";
 import type { EvmAction, EvmJob } from "../../../config/types.ts";
-import type { JobDescription } from "../../../core/ports/chain.ts";
+import type { JobDescription } from "../../../core/ports/jobs.ts";
 import { fingerprint } from "../../fingerprint.ts";
 import type { Check } from "../simulation/checks.ts";
 import { checkOf } from "./conditions.ts";

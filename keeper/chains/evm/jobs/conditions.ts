@@ -12,12 +12,12 @@ import {
   zeroAddress,
 } from "viem";
 import type { EvmAction } from "../../../config/types.ts";
-import type { Failure } from "../../../core/ports/work.ts";
+import type { UnsentFailure } from "../../../core/ports/work.ts";
 import type { Outcome, Revert } from "../node/queries.ts";
 import type { Check } from "../simulation/checks.ts";
 
-export type Decision =
-  { send: { to: Address; data: Hex } } | { note: string | undefined } | { failure: Failure };
+export type Answer =
+  { send: { to: Address; data: Hex } } | { note: string | undefined } | { failure: UnsentFailure };
 
 const AUTOMATION = parseAbi([
   "function checkUpkeep(bytes checkData)",
@@ -48,21 +48,30 @@ export function checkOf(action: EvmAction, keeper: Address): Check | undefined {
   }
 }
 
-export function decide(action: EvmAction, check: Check, outcome: Outcome): Decision {
+export function decide(action: EvmAction, check: Check, outcome: Outcome): Answer {
   if ("reverted" in outcome) {
     if (check.revertIsFalse && !ranOutOfGas(outcome)) {
       return { note: outcome.reason };
     }
-    return { failure: { cause: "target", reason: `its check failed: ${outcome.reason}` } };
+    return {
+      failure: { kind: "check_failed", cause: "target", reason: `its check failed: ${outcome.reason}` },
+    };
   }
   const answer = decodeAnswer(outcome.returned, action.kind !== "call");
-  if (!answer) return { failure: { cause: "task", reason: whyUnreadable(action, check, outcome.returned) } };
+  if (!answer)
+    return {
+      failure: {
+        kind: "check_failed",
+        cause: "task",
+        reason: whyUnreadable(action, check, outcome.returned),
+      },
+    };
   const [needed, payload = "0x"] = answer;
   if (!needed) return { note: action.kind === "resolver" ? noteOf(payload) : undefined };
   return callFor(action, payload);
 }
 
-function callFor(action: EvmAction, payload: Hex): Decision {
+function callFor(action: EvmAction, payload: Hex): Answer {
   switch (action.kind) {
     case "call":
       return { send: action.call };
@@ -75,7 +84,7 @@ function callFor(action: EvmAction, payload: Hex): Decision {
       const selector = payload.slice(0, 10);
       if (selector === action.selector) return { send: { to: action.to, data: payload } };
       const reason = `its resolver asked for ${selector}, but the job may call only ${action.signature}`;
-      return { failure: { cause: "target", reason } };
+      return { failure: { kind: "check_failed", cause: "target", reason } };
     }
   }
 }

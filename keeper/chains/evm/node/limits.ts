@@ -13,7 +13,7 @@ export type Feature =
 /** A node is upgraded, or a fallback's limit was learnt in an outage, so each is tried again after this long. */
 const REMEMBERED_MS = HOUR_MS;
 
-interface Learnt {
+export interface LearntLimits {
   lackingUntilMs: Partial<Record<Feature, number>>;
   batch?: { size: number; untilMs: number };
 }
@@ -21,12 +21,12 @@ interface Learnt {
 /** What the network's nodes have been seen to refuse, so that no pass pays to find it out again. */
 export class Limits {
   readonly #context: ChainContext;
-  readonly #learnt: Learnt;
+  readonly #learnt: LearntLimits;
   readonly #mostCalls: number;
 
   constructor(context: ChainContext, mostCalls: number) {
     this.#context = context;
-    this.#learnt = context.memo<Learnt>("evm:limits", () => ({ lackingUntilMs: {} }));
+    this.#learnt = context.state("evm limits", () => ({ lackingUntilMs: {} }));
     this.#mostCalls = mostCalls;
   }
 

@@ -13,7 +13,6 @@ import { toMs, type View } from "./view.ts";
 
 /** Blocks whose logs one scan reads. The runs in older ones are told by a later scan. */
 const MAX_BLOCKS = 50;
-const KEPT_REQUESTS = 10;
 
 export function announceArrivals({ context }: RegistryContext, rows: Row[]): void {
   for (const row of rows) {
@@ -49,7 +48,10 @@ export async function announceChanges(registry: RegistryContext): Promise<void> 
     registry.context.announce({ kind: "cancelled", task: id, text });
   }
   const ran = rows.filter((row) => row.lastRunBlock !== row.notes.told?.lastRunBlock);
-  const places = Math.min(MAX_BLOCKS, registry.reader.node.callsLeft(KEPT_REQUESTS));
+  const places = Math.min(
+    MAX_BLOCKS,
+    registry.reader.node.callsLeft(registry.context.budget.keptBy("details of rivals' runs")),
+  );
   const blocks = [...Map.groupBy(ran, (row) => row.lastRunBlock)].slice(0, places);
   const logs = await logsOfRuns(
     registry,

@@ -30,7 +30,7 @@ export function chargeOwner(
   const { debts } = registry.table.seen;
   debts.set(owner, (debts.get(owner) ?? 0n) + loss);
   const occurrence = { task: PREFIX + owner, key: txId, detail: { kind: "chore" } };
-  return { occurrence, failure: { cause: "task", reason, txId } };
+  return { occurrence, failure: { kind: "reverted", cause: "task", reason, txId } };
 }
 
 export function creditOwner(registry: RegistryContext, owner: Address, profit: bigint): void {

@@ -38,7 +38,9 @@ export async function prepareWork(
   for (const candidate of candidates.filter((each) => gasOf([each]) > room.gas)) {
     const cost = formatAmount(gasOf([candidate]) * view.head.price.gasPrice, registry.config.coin);
     const reason = `the registry's share of the keeper's balance and daily_spend has no room for ${cost}`;
-    prepared.failedAttempts.push(failedAttemptOf(registry, view, candidate, { cause: "keeper", reason }));
+    prepared.failedAttempts.push(
+      failedAttemptOf(registry, view, candidate, { kind: "not_sent", cause: "keeper", reason }),
+    );
   }
   registry.table.save();
   return prepared;

@@ -63,7 +63,9 @@ export async function prepareRuns(
     if (!reply || reply instanceof NodeFault || "reverted" in reply) {
       const reason = `its batch could not be simulated: ${reply && "reason" in reply ? reply.reason : reply?.message}`;
       prepared.failedAttempts.push(
-        ...batch.map((each) => failedAttemptOf(registry, view, each, { cause: "keeper", reason })),
+        ...batch.map((each) =>
+          failedAttemptOf(registry, view, each, { kind: "not_sent", cause: "keeper", reason }),
+        ),
       );
       continue;
     }
@@ -128,7 +130,7 @@ function sift(
     );
     const reason = `a run pays ${pays}, and gas and min_profit come to ${needs}`;
     prepared.failedAttempts.push(
-      failedAttemptOf(registry, view, candidate, { cause: "task", reason, feeNeeded }),
+      failedAttemptOf(registry, view, candidate, { kind: "unprofitable", cause: "task", reason, feeNeeded }),
     );
     return false;
   });

@@ -53,7 +53,11 @@ function settleMaintenance(
   countRepair(registry, task);
   if (!chore) {
     registry.context.log("race_lost", fields);
-    return { ...settlement, ran: [], loss: { cause: "race", reason: "nothing was left to do", txId } };
+    return {
+      ...settlement,
+      ran: [],
+      loss: { kind: "reverted", cause: "race", reason: "nothing was left to do", txId },
+    };
   }
   // A reward is in the fee token, so it is no earning in the coin.
   const reward = sum(eventsIn(registry, data.logs, "KeeperRewarded").map(({ args }) => args.amount));
@@ -142,5 +146,8 @@ function settleSkips(
   const [first] = skips;
   if (!first) return { failedAttempts };
   const reason = raced.length > 0 ? "another keeper came first" : outcomeInWords(first.outcome);
-  return { failedAttempts, loss: { cause: raced.length > 0 ? "race" : "keeper", reason, txId } };
+  return {
+    failedAttempts,
+    loss: { kind: "reverted", cause: raced.length > 0 ? "race" : "keeper", reason, txId },
+  };
 }

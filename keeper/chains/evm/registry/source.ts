@@ -10,7 +10,8 @@ import type {
   TaskDetails,
   TaskSummary,
 } from "../../../core/ports/source.ts";
-import type { FailedAttempt, RetryDecision } from "../../../core/ports/work.ts";
+import { REGISTRY_POLICY } from "../../../core/ports/source.ts";
+import { type FailedAttempt, type RetryDecision, wasSent } from "../../../core/ports/work.ts";
 import { exponentialBackoff, MINUTE_MS, SECOND_MS } from "../../../core/time.ts";
 import type { Call, Reader, ReceiptData } from "../types.ts";
 import { CYCLE, type Detail, type RegistryContext, type RegistryOccurrence } from "./context.ts";
@@ -36,6 +37,7 @@ const FIRST_CHORE_WAIT_MS = SECOND_MS;
 /** The automation registry of contracts/evm, as a source of work. */
 export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
   readonly name = "registry";
+  readonly policy = REGISTRY_POLICY;
   readonly scope: string;
   readonly #registry: RegistryContext;
   /** This pass's look, which a scan and every wave of tasks share. */
@@ -123,7 +125,7 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
     const after = (ms: number) => ({ timeMs: registry.context.clock.nowMs() + ms });
     const ownersRetry = ownerRetryAt(registry, task);
     if (ownersRetry) return { task, failure, retryAt: ownersRetry };
-    if (failure.feeNeeded !== undefined) {
+    if (failure.kind === "unprofitable") {
       const tries = (registry.records().backoff(task)?.failures ?? 0) + 1;
       const waitMs = exponentialBackoff(FIRST_UNPROFITABLE_WAIT_MS, tries, MAX_UNPROFITABLE_WAIT_MS);
       return { task, failure, retryAt: after(waitMs) };
@@ -137,6 +139,6 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
     if (task !== CYCLE) countRepair(registry, task);
     const tries = task === CYCLE ? ++registry.table.seen.choreFailures : 1;
     const retryAt = after(exponentialBackoff(FIRST_CHORE_WAIT_MS, tries, MINUTE_MS));
-    return { task, failure: { ...failure, cause: failure.txId ? "race" : "keeper" }, retryAt };
+    return { task, failure: { ...failure, cause: wasSent(failure) ? "race" : "keeper" }, retryAt };
   }
 }

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { Address, Hex } from "viem";
 import type { ChainContext } from "../../../core/ports/context.ts";
-import type { Snapshot } from "../../../core/ports/store.ts";
+import type { StoredBytes } from "../../../core/ports/state.ts";
 
 /** One task as it was last seen. Times are the chain's, in milliseconds, and 0 where there is none. */
 export interface Row {
@@ -52,7 +52,7 @@ export interface Cycle {
 }
 
 /** What changes with every look, and so shares the row that every pass writes. */
-interface RegistryState {
+export interface RegistryState {
   cycle?: Cycle;
   size: number;
   /** How far the chain's clock is ahead of ours. */
@@ -75,22 +75,26 @@ interface RegistryState {
 /** The registry's tasks as last seen. They are read when first needed, and stored only when they change. */
 export class Table {
   readonly seen: RegistryState;
-  readonly #snapshot: Snapshot;
+  readonly #blob: StoredBytes;
   readonly #context: ChainContext;
   #rows?: Map<string, Row>;
 
   constructor(context: ChainContext, scope: string) {
     this.#context = context;
-    this.#snapshot = context.snapshot(scope);
-    this.seen = context.memo<RegistryState>(scope, () => ({
-      size: 0,
-      offsetMs: 0,
-      seenAtMs: 0,
-      emptyAtMs: 0,
-      looks: { dayMs: 0, count: 0 },
-      choreFailures: 0,
-      debts: new Map(),
-    }));
+    this.#blob = context.blob(scope);
+    this.seen = context.state(
+      "evm registry",
+      () => ({
+        size: 0,
+        offsetMs: 0,
+        seenAtMs: 0,
+        emptyAtMs: 0,
+        looks: { dayMs: 0, count: 0 },
+        choreFailures: 0,
+        debts: new Map(),
+      }),
+      scope,
+    );
   }
 
   get cycle(): Cycle | undefined {
@@ -104,7 +108,7 @@ export class Table {
   /** By id, ascending. Call `save` after changing them. */
   get rows(): Map<string, Row> {
     if (!this.#rows) {
-      const rows: Row[] = JSON.parse(Buffer.from(this.#snapshot.read()).toString() || "[]");
+      const rows: Row[] = JSON.parse(Buffer.from(this.#blob.read()).toString() || "[]");
       this.#rows = new Map(rows.map((row) => [row.id, row]));
     }
     return this.#rows;
@@ -117,7 +121,7 @@ export class Table {
   }
 
   save(): void {
-    this.#snapshot.write(Buffer.from(JSON.stringify([...this.rows.values()])));
+    this.#blob.write(Buffer.from(JSON.stringify([...this.rows.values()])));
   }
 
   chainNowMs(): number {

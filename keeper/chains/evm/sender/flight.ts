@@ -1,6 +1,6 @@
 import type { Hex } from "viem";
 import type { Flight, TxUpdate } from "../../../core/ports/sender.ts";
-import type { Failure } from "../../../core/ports/work.ts";
+import type { SentFailure } from "../../../core/ports/work.ts";
 import { MINUTE_MS } from "../../../core/time.ts";
 import type { ReceiptData } from "../types.ts";
 
@@ -40,7 +40,12 @@ export function pending(flight: EvmFlight, changes: Partial<Signed>, resend: boo
 
 /** Ended by the keeper's own side, so that no task backs off. */
 export function dropped(flight: EvmFlight, reason: string, fee = 0n): EvmTxUpdate {
-  const failure: Failure = { cause: "keeper", reason, txId: flight.txIds.at(-1) };
+  const failure: SentFailure = {
+    kind: "dropped",
+    cause: "keeper",
+    reason,
+    txId: flight.txIds.at(-1) ?? flight.id,
+  };
   return { status: "failed", flight, failure, fee };
 }
 

@@ -2,7 +2,7 @@ import type { Address } from "viem";
 import type { ChainContext } from "../../../core/ports/context.ts";
 import type { EvmFlight } from "./flight.ts";
 
-interface Account {
+export interface NonceAccount {
   /** Every lower nonce is used. */
   count: number;
   /** Whether a node's higher count is believed: until the key's first receipt, and after it was used elsewhere. */
@@ -18,19 +18,17 @@ interface Account {
  * here: a nonce is held by its stored flight, so one that was signed and never stored leaves no gap.
  */
 export class NonceManager {
-  /** Set in the pass that finds someone else using the key. */
-  hasJustPaused = false;
   readonly #context: ChainContext;
   readonly #signer: Address;
-  readonly #accounts: Map<string, Account>;
+  readonly #accounts: Map<string, NonceAccount>;
 
   constructor(context: ChainContext, signer: Address) {
     this.#context = context;
     this.#signer = signer;
-    this.#accounts = context.memo("evm:nonces", () => new Map<string, Account>());
+    this.#accounts = context.state("evm nonces", () => new Map<string, NonceAccount>());
   }
 
-  get account(): Account {
+  get account(): NonceAccount {
     return this.#accounts.get(this.#signer) ?? { count: 0, open: true, agreedAtHeight: 0 };
   }
 
@@ -54,7 +52,6 @@ export class NonceManager {
   takenByAnother(nonce: number, by: string): void {
     const { count } = this.account;
     this.#accounts.set(this.#signer, { count: Math.max(count, nonce + 1), open: true, agreedAtHeight: 0 });
-    this.hasJustPaused = true;
     this.#context.pauseJobs(
       `nonce ${nonce} of ${this.#signer} was used by ${by}. Someone else may have this key.`,
     );

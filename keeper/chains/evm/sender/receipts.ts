@@ -10,8 +10,6 @@ import { type EvmFlight, UNTRACEABLE_AFTER_MS } from "./flight.ts";
 /** Null where no hash of the flight has a receipt. A flight of which nothing was learnt is left out. */
 type Receipts = Map<EvmFlight, NodeReceipt | null>;
 
-/** Of the requests left, the share that is kept for acting on what is found. */
-const SHARE_KEPT = 0.4;
 /** A fast chain moves on this far between reading the head and a receipt. Further is an invention. */
 const MAX_BLOCKS_AHEAD = 64;
 
@@ -52,7 +50,7 @@ async function ask(
   flights: EvmFlight[],
   head: HeadState,
 ): Promise<Receipts> {
-  let callsLeft = node.callsLeft(0) * (1 - SHARE_KEPT);
+  let callsLeft = node.callsLeft(context.budget.keptBy("EVM receipts"));
   const asked = flights.filter((flight, index) => {
     callsLeft -= flight.txIds.length;
     return index === 0 || callsLeft >= 0;

@@ -2,7 +2,6 @@ import { NodeFault } from "../../../core/errors.ts";
 import type { Sender } from "../../../core/ports/sender.ts";
 import type { PreparedTx } from "../../../core/ports/simulator.ts";
 import type { Moment } from "../../../core/time.ts";
-import type { HeadState } from "../heads.ts";
 import { inChunks } from "../node/node.ts";
 import { sendRaw } from "../node/queries.ts";
 import type { Payload, ReceiptData } from "../types.ts";
@@ -21,7 +20,7 @@ export class EvmSender implements Sender<Payload, Signed, ReceiptData> {
 
   constructor(sender: SenderContext) {
     this.#sender = sender;
-    this.#last = sender.context.memo<LastLook>("evm:tracking", () => ({ atMs: 0, height: 0, unheard: 0 }));
+    this.#last = sender.context.state("evm tracking", () => ({ atMs: 0, height: 0, unheard: 0 }));
   }
 
   room(): number {
@@ -31,8 +30,6 @@ export class EvmSender implements Sender<Payload, Signed, ReceiptData> {
 
   async sign(txs: PreparedTx<Payload>[], scope: string): Promise<EvmFlight[]> {
     const { reader, nonces, signer } = this.#sender;
-    // The pass chose this work before it knew that jobs were paused.
-    if (nonces.hasJustPaused) return [];
     const head = await reader.heads.current();
     const first = nonces.next(head.nonce);
     return Promise.all(
@@ -80,8 +77,9 @@ export class EvmSender implements Sender<Payload, Signed, ReceiptData> {
   }
 
   /** Compares a head's nonce with the ledger's. Only jobs are at stake. */
-  async audit(head: HeadState): Promise<void> {
-    if (this.#sender.config.jobs.length > 0) await auditCount(this.#sender, head);
+  async checkKey(): Promise<void> {
+    const { config, reader } = this.#sender;
+    if (config.jobs.length > 0) await auditCount(this.#sender, await reader.heads.current());
   }
 
   async #post(flights: EvmFlight[]): Promise<void> {

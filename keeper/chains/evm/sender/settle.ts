@@ -12,7 +12,7 @@ export function settled(flight: EvmFlight, receipt: NodeReceipt): EvmTxUpdate {
   if (receipt.status === 0) {
     const how = gasUsed === payloadOf(flight).gas ? "ran out of gas" : "reverted";
     const reason = `it passed in simulation, then ${how} in block ${height}`;
-    return { status: "failed", flight, failure: { cause: "target", reason, txId }, fee };
+    return { status: "failed", flight, failure: { kind: "reverted", cause: "target", reason, txId }, fee };
   }
   const data = { logs, gasUsed, gasPrice };
   return { status: "confirmed", flight, receipt: { txId, height, fee, value: flight.signed.value, data } };

@@ -5,14 +5,14 @@
 import { size } from "viem";
 import { max, min } from "../../../core/bigints.ts";
 import { NodeFault } from "../../../core/errors.ts";
-import type { Failure } from "../../../core/ports/work.ts";
+import type { UnsentFailure } from "../../../core/ports/work.ts";
 import type { HeadState } from "../heads.ts";
 import { estimateGas, getCode, type Revert } from "../node/queries.ts";
 import type { Call, Reader } from "../types.ts";
 import type { SimulatedCall } from "./eth-call.ts";
 import { type Measured, measureGas } from "./measure-gas.ts";
 
-export type GasResult = { gas: bigint } | { failure: Failure };
+export type GasResult = { gas: bigint } | { failure: UnsentFailure };
 type Estimate = bigint | Revert | "unfunded" | NodeFault | undefined;
 
 export const TRANSFER_GAS = 21_000n;
@@ -45,13 +45,15 @@ export async function simulateCalls(reader: Reader, calls: Call[]): Promise<GasR
   const codes = await node.all(targets.map((to) => getCode(to, head.tag)));
   for (const call of suspects.filter(({ to }) => codes[targets.indexOf(to)] === "0x")) {
     const reason = `there is no contract at ${call.to}. Check the address and the network`;
-    results[calls.indexOf(call)] = { failure: { cause: "task", reason } };
+    results[calls.indexOf(call)] = { failure: { kind: "not_sent", cause: "task", reason } };
   }
   return results;
 }
 
 function conclude(call: Call, run: Measured | undefined, estimate: Estimate, head: HeadState): GasResult {
-  const fail = (cause: Failure["cause"], reason: string) => ({ failure: { cause, reason } });
+  const fail = (cause: UnsentFailure["cause"], reason: string): GasResult => ({
+    failure: { kind: cause === "target" ? "simulation_reverted" : "not_sent", cause, reason },
+  });
   if (call.gasLimit !== undefined && call.gasLimit > head.gasLimit) {
     return fail("task", `gas_limit is over the ${head.gasLimit} that a block holds. Lower it`);
   }

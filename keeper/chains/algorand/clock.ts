@@ -1,0 +1,49 @@
+import type { ChainClock, Head } from "../../core/ports/chain-clock.ts";
+import type { Clock } from "../../core/time.ts";
+import type { Algod } from "./node/algod.ts";
+
+export class AlgorandClock implements ChainClock {
+  readonly #algod: Algod;
+  readonly #wall: Clock;
+  #stamp?: { height: number; timeMs: number };
+
+  constructor(algod: Algod, wall: Clock) {
+    this.#algod = algod;
+    this.#wall = wall;
+  }
+
+  lastHead(): Head | undefined {
+    return this.#algod.rounds.last;
+  }
+
+  async head(): Promise<Head> {
+    const { rounds } = this.#algod;
+    if (!rounds.isFresh) await this.#algod.params();
+    return rounds.last ?? { height: 0, seenAtMs: 0 };
+  }
+
+  async timeMs(): Promise<number> {
+    const { height } = await this.head();
+    if (this.#stamp?.height !== height)
+      this.#stamp = { height, timeMs: await this.#algod.blockTimeMs(height) };
+    return this.#stamp.timeMs;
+  }
+
+  expectedAtMs(height: number): number {
+    return this.#algod.rounds.expectedAtMs(height);
+  }
+
+  waitFromMs(height: number): number {
+    return this.#algod.rounds.waitFromMs(height);
+  }
+
+  /** The params are read meanwhile, so that only a simulation stands between the block and the send. */
+  async waitFor(height: number, byMs: number): Promise<void> {
+    const timeoutMs = Math.max(1, byMs - this.#wall.nowMs());
+    const waits = await Promise.allSettled([
+      this.#algod.waitPast(height - 1, timeoutMs),
+      this.#algod.params(),
+    ]);
+    for (const wait of waits) if (wait.status === "rejected") throw wait.reason;
+  }
+}

@@ -1,0 +1,58 @@
+import type { ChainClock } from "../ports/chain-clock.ts";
+import type { ChainContext } from "../ports/context.ts";
+import { type Clock, type Moment, SECOND_MS } from "../time.ts";
+
+/** A chain whose head is older than this is idle, and its next block will be stamped by the wall clock. */
+export const IDLE_AFTER_MS = 30 * SECOND_MS;
+
+export interface LastReading {
+  height: number;
+  stampMs: number;
+}
+
+/** A point on the chain. It has no height when it was worked out without asking a node. */
+export interface Now {
+  timeMs: number;
+  height?: number;
+}
+
+/** The time as jobs see it. It is never ahead of the wall clock, nor of a chain that is making blocks. */
+export class ChainTime {
+  readonly #chain: ChainClock;
+  readonly #wall: Clock;
+  readonly #last: LastReading;
+  readonly #before: LastReading;
+
+  constructor(chain: ChainClock, context: ChainContext) {
+    this.#chain = chain;
+    this.#wall = context.clock;
+    this.#last = context.state("chain time", () => ({ height: 0, stampMs: 0 }));
+    this.#before = { ...this.#last };
+  }
+
+  async read(): Promise<Now> {
+    const { height } = await this.#chain.head();
+    const stampMs = await this.#chain.timeMs();
+    Object.assign(this.#last, { height, stampMs });
+    const wallMs = this.#wall.nowMs();
+    return { timeMs: wallMs - stampMs > IDLE_AFTER_MS ? wallMs : Math.min(stampMs, wallMs), height };
+  }
+
+  /** The earliest time that `read` could give now. */
+  earliest(): Now {
+    return { timeMs: this.#wall.nowMs() - IDLE_AFTER_MS };
+  }
+
+  /** Whether the chain made no block from this time on, other than the one that this pass has found. */
+  madeNoBlockSince(timeMs: number): boolean {
+    const height = this.#chain.lastHead()?.height ?? 0;
+    return this.#before.stampMs < timeMs && height - this.#before.height <= 1;
+  }
+
+  /** The moments at which a reading might first show `timeMs`. Each of them is worth a look. */
+  chancesOf(timeMs: number): Moment[] {
+    const { height, stampMs } = this.#last;
+    if (timeMs > this.#wall.nowMs() || timeMs <= stampMs) return [{ timeMs }];
+    return [{ height: height + 1 }, { timeMs: Math.max(timeMs, stampMs + IDLE_AFTER_MS + 1) }];
+  }
+}

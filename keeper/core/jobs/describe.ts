@@ -1,0 +1,82 @@
+import type { TaskDetails, TaskSummary } from "../ports/source.ts";
+import { MINUTE_MS } from "../time.ts";
+import type { Job } from "./job.ts";
+import { runsInWords } from "./run-log.ts";
+import type { JobState } from "./state.ts";
+import { describeTrigger } from "./triggers/index.ts";
+
+/** A missed run stays an open alert for at least this long, so that a job that misses often raises only one. */
+const MISSED_ALERT_MS = MINUTE_MS;
+
+export function summaryOf(job: Job, nowMs: number): TaskSummary {
+  const { state, settings } = job;
+  const { missed } = state;
+  const [oldest] = job.open();
+  const isBehind = settings.catchUp && oldest !== undefined && nowMs > oldest.dueMs + settings.graceMs;
+  const isOverdue = isBehind || (missed !== undefined && !missed.isPast && !isGivenUp(job));
+  const due = dueOf(job);
+  const isDue = !state.standby && due !== undefined && "timeMs" in due && due.timeMs <= nowMs;
+  return {
+    id: job.name,
+    standing: isOverdue ? "overdue" : isDue ? "due" : "waiting",
+    ranBefore: state.lastRunMs !== undefined,
+    missed: isBehind
+      ? `its backlog goes back to ${runsInWords({ first: oldest, last: oldest })}`
+      : missedInWords(job, isOverdue, nowMs),
+  };
+}
+
+export function detailsOf(job: Job, heightName: string): TaskDetails {
+  const { state, settings, description, code } = job;
+  const { trigger } = settings;
+  const words = describeTrigger(settings, heightName);
+  const facts: TaskDetails["facts"] = {
+    schedule: trigger.kind === "schedule" ? trigger.schedule.text : words,
+    catch_up: settings.catchUp,
+    trigger: trigger.kind,
+    manual: settings.manual,
+  };
+  const queue = job.triggers.find(({ isQueue }) => isQueue);
+  if (queue) facts.queued = queue.open().length;
+  if (description.condition) facts.condition = description.condition;
+  if (settings.untilMs !== undefined) facts.until = new Date(settings.untilMs).toISOString();
+  if (state.lastRunMs !== undefined) facts.last_run = new Date(state.lastRunMs).toISOString();
+  return {
+    target: description.target,
+    call: description.call,
+    schedule: words,
+    due: dueOf(job),
+    note: noteOf(job),
+    output: code?.output,
+    amounts: {},
+    facts,
+  };
+}
+
+function dueOf(job: Job): TaskDetails["due"] {
+  const [unsent] = job.unsent();
+  return unsent ? { timeMs: unsent.dueMs } : job.triggers[0]?.nextAt();
+}
+
+/** A run that failed for good is remembered like a missed one, so that it can be retried. It is no missed tick. */
+function isGivenUp({ state }: Job): boolean {
+  return state.missed?.hasFailed === true;
+}
+
+/** What the job has missed, for as long as that is worth an alert. */
+function missedInWords(job: Job, isOverdue: boolean, nowMs: number): string | undefined {
+  const { missed, lost } = job.state;
+  if (missed && !isGivenUp(job) && (isOverdue || nowMs - missed.atMs < MISSED_ALERT_MS))
+    return lateInWords(missed);
+  return lost && nowMs - lost.atMs < MISSED_ALERT_MS ? lost.reason : undefined;
+}
+
+function lateInWords(missed: NonNullable<JobState["missed"]>): string {
+  return `${runsInWords({ first: missed, last: missed })} did not run in time: ${missed.cause}`;
+}
+
+function noteOf(job: Job): string | undefined {
+  const { missed, standby, note } = job.state;
+  if (missed && !missed.isPast && !isGivenUp(job)) return lateInWords(missed);
+  return standby ? `standing by: true since ${new Date(standby.sinceMs).toISOString()}` : note;
+}

@@ -1,0 +1,78 @@
+import type { LimitedAmount } from "../ports/jobs.ts";
+
+/** All that is stored of one job, other than its queue and its code's storage. */
+export interface JobState {
+  schedule?: ScheduleCursor;
+  blocks?: BlockCursor;
+  /** By key. It holds only the open runs that have failed, been retried by hand, or have stored calls. */
+  runs?: Map<string, RunProgress>;
+  lastRunMs?: number;
+  /** When the job last got an answer from its condition or had a call land. */
+  servedAtMs?: number;
+  /** When the oldest run came that has opened since the job's action was last asked. */
+  uncheckedSinceMs?: number;
+  /** The last run that was missed or given up. `isPast` is set once that run or a later one has been served. */
+  missed?: { key: string; dueMs: number; atMs: number; cause: string; hasFailed?: boolean; isPast?: boolean };
+  /** The last events that never became runs, because the queue was full or no node had them any more. */
+  lost?: { atMs: number; reason: string };
+  /** Why the last attempt failed, until a run is served. */
+  obstacle?: string;
+  /** Transactions in a row that were mined, paid for and reverted. */
+  paidFailures?: number;
+  /** While standing by: since when the condition has been true, and when it was last seen so. */
+  standby?: { sinceMs: number; checkedAtMs: number };
+  /** Why the last run was skipped. */
+  note?: string;
+  /** What the job's limited transfers have moved on one UTC day, by limit. */
+  moved?: { dayMs: number; amounts: Map<string, bigint> };
+}
+
+/** How far a schedule has got. Each tick is opened once and closed once, which is why it runs once. */
+export interface ScheduleCursor {
+  text: string;
+  /** The first tick that has not been opened. A schedule that has ended has none. */
+  nextMs?: number;
+  /** The ticks that have come and are not closed, oldest first. */
+  open: number[];
+}
+
+export interface BlockCursor {
+  period: number;
+  /** The first height that has not been opened. It is unknown until a head has been read. */
+  nextHeight?: number;
+  open: { height: number; seenAtMs: number }[];
+}
+
+export interface RunProgress {
+  /** Attempts that failed by the task's or the target's doing. */
+  failures?: number;
+  /** Those of the failures that were mined and paid for. */
+  paidFailures?: number;
+  /** Attempts that the keeper's own side held up. */
+  holds?: number;
+  retryAtMs?: number;
+  /** The run's grace counts from here: from a retry by hand, or from its previous call. */
+  restartedAtMs?: number;
+  /** An operator has asked for the run, so it does not stand by. */
+  isForced?: boolean;
+  plan?: Plan;
+}
+
+/** Calls that were decided once, and are sent in order. A lone call from the config is never stored. */
+export interface Plan {
+  calls: unknown[];
+  /** One for each call that has succeeded. */
+  txIds: string[];
+  amounts?: LimitedAmount[];
+  decidedAtMs: number;
+  /** The job's fingerprint when the calls were decided. */
+  fingerprint: string;
+}
+
+/** Stored with a job's flight. */
+export interface RunDetail {
+  run: string;
+  dueMs: number;
+  fingerprint: string;
+  amounts?: LimitedAmount[];
+}

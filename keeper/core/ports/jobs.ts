@@ -1,0 +1,86 @@
+// The chain's half of a job. A trigger opens a run, and an action decides what the run sends.
+import type { Moment } from "../time.ts";
+import type { UnsentFailure } from "./work.ts";
+
+/** One keyed occurrence of a job. It succeeds at most once. */
+export interface Run {
+  job: string;
+  /** A tick's time in milliseconds, a log's position, or a webhook's id. */
+  key: string;
+  dueMs: number;
+  trigger: TriggerInput;
+}
+
+/** Why a run happened, and what its arguments and code may read. */
+export interface TriggerInput {
+  kind: "schedule" | "block" | "manual" | "webhook" | "event";
+  /** The block or round of a `block` or `event` run. */
+  height?: number;
+  /** A webhook's body, as the JSON text that was posted. */
+  body?: string;
+  /** An event's arguments, by name and by position. */
+  event?: Record<string, unknown>;
+  /** The event as its chain reported it. */
+  log?: unknown;
+}
+
+export const RUN_OUTCOMES = ["executed", "skipped", "failed", "missed", "dropped"] as const;
+export type RunOutcome = (typeof RUN_OUTCOMES)[number];
+
+export interface Actions<Call = unknown> {
+  describe(job: string): JobDescription;
+  /** What each run would send now. It may answer for fewer runs when the request budget runs short. */
+  decide(runs: Run[]): Promise<Decision<Call>[]>;
+  /** Checks the calls that a job's code returned against its `allow` list. Makes no request. */
+  accept?(run: Run, calls: unknown[]): Decision<Call>;
+  /** Why the input cannot fill the job's arguments, if it cannot. Makes no request. */
+  misfit?(job: string, trigger: TriggerInput): string | undefined;
+}
+
+export interface JobDescription {
+  target: string;
+  call: string;
+  /** Set for a job that has a condition. */
+  condition?: string;
+  /** Set when the condition asks about the run's own input, so that one run's call cannot change another's answer. */
+  checksEachRun?: boolean;
+  /** A short hash that changes when the call does, so that a flight of the old call is not resent. */
+  fingerprint: string;
+}
+
+export type Decision<Call = unknown> = { run: Run } & (
+  | {
+      kind: "send";
+      /** Each is one flight, sent once the one before has succeeded. They are stored, so they are plain data. */
+      calls: Call[];
+      amounts?: LimitedAmount[];
+    }
+  | { kind: "skip"; note?: string }
+  | { kind: "failed"; failure: UnsentFailure }
+);
+
+/** What one of a run's transfers moves, where the job limits that for a UTC day. */
+export interface LimitedAmount {
+  /** Tells the job's limits apart, such as the transfer's position among its calls. */
+  limit: string;
+  amount: bigint;
+  dailyAmount: bigint;
+}
+
+/** Follows the chain's events for all of a network's jobs, with one stored cursor. */
+export interface EventFeed {
+  /** When there may be something to read. Makes no request. */
+  nextAt(): Moment;
+  /**
+   * Reads on from the cursor, and reports each event once. The cursor is committed together with the runs, so a
+   * read that throws must leave it where it was.
+   */
+  read(): Promise<{ runs: Run[]; gaps: EventGap[] }>;
+}
+
+/** Events that can no longer be read, or one that cannot be decoded. */
+export interface EventGap {
+  job: string;
+  outcome: "missed" | "dropped";
+  reason: string;
+}
