@@ -1,0 +1,5 @@
+/** One node, as the config names it. */
+export interface Endpoint {
+  url: string;
+  token?: string;
+}
