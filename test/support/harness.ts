@@ -16,6 +16,7 @@ export function openKeeper({
   clock = WALL_CLOCK,
   fetch = globalThis.fetch,
   sql = nodeSqlite(),
+  runCode = undefined,
 }) {
   const config = loadConfig(toml, variables);
   const logs = [];
@@ -23,6 +24,7 @@ export function openKeeper({
   const { keeper, outbox } = openNetwork(config, network ?? config.networks[0].name, {
     sql,
     clock,
+    runCode,
     fetch(url, init) {
       requests.push(url);
       return fetch(url, init);
