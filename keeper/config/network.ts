@@ -74,6 +74,7 @@ export function sharedKeys<Address extends string>(coin: Coin, address: z.ZodTyp
     align_seconds: integer(1, 86_400)
       .describe("Scan at each multiple of this in UTC. By default 60.")
       .optional(),
+    events_every: duration.describe("How often to look for events. By default at every block.").optional(),
     request_budget: integer(MIN_REQUEST_BUDGET, MAX_REQUEST_BUDGETS.paid)
       .describe("Outbound requests in one invocation.")
       .optional(),
@@ -119,6 +120,7 @@ export function readSettings(
     coin: defaults.coin,
     rpc: network.rpc,
     alignSeconds: network.align_seconds ?? DEFAULT_ALIGN_SECONDS,
+    eventsEveryMs: network.events_every,
     requestBudget: network.request_budget ?? DEFAULT_REQUEST_BUDGETS[plan],
     minBalance: network.min_balance ?? defaults.minBalance,
     minProfit: network.min_profit ?? 0n,

@@ -74,6 +74,8 @@ export interface NetworkSettings {
   /** The secret that `key` names, when it is not set. Such a network watches, and is unhealthy. */
   missingSecret?: string;
   alignSeconds: number;
+  /** How often to look for events. By default the keeper looks at every block. */
+  eventsEveryMs?: number;
   /** Outbound requests that one invocation may make. */
   requestBudget: number;
   /** Which of Cloudflare's daily quotas apply. */

@@ -5,6 +5,7 @@ import type { KnownAsset } from "../chains/algorand/registry/bonuses.ts";
 import type { ListingCursor } from "../chains/algorand/registry/reader.ts";
 import type { Streak } from "../chains/algorand/registry/streaks.ts";
 import type { TrackingState } from "../chains/algorand/sender/tracker.ts";
+import type { EventCursor } from "../chains/algorand/types.ts";
 import type { NodeHealth } from "../chains/endpoints.ts";
 import type { StoredHead } from "../chains/evm/heads.ts";
 import type { LearntLimits } from "../chains/evm/node/limits.ts";
@@ -46,6 +47,8 @@ declare module "../core/ports/state.ts" {
     "algorand rounds": StoredRounds;
     /** By the flight's id. */
     "algorand tracking": Map<string, TrackingState>;
+    /** Scoped to a job. */
+    "algorand events": EventCursor;
     "arcron verified": { subject: string; atMs: number };
     /** These four are scoped to a registry. */
     "arcron listing": ListingCursor;

@@ -93,3 +93,8 @@ export interface Effects {
   logs: Uint8Array[];
   inners: Effects[];
 }
+
+/** How far one job has read the chain's events. */
+export interface EventCursor {
+  readThrough?: number;
+}

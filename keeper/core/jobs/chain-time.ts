@@ -35,7 +35,8 @@ export class ChainTime {
     const stampMs = await this.#chain.timeMs();
     Object.assign(this.#last, { height, stampMs });
     const wallMs = this.#wall.nowMs();
-    return { timeMs: wallMs - stampMs > IDLE_AFTER_MS ? wallMs : Math.min(stampMs, wallMs), height };
+    const isIdle = wallMs - stampMs > IDLE_AFTER_MS || this.#chain.isOnDemand?.();
+    return { timeMs: isIdle ? wallMs : Math.min(stampMs, wallMs), height };
   }
 
   /** The earliest time that `read` could give now. */
@@ -52,7 +53,7 @@ export class ChainTime {
   /** The moments at which a reading might first show `timeMs`. Each of them is worth a look. */
   chancesOf(timeMs: number): Moment[] {
     const { height, stampMs } = this.#last;
-    if (timeMs > this.#wall.nowMs() || timeMs <= stampMs) return [{ timeMs }];
+    if (timeMs > this.#wall.nowMs() || timeMs <= stampMs || this.#chain.isOnDemand?.()) return [{ timeMs }];
     return [{ height: height + 1 }, { timeMs: Math.max(timeMs, stampMs + IDLE_AFTER_MS + 1) }];
   }
 }

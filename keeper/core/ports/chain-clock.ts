@@ -6,6 +6,8 @@ export interface ChainClock {
   head(): Promise<Head>;
   /** The current head's own timestamp. */
   timeMs(): Promise<number>;
+  /** Whether the node makes a block only when it is sent a transaction, and stamps it by the wall clock. */
+  isOnDemand?(): boolean;
   /** When the head should reach this height. Makes no request. */
   expectedAtMs(height: number): number;
   /** When to call `waitFor`. That is earlier than expected if the node can hold a request open. */
