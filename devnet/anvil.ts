@@ -1,9 +1,12 @@
 import { createRequire } from "node:module";
+import { callNode } from "./call-node.ts";
 import { startTethered } from "./tethered.ts";
 
 export interface AnvilOptions {
   /** Mines on this period, which may be fractional. Unset, each transaction is mined at once. */
   blockTimeSeconds?: number;
+  /** Makes a block only when `mine` is called, so that a test can run the chain on a clock of its own. */
+  manualMining?: boolean;
   /** More of anvil's own flags, such as `["--chain-id", "8453"]`. */
   args?: string[];
 }
@@ -15,16 +18,21 @@ export interface Anvil {
   chainId: number;
   /** Funded, publicly known keys: ten unless `--accounts` says otherwise. */
   keys: [PrivateKey, ...PrivateKey[]];
+  /** Mines the pool's transactions in a block with this timestamp. */
+  mine(timestampSeconds: number): Promise<void>;
   stop(): Promise<void>;
 }
 
 /** Starts anvil on a free loopback port. It ends with this process, even if that is killed. */
-export async function startAnvil({ blockTimeSeconds, args = [] }: AnvilOptions = {}): Promise<Anvil> {
+export async function startAnvil(options: AnvilOptions = {}): Promise<Anvil> {
+  const { blockTimeSeconds, manualMining, args = [] } = options;
   const mining = blockTimeSeconds === undefined ? [] : ["--block-time", String(blockTimeSeconds)];
+  if (manualMining) mining.push("--no-mining");
   const flags = ["--host", "127.0.0.1", "--port", "0", ...mining, ...args];
   const { banner, stop } = await startTethered(anvilBinary(), flags, /Listening on \S+\s/);
   try {
-    return { ...parseBanner(banner), stop };
+    const node = parseBanner(banner);
+    return { ...node, mine: (timestampSeconds) => callNode(node.url, "evm_mine", timestampSeconds), stop };
   } catch (error) {
     await stop();
     throw error;
@@ -38,7 +46,7 @@ function anvilBinary(): string {
   return createRequire(import.meta.url).resolve(`@foundry-rs/anvil-${process.platform}-${arch}/bin/${name}`);
 }
 
-function parseBanner(banner: string): Omit<Anvil, "stop"> {
+function parseBanner(banner: string): Omit<Anvil, "mine" | "stop"> {
   const address = /Listening on (\S+)/.exec(banner)?.[1];
   const chainId = /Chain ID\D+(\d+)/.exec(banner)?.[1];
   const [first, ...rest] = Array.from(

@@ -148,6 +148,6 @@ async function send<Reply>(calls: RpcCall | RpcCall[], forward: Forward): Promis
   return reply as Reply;
 }
 
-function isBatch(request: SeenRequest): boolean {
+export function isBatch(request: SeenRequest): boolean {
   return request.body.toString().trimStart().startsWith("[");
 }
