@@ -174,7 +174,8 @@ export class Keeper {
     const status = statusOf(store.read());
     // No wake is ever planned past the next boundary, so one that is means that the clock has stepped back.
     const isCredible = status.wakeAtMs <= clock.nowMs() + settings.alignSeconds * SECOND_MS;
-    const isPlanned = status.configId === configId && isCredible && !this.#hasNews;
+    const hasLostCode = status.awaitsCode && this.#code.isIdle;
+    const isPlanned = status.configId === configId && isCredible && !this.#hasNews && !hasLostCode;
     return Math.max(this.#restUntilMs, isPlanned ? status.wakeAtMs : 0);
   }
 

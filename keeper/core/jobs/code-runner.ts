@@ -13,6 +13,8 @@ export interface CodeCalls {
   of(job: string): CodeCall | undefined;
   ask(request: CodeRequest, nowMs: number): void;
   forget(job: string): void;
+  /** Whether any code will be running, or have an answer waiting, once the pass is committed. */
+  isBusy(): boolean;
   committed(): void;
 }
 
@@ -37,6 +39,8 @@ export class CodeRunner {
       of: (job) => (changes.has(job) ? changes.get(job) : this.#calls.get(job)),
       ask: (request, askedAtMs) => changes.set(request.job, { request, askedAtMs }),
       forget: (job) => changes.set(job, undefined),
+      isBusy: () =>
+        [...changes.values()].some(Boolean) || [...this.#calls.keys()].some((job) => !changes.has(job)),
       committed: () => {
         for (const [job, call] of changes) {
           if (call) void this.#run(call);

@@ -8,12 +8,14 @@ import { describeTrigger } from "./triggers/index.ts";
 /** A missed run stays an open alert for at least this long, so that a job that misses often raises only one. */
 const MISSED_ALERT_MS = MINUTE_MS;
 
-export function summaryOf(job: Job, nowMs: number): TaskSummary {
+/** `unread` says why the job's events have long gone unread, if they have. */
+export function summaryOf(job: Job, nowMs: number, unread?: string): TaskSummary {
   const { state, settings } = job;
   const { missed } = state;
   const [oldest] = job.open();
   const isBehind = settings.catchUp && oldest !== undefined && nowMs > oldest.dueMs + settings.graceMs;
-  const isOverdue = isBehind || (missed !== undefined && !missed.isPast && !isGivenUp(job));
+  const isOverdue =
+    isBehind || unread !== undefined || (missed !== undefined && !missed.isPast && !isGivenUp(job));
   const due = dueOf(job);
   const isDue = !state.standby && due !== undefined && "timeMs" in due && due.timeMs <= nowMs;
   return {
@@ -22,11 +24,11 @@ export function summaryOf(job: Job, nowMs: number): TaskSummary {
     ranBefore: state.lastRunMs !== undefined,
     missed: isBehind
       ? `its backlog goes back to ${runsInWords({ first: oldest, last: oldest })}`
-      : missedInWords(job, isOverdue, nowMs),
+      : (unread ?? missedInWords(job, isOverdue, nowMs)),
   };
 }
 
-export function detailsOf(job: Job, heightName: string): TaskDetails {
+export function detailsOf(job: Job, heightName: string, unread?: string): TaskDetails {
   const { state, settings, description, code } = job;
   const { trigger } = settings;
   const words = describeTrigger(settings, heightName);
@@ -46,7 +48,7 @@ export function detailsOf(job: Job, heightName: string): TaskDetails {
     call: description.call,
     schedule: words,
     due: dueOf(job),
-    note: noteOf(job),
+    note: unread ?? noteOf(job),
     output: code?.output,
     amounts: {},
     facts,

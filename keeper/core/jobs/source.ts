@@ -19,6 +19,7 @@ import { CodeAction } from "./code-action.ts";
 import type { CodeCalls } from "./code-runner.ts";
 import { countMoved } from "./daily-amounts.ts";
 import { detailsOf, summaryOf } from "./describe.ts";
+import { queueEvents } from "./events.ts";
 import { advance } from "./expiry.ts";
 import { failRun, meansNotDue } from "./failures.ts";
 import { Job } from "./job.ts";
@@ -88,26 +89,19 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
     return "whole";
   }
 
-  /** Queues the events that have come. Returns whether the feed has moved on. */
-  async readEvents(): Promise<boolean> {
-    const { chain, queue } = this.#deps;
-    if (!chain.events) return false;
-    const { runs, gaps } = await chain.events.read();
-    for (const [name, ofJob] of Map.groupBy(runs, (run) => run.job)) {
-      const { maxQueued = 0, untilMs = Number.POSITIVE_INFINITY } = this.#jobs.get(name)?.settings ?? {};
-      const limits = { nowMs: this.#wallMs, maxQueued };
-      const refused = ofJob.filter((run) => run.dueMs <= untilMs && queue.add(run, limits) === "full");
-      const [first, last] = [refused[0], refused.at(-1)];
-      if (!first || !last) continue;
-      const reason = `${refused.length} events, ${runsInWords({ first, last })}: its queue held max_queued, ${maxQueued}`;
-      gaps.push({ job: name, outcome: "dropped", reason });
-    }
-    for (const { job: name, outcome, reason } of gaps) {
+  /** Queues the events that have come, and records those that are lost. */
+  async readEvents(): Promise<void> {
+    const { chain, queue, context } = this.#deps;
+    for (const { job: name, outcome, reason } of await queueEvents(
+      chain.events,
+      this.#jobs,
+      queue,
+      context.clock,
+    )) {
       const job = this.#jobs.get(name);
+      if (job) job.state.lost = { atMs: this.#wallMs, reason: context.clean(reason) };
       this.#log.lost(name, outcome, reason);
-      if (job) job.state.lost = { atMs: this.#wallMs, reason: this.#deps.context.clean(reason) };
     }
-    return true;
   }
 
   *dueTimes(): Iterable<DueTask> {
@@ -147,7 +141,20 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
   settle(occurrences: Occurrence<RunDetail>[], receipt: Receipt): Settlement {
     const { chain, context } = this.#deps;
     const { txId, height, fee } = receipt;
-    const [{ task, detail }] = occurrences as [Occurrence<RunDetail>];
+    const [occurrence] = occurrences as [Occurrence<RunDetail>];
+    const { task, detail } = occurrence;
+    const reason = this.#whyIneffective(occurrence, receipt);
+    if (reason) {
+      const failure = { kind: "reverted", cause: "target", reason, txId } as const;
+      return {
+        ran: [],
+        run: detail.run,
+        earned: 0n,
+        lateMs: 0,
+        loss: failure,
+        failedAttempts: [{ occurrence, failure }],
+      };
+    }
     const run = { key: detail.run, dueMs: detail.dueMs };
     const part = this.#callLanded(task, detail, txId);
     context.log(part ? "call_executed" : "executed", {
@@ -207,12 +214,14 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
   }
 
   *tasks(): Iterable<TaskSummary> {
-    for (const job of this.#jobs.values()) yield summaryOf(job, this.#wallMs);
+    for (const job of this.#jobs.values())
+      yield summaryOf(job, this.#wallMs, this.#deps.chain.events?.whyBehind?.(job.name));
   }
 
   describe(name: string): TaskDetails | undefined {
     const job = this.#jobs.get(name);
-    return job && detailsOf(job, this.#deps.chain.heightName);
+    const { heightName, events } = this.#deps.chain;
+    return job && detailsOf(job, heightName, events?.whyBehind?.(name));
   }
 
   logFields(): { jobs: number } {
@@ -221,6 +230,16 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
 
   get #wallMs(): number {
     return this.#deps.context.clock.nowMs();
+  }
+
+  #whyIneffective({ task, detail }: Occurrence<RunDetail>, { data }: Receipt): string | undefined {
+    const job = this.#jobs.get(task);
+    if (job?.description.fingerprint !== detail.fingerprint) return undefined;
+    return this.#deps.chain.actions.whyIneffective?.(
+      task,
+      job.progress(detail.run).plan?.txIds.length ?? 0,
+      data,
+    );
   }
 
   /** Closes the run, or moves on to its next call. In that case it returns which call this was, in words. */

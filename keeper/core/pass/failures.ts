@@ -42,7 +42,8 @@ export async function recordFailures(
   const retries = await applyRetries(network, source, failedAttempts);
   const seen = new Set<string>();
   for (const { task, failure, run, isFinal } of retries) {
-    if (failure.cause === "keeper") continue;
+    // A run whose transaction was mined is in the history already, with its fee.
+    if (failure.cause === "keeper" || (run !== undefined && failure.kind === "reverted")) continue;
     const isFirst = !seen.has(task) && network.records(source.scope).backoff(task)?.failures === 1;
     seen.add(task);
     const entry = {

@@ -74,9 +74,11 @@ export function startAfresh(network: PassContext): void {
   for (const source of network.sources) network.records(source.scope).liftHolds(() => true);
 }
 
-function readEvents(network: PassContext): Promise<boolean> {
+async function readEvents(network: PassContext): Promise<boolean> {
   const at = network.chain.events?.nextAt();
-  return at && network.hasReached(at) ? network.jobs.readEvents() : Promise.resolve(false);
+  if (!at || !network.hasReached(at)) return false;
+  await network.jobs.readEvents();
+  return true;
 }
 
 /** Once a day, because the deletion reads every ended run. */

@@ -17,7 +17,7 @@ export interface Chain<Call = unknown, Payload = unknown, Signed = unknown, Rece
   /** A watcher has no sender. */
   sender?: Sender<Payload, Signed, ReceiptData>;
   registry?: Source<Call, ReceiptData>;
-  actions: Actions<Call>;
+  actions: Actions<Call, ReceiptData>;
   /** Present when a job is triggered by events. */
   events?: EventFeed;
   transfers: Transfers<Call>;

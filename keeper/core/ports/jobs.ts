@@ -27,7 +27,7 @@ export interface TriggerInput {
 export const RUN_OUTCOMES = ["executed", "skipped", "failed", "missed", "dropped"] as const;
 export type RunOutcome = (typeof RUN_OUTCOMES)[number];
 
-export interface Actions<Call = unknown> {
+export interface Actions<Call = unknown, ReceiptData = unknown> {
   describe(job: string): JobDescription;
   /** What each run would send now. It may answer for fewer runs when the request budget runs short. */
   decide(runs: Run[]): Promise<Decision<Call>[]>;
@@ -35,6 +35,8 @@ export interface Actions<Call = unknown> {
   accept?(run: Run, calls: unknown[]): Decision<Call>;
   /** Why the input cannot fill the job's arguments, if it cannot. Makes no request. */
   misfit?(job: string, trigger: TriggerInput): string | undefined;
+  /** Why one of a run's calls did nothing although it did not revert, if it did nothing. Makes no request. */
+  whyIneffective?(job: string, step: number, receipt: ReceiptData): string | undefined;
 }
 
 export interface JobDescription {
@@ -73,9 +75,12 @@ export interface EventFeed {
   nextAt(): Moment;
   /**
    * Reads on from the cursor, and reports each event once. The cursor is committed together with the runs, so a
-   * read that throws must leave it where it was.
+   * read that throws must leave it where it was. `roomFor` says how many more runs a job's queue holds, so that
+   * a feed can leave a full job's events for later.
    */
-  read(): Promise<{ runs: Run[]; gaps: EventGap[] }>;
+  read(roomFor: (job: string) => number): Promise<{ runs: Run[]; gaps: EventGap[] }>;
+  /** Why the job's events have long gone unread, if they have. Makes no request. */
+  whyBehind?(job: string): string | undefined;
 }
 
 /** Events that can no longer be read, or one that cannot be decoded. */

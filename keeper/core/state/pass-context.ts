@@ -40,6 +40,7 @@ export class PassContext {
   /** In the order that they are served. */
   readonly sources: Source[];
   readonly #records = new Map<string, Records>();
+  readonly #codeCalls: CodeCalls;
   readonly #onCommit: () => void;
   readonly #deadlineMs: number;
   #requestsLeft: number;
@@ -47,10 +48,8 @@ export class PassContext {
   constructor(deps: KeeperDeps, unit: UnitOfWork, codeCalls: CodeCalls, onCommit = () => {}) {
     const { settings, clock } = deps;
     this.deps = deps;
-    this.#onCommit = () => {
-      codeCalls.committed();
-      onCommit();
-    };
+    this.#codeCalls = codeCalls;
+    this.#onCommit = onCommit;
     this.settings = settings;
     this.clock = clock;
     this.log = deps.log;
@@ -136,9 +135,11 @@ export class PassContext {
   }
 
   commit(): void {
+    this.status.awaitsCode = this.#codeCalls.isBusy();
     this.unit.commit((rows) => {
       this.stats.today.rowsWritten += rows;
     });
+    this.#codeCalls.committed();
     this.#onCommit();
   }
 

@@ -36,6 +36,8 @@ export interface Status {
   /** When more work was last ready than the sender had room for, and when a run was last missed for that reason. */
   fullAtMs?: number;
   overloadedAtMs?: number;
+  /** Whether a job's code is running. A new instance has lost that call, so it makes a pass at once. */
+  awaitsCode?: boolean;
   /** The UTC day on which old runs were last deleted. */
   prunedOnDayMs?: number;
   /** Passes in a row that left work due and got nothing done. */
