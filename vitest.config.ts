@@ -8,7 +8,7 @@ const ON_REAL_ALGOD = "test/**/*.localnet.test.ts";
 // One suite for both the stand-in and a real node, which holds the first to the second.
 const ON_EITHER_ALGOD = "test/**/*.scenario.test.ts";
 const ON_REAL_GETH = "test/**/*.geth.test.ts";
-const ON_EITHER_EVM_NODE = "test/evm/scenarios/*.test.ts";
+const ON_EITHER_EVM_NODE = "test/evm/scenarios/!(*.slow).test.ts";
 const SLOW = ["test/**/*.slow.test.ts"];
 
 // Vite spells a text import its own way.

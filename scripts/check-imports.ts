@@ -3,7 +3,7 @@ import { join, sep } from "node:path";
 import { findViolations } from "./import-rules.ts";
 
 const root = join(import.meta.dirname, "..");
-const files = globSync("{cli,devnet,worker,durable-objects,keeper}/**/*.ts", { cwd: root });
+const files = globSync("{cli,devnet,library,worker,durable-objects,keeper}/**/*.ts", { cwd: root });
 const sources = new Map(
   files.map((file) => [file.replaceAll(sep, "/"), readFileSync(join(root, file), "utf8")]),
 );

@@ -7,9 +7,10 @@ export type Sources = ReadonlyMap<string, string>;
 const LAYERS = [
   ["cli/"],
   ["devnet/"],
+  ["library/"],
   ["worker/"],
   ["durable-objects/"],
-  ["keeper/network.ts"],
+  ["keeper/network.ts", "keeper/code/"],
   ["keeper/config/", "keeper/store/", "keeper/alerts/"],
   ["keeper/chains/"],
   ["keeper/core/"],

@@ -10,7 +10,7 @@ import type { Profile } from "./profile.ts";
 const L1_BLOCK_SECONDS = 12;
 const SEQUENCING_MS = 250;
 /** The data fee of a busy day on Ethereum, which is several times the gas of a small call. */
-const DATA_GAS = { perTransaction: 200_000n, perByte: 1_500n };
+const DATA_GAS = { perTransaction: 200_000n, perByte: 100n };
 const OPCODE = { coinbase: 0x41, number: 0x43, push1: 0x60, push32: 0x7f, invalid: 0xfe };
 
 /**
