@@ -17,6 +17,8 @@ export interface FollowingCall {
   gasLimit?: bigint;
   /** The target's ABI, whose errors name a revert. */
   abi?: Abi;
+  /** Set for a token's transfer, which some tokens refuse by returning false. */
+  failsOnFalse?: boolean;
 }
 
 export type Call = FollowingCall & {
