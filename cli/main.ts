@@ -1,3 +1,4 @@
+import { register as build } from "./commands/build.ts";
 import { register as check } from "./commands/check.ts";
 import { register as clearBackoff } from "./commands/clear-backoff.ts";
 import { register as cron } from "./commands/cron.ts";
@@ -17,6 +18,7 @@ await runProgram([
   init,
   doctor,
   run,
+  build,
   check,
   retryNow,
   clearBackoff,

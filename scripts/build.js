@@ -1,8 +1,12 @@
 // Builds dist/, because Node strips no types under node_modules. npm runs this as `prepare`, for a tarball
 // and for an install from git alike, so it is plain JavaScript that runs on Node 20.
-import { copyFileSync, readFileSync, rmSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { renderConfigTypes } from "./config-types.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
@@ -15,8 +19,19 @@ const library = {
   target: "es2024",
 };
 
-/** The command, and the two scripts that it starts by path. */
-const PROGRAMS = { cli: "cli/bin.js", runtime: "cli/local/runtime.ts", tether: "devnet/tether.ts" };
+/** The command, the exports that load in Node, and the files that the command starts or bundles by path. */
+const PROGRAMS = {
+  cli: "cli/bin.js",
+  config: "library/config.ts",
+  testing: "library/testing.ts",
+  runtime: "cli/local/runtime.ts",
+  tether: "devnet/tether.ts",
+  "define-job": "keeper/code/define-job.ts",
+  "evm-client": "keeper/code/bundled/evm-client.ts",
+  "algod-client": "keeper/code/bundled/algod-client.ts",
+  "gelato-sdk": "keeper/code/bundled/gelato-sdk.ts",
+  xhr: "keeper/code/bundled/xhr.ts",
+};
 
 /** In dist/ every file is a neighbour and ends in .js, and the Worker is already bundled. */
 const installedPaths = {
@@ -28,7 +43,7 @@ const installedPaths = {
     }));
     onLoad({ filter: /\.ts$/ }, ({ path }) => ({
       contents: readFileSync(path, "utf8").replace(
-        /new URL\("\.\/([\w-]+)\.ts", import\.meta\.url\)/g,
+        /new URL\("\.[\w./-]*\/([\w-]+)\.ts", import\.meta\.url\)/g,
         builtProgram,
       ),
       loader: "ts",
@@ -37,7 +52,7 @@ const installedPaths = {
 };
 
 function builtProgram(_reference, name) {
-  if (!(name in PROGRAMS)) throw new Error(`${name}.ts is started by path, so add it to PROGRAMS`);
+  if (!(name in PROGRAMS)) throw new Error(`${name}.ts is named by path, so add it to PROGRAMS`);
   return `new URL("./${name}.js", import.meta.url)`;
 }
 
@@ -52,7 +67,15 @@ await Promise.all([
     splitting: true,
     plugins: [installedPaths],
   }),
-  build({ ...library, entryPoints: ["worker/package.ts"], outfile: "dist/index.js", platform: "neutral" }),
+  build({ ...library, entryPoints: ["library/index.ts"], outfile: "dist/index.js", platform: "neutral" }),
   build({ ...workerSettings, outfile: "dist/worker.js" }),
 ]);
-copyFileSync("worker/package-types.d.ts", "dist/index.d.ts");
+
+const tsc = join(createRequire(import.meta.url).resolve("typescript/package.json"), "../bin/tsc");
+execFileSync(process.execPath, [tsc, "-p", "tsconfig.package.json"], { stdio: "inherit" });
+// Only the exports' own declarations are shipped. They name no other file of this package.
+for (const path of ["library", "keeper/code/define-job.d.ts"]) {
+  cpSync(`node_modules/.cache/edgekeeper/types/${path}`, `dist/types/${path}`, { recursive: true });
+}
+const schema = JSON.parse(readFileSync("keeper.schema.json", "utf8"));
+writeFileSync("dist/types/library/config-types.d.ts", renderConfigTypes(schema));

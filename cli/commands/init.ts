@@ -12,6 +12,7 @@ const NETWORK_FLAGS = [
   "call",
   "cron",
   "every",
+  "template",
 ];
 
 export function register(program: Command): void {
@@ -40,6 +41,12 @@ export function register(program: Command): void {
     .option("--call <signature>", "its function, which takes no arguments")
     .option("--cron <expression>", "its schedule")
     .option("--every <duration>", "or its period (default: 1m)")
+    .addOption(
+      new Option(
+        "--template",
+        "a first job in TypeScript, with its test: it pushes a price to --to",
+      ).conflicts(["upkeep", "call"]),
+    )
     .option("--generate-key", "make a key and an admin token in .dev.vars, and print neither")
     .addOption(new Option("--watch-only", "report and alert, but sign nothing").conflicts("generateKey"))
     .option("--package <spec>", "where the project gets edgekeeper (default: where this copy came from)")
@@ -50,6 +57,7 @@ export function register(program: Command): void {
         "init my-keeper",
         "init my-keeper --from-env ../arcron/.env",
         "init my-keeper --chain-id 8453 --rpc https://mainnet.base.org --upkeep 0x… --generate-key",
+        "init my-keeper --chain-id 8453 --rpc https://mainnet.base.org --template --to 0x…",
       ),
     )
     .action(async (dir, options) => {

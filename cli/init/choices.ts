@@ -13,6 +13,7 @@ export interface Choices extends JsonOptions {
   call?: string;
   cron?: string;
   every?: string;
+  template?: boolean;
   generateKey?: boolean;
   watchOnly?: boolean;
   package?: string;
@@ -27,7 +28,7 @@ export const ALGORAND_NODES = new Map([
   ["localnet", "http://127.0.0.1:4001"],
 ]);
 
-/** Nothing, if no flag tells. */
+/** Returns undefined if no flag implies a chain. */
 export function impliedChain({ chain, chainId, genesis, upkeep }: Choices): Choices["chain"] {
   if (chain) return chain;
   if (chainId || upkeep) return "evm";

@@ -1,3 +1,4 @@
+import { stringify } from "smol-toml";
 import { arcronKeyVariable, arcronTables, usesArcronVariables } from "../../keeper/config/arcron.ts";
 import { type Document, integerIfDigits, namesInDocument, present } from "../../keeper/config/document.ts";
 import { loadConfig } from "../../keeper/config/load.ts";
@@ -6,6 +7,7 @@ import { BadInput } from "../../keeper/core/bad-input.ts";
 import { readEnvFile } from "../support/config.ts";
 import { printWarning } from "../support/output.ts";
 import { ALGORAND_NODES, ARCRON_TESTNET_REGISTRY, type Choices, impliedChain } from "./choices.ts";
+import { priceJobToml } from "./price-pusher.ts";
 
 /** A new project's one network, and the secrets that are known so far. */
 export interface Draft {
@@ -13,12 +15,14 @@ export interface Draft {
   chain: "algorand" | "evm";
   network: Document;
   alerts?: unknown;
+  /** The table of `--template`'s job, as TOML. */
+  priceJob?: string;
   secrets: Record<string, string>;
 }
 
 export const KEY_VARIABLES = { algorand: "KEEPER_MNEMONIC", evm: "EVM_PRIVATE_KEY" };
 
-/** AlgoKit's, which is public. */
+/** AlgoKit's LocalNet token, which is public. */
 const LOCALNET_TOKEN = "a".repeat(64);
 const EVM_NAMES = new Map([
   ["1", "ethereum"],
@@ -30,7 +34,11 @@ const EVM_NAMES = new Map([
 
 export function draftFrom(choices: Choices): Draft {
   if (choices.fromEnv) return fromArcron(choices.fromEnv);
-  return impliedChain(choices) === "evm" ? forEvm(choices) : forAlgorand(choices);
+  const draft = impliedChain(choices) === "evm" ? forEvm(choices) : forAlgorand(choices);
+  if (!choices.template) return draft;
+  const { cron, every = "1m", to } = choices;
+  const schedule = stringify(cron ? { cron } : { every }).trim();
+  return { ...draft, priceJob: priceJobToml(draft.name, draft.chain, schedule, to) };
 }
 
 function forAlgorand(choices: Choices): Draft {
@@ -39,7 +47,9 @@ function forAlgorand(choices: Choices): Draft {
   if (!rpc) throw new BadInput(`no public node is known for ${genesis}. Pass --rpc URL`);
   const secrets = {};
   const url = hidingToken(rpc, "ALGOD_SERVER", secrets);
-  const registry = choices.registry ?? (genesis === "testnet" && !choices.to ? ARCRON_TESTNET_REGISTRY : "");
+  const registry =
+    choices.registry ??
+    (genesis === "testnet" && !choices.to && !choices.template ? ARCRON_TESTNET_REGISTRY : "");
   const network = {
     chain: "algorand",
     genesis,
@@ -72,8 +82,8 @@ function forEvm(choices: Choices): Draft {
   return { name: EVM_NAMES.get(chainId) ?? "evm", chain: "evm", network: present(network), secrets };
 }
 
-function firstJob({ upkeep, to, call, cron, every }: Choices): Document | undefined {
-  if (!(upkeep || to || call || cron || every)) return undefined;
+function firstJob({ upkeep, to, call, cron, every, template }: Choices): Document | undefined {
+  if (template || !(upkeep || to || call || cron || every)) return undefined;
   const name = call?.match(/([A-Za-z]\w{0,63})\s*\(/)?.[1] ?? "upkeep";
   return {
     [name]: present({ cron, every: cron ? every : (every ?? "1m"), upkeep, to: integerIfDigits(to), call }),
@@ -84,7 +94,7 @@ function fromArcron(path: string): Draft {
   const variables = readEnvFile(path);
   if (!usesArcronVariables(variables))
     throw new BadInput(`${path} has no KEEPER_APP_ID. Add the registry's application id`);
-  // Loaded as it is first, so that an error names the operator's own variable.
+  // The variables are loaded before they are converted, so that an error names the operator's own variable.
   loadConfig("", variables);
   if (arcronKeyVariable(variables) === "DEPLOYER_MNEMONIC") {
     printWarning("DEPLOYER_MNEMONIC is not copied, because a keeper should have a key of its own.");

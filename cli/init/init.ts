@@ -3,15 +3,16 @@ import { basename, resolve } from "node:path";
 import { mnemonicFromSeed } from "algosdk";
 import { generatePrivateKey } from "viem/accounts";
 import { namesInDocument, present } from "../../keeper/config/document.ts";
+import { keeperAddress } from "../../keeper/config/keeper-address.ts";
 import { loadConfig } from "../../keeper/config/load.ts";
 import { BadInput } from "../../keeper/core/bad-input.ts";
 import manifest from "../../package.json" with { type: "json" };
 import { printResult } from "../support/output.ts";
-import { keeperAddress } from "../support/signer.ts";
 import type { Choices } from "./choices.ts";
 import { type Draft, draftFrom, KEY_VARIABLES } from "./draft.ts";
 import { nextSteps } from "./next-steps.ts";
 import { packageOrigin } from "./origin.ts";
+import { priceJobFiles } from "./price-pusher.ts";
 import { envFile, GITIGNORE, keeperToml, packageJson, WORKER, wranglerToml } from "./templates.ts";
 import { SECRETS_FILE, writeProject } from "./write.ts";
 
@@ -61,7 +62,8 @@ function projectFiles(project: string, draft: Draft, origin: string): Map<string
     ["keeper.toml", keeperToml(draft)],
     ["wrangler.toml", wranglerToml(project)],
     ["src/index.js", WORKER],
-    ["package.json", packageJson(project, origin)],
+    ["package.json", packageJson(project, origin, draft)],
+    ...(draft.priceJob ? priceJobFiles(draft.chain) : []),
     [".node-version", `${manifest.engines.node.replace(">=", "")}\n`],
     [
       ".dev.vars.example",

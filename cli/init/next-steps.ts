@@ -42,10 +42,13 @@ function aboutKey({ network, address, written, isConverted }: Project): string {
 }
 
 function commands({ dir, kept, network, origin, written }: Project): [command: string, why: string][] {
-  const install = kept.includes("package.json") ? `npm install wrangler ${shellWord(origin)}` : "npm install";
+  const hasTest = written.some((file) => file.endsWith(".test.ts"));
+  const packages = `wrangler ${hasTest ? "viem vitest " : ""}${shellWord(origin)}`;
+  const install = kept.includes("package.json") ? `npm install ${packages}` : "npm install";
   const hasSecrets = written.includes(SECRETS_FILE) || network.missingSecret;
   return [
     [dir === "." ? install : `cd ${shellWord(dir)} && ${install}`, ""],
+    ...(hasTest ? [["npx vitest run", "test the job"] satisfies [string, string]] : []),
     ["npx edgekeeper doctor", "check it against the chain"],
     ["npx edgekeeper run", "run it on this machine, or"],
     [`npx wrangler deploy${hasSecrets ? ` --secrets-file ${SECRETS_FILE}` : ""}`, "run it on Cloudflare"],

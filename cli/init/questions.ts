@@ -30,7 +30,7 @@ async function askAlgorand(given: Choices): Promise<Choices> {
   const genesis =
     given.genesis ?? (await select({ message: "Which network?", choices: [...ALGORAND_NODES.keys()] }));
   const rpc = given.rpc ?? (await text("A node's URL", url, ALGORAND_NODES.get(genesis)));
-  if (given.registry || given.to) return { genesis, rpc };
+  if (given.registry || given.to || given.template) return { genesis, rpc };
   const registry = await input({
     message: "The application id of the registry to serve, if any",
     default: genesis === "testnet" ? ARCRON_TESTNET_REGISTRY : undefined,
@@ -42,7 +42,7 @@ async function askAlgorand(given: Choices): Promise<Choices> {
 async function askEvm(given: Choices): Promise<Choices> {
   const chainId = given.chainId ?? (await text("Its chain id", integer(1, Number.MAX_SAFE_INTEGER)));
   const rpc = given.rpc ?? (await text("A node's URL", url));
-  const hasWork = given.registry || given.upkeep || given.to;
+  const hasWork = given.registry || given.upkeep || given.to || given.template;
   return { chainId, rpc, ...(hasWork ? {} : await askEvmWork()) };
 }
 
@@ -52,12 +52,14 @@ async function askEvmWork(): Promise<Choices> {
     choices: [
       { value: "upkeep", name: "A Chainlink Automation contract" },
       { value: "call", name: "A function, on a schedule" },
+      { value: "template", name: "A job in TypeScript, starting from a price pusher" },
       { value: "registry", name: "An automation registry" },
       { value: "nothing", name: "Nothing yet" },
     ],
   });
   if (work === "nothing") return {};
   const address = await text("The contract's address", evmAddress);
+  if (work === "template") return { template: true, to: address };
   if (work !== "call") return { [work]: address };
   const withoutArguments = textField(parseFunction).refine(
     ({ inputs }) => inputs.length === 0,

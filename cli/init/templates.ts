@@ -2,12 +2,15 @@ import { stringify } from "smol-toml";
 import { type Document, present } from "../../keeper/config/document.ts";
 import manifest from "../../package.json" with { type: "json" };
 import { COMPATIBILITY_DATE } from "../local/compatibility.ts";
+import { BUNDLE_PATH } from "../project/wiring.ts";
 import type { Draft } from "./draft.ts";
+import { TEMPLATE_PACKAGES } from "./price-pusher.ts";
 
 export const WORKER = `import { createKeeper } from "edgekeeper";
+import project from "../${BUNDLE_PATH}";
 import toml from "../keeper.toml";
 
-const keeper = createKeeper(toml);
+const keeper = createKeeper(toml, project);
 
 export default keeper;
 export const { KeeperObject } = keeper;
@@ -25,7 +28,7 @@ const EXAMPLE_CALLS = {
   evm: ['to = "0x…"', 'call = "harvest(uint256)"', 'args = ["7"]', 'when = { call = "ready()" }'],
 };
 
-export function keeperToml({ name, chain, network, alerts }: Draft): string {
+export function keeperToml({ name, chain, network, alerts, priceJob }: Draft): string {
   // As tables of their own, the nodes would swallow any key that is added below them.
   const nodes = (network.rpc as (string | Document)[]).map((node) =>
     typeof node === "string" ? JSON.stringify(node) : `{ ${stringify(node).trim().replaceAll("\n", ", ")} }`,
@@ -44,7 +47,7 @@ export function keeperToml({ name, chain, network, alerts }: Draft): string {
 
 ${tables.trim()}
 
-${example.map((line) => `# ${line}`).join("\n")}
+${priceJob ?? example.map((line) => `# ${line}`).join("\n")}
 `;
 }
 
@@ -53,6 +56,11 @@ export function wranglerToml(project: string): string {
 main = "src/index.js"
 compatibility_date = "${COMPATIBILITY_DATE}"
 minify = true
+
+[build]
+# Bundles the code and ABIs that keeper.toml names.
+command = "npx edgekeeper build"
+watch_dir = ["keeper.toml", "jobs", "src"]
 
 [triggers]
 # A watchdog only. Schedules belong in keeper.toml: Cloudflare numbers weekdays differently.
@@ -76,15 +84,21 @@ enabled = true
 `;
 }
 
-export function packageJson(project: string, origin: string): string {
+export function packageJson(project: string, origin: string, { priceJob }: Draft): string {
+  const extra = priceJob ? TEMPLATE_PACKAGES : undefined;
   const contents = {
     name: project,
     private: true,
     type: "module",
     engines: manifest.engines,
-    scripts: { start: "edgekeeper run", doctor: "edgekeeper doctor", deploy: "wrangler deploy" },
-    dependencies: { edgekeeper: origin },
-    devDependencies: { wrangler: manifest.devDependencies.wrangler },
+    scripts: {
+      start: "edgekeeper run",
+      doctor: "edgekeeper doctor",
+      deploy: "wrangler deploy",
+      test: extra && "vitest run",
+    },
+    dependencies: { edgekeeper: origin, ...extra?.dependencies },
+    devDependencies: { ...extra?.devDependencies, wrangler: manifest.devDependencies.wrangler },
   };
   return `${JSON.stringify(contents, null, 2)}\n`;
 }

@@ -7,7 +7,7 @@ import type { BuildOptions } from "esbuild";
 import settings from "./worker-build.json" with { type: "json" };
 
 const ROOT = fileURLToPath(new URL("../../", import.meta.url));
-const CACHE = join(ROOT, ".cache", "worker");
+const CACHE = join(ROOT, "node_modules", ".cache", "edgekeeper");
 const BUNDLE = join(CACHE, "index.js");
 const STAMP = join(CACHE, "sources.json");
 
@@ -24,7 +24,7 @@ export async function bundleWorker(): Promise<string> {
   return BUNDLE;
 }
 
-/** With wrangler's settings. The package's build shares them, and puts its own bundle in this module's place. */
+/** Builds with wrangler's settings. The package's build uses them too, and replaces this module with its own bundle. */
 async function build(): Promise<{ code: string; sources: string[] }> {
   const esbuild = await import("esbuild");
   const { outputFiles, metafile } = await esbuild.build({
@@ -51,7 +51,7 @@ async function fingerprintOf(sources: string[]): Promise<string> {
   return createHash("sha256").update(times.join()).digest("hex");
 }
 
-/** Whole or not at all, since another command may be reading it. */
+/** Writes the file whole or not at all, since another command may be reading it. */
 async function replace(path: string, text: string): Promise<void> {
   const draft = `${path}.${randomUUID()}`;
   await writeFile(draft, text);

@@ -1,3 +1,4 @@
+import type { ProjectBundle } from "../../keeper/code/bundle.ts";
 import type { Operation } from "../../worker/src/operation.ts";
 
 /** What passes between the command and its runtime process. */
@@ -5,6 +6,7 @@ export interface Setup {
   bundlePath: string;
   stateDir: string;
   variables: Record<string, string>;
+  project: ProjectBundle;
 }
 
 export type ToRuntime = { id: number } & ({ setup: Setup } | { operation: Operation });

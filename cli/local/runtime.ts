@@ -2,7 +2,7 @@
 // process group of its own, so that Ctrl-C does not end workerd before the drain, and kill -9 does end it.
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { convertV4MiniflareOptions, Miniflare } from "miniflare";
+import { convertV4MiniflareOptions, type Json, Miniflare } from "miniflare";
 import { messageOf } from "../../keeper/core/errors.ts";
 import type { Operation } from "../../worker/src/operation.ts";
 import { COMPATIBILITY_DATE } from "./compatibility.ts";
@@ -43,13 +43,13 @@ async function start(setup: Setup): Promise<string> {
   return origin;
 }
 
-function keeperWorker({ bundlePath, variables }: Setup) {
+function keeperWorker({ bundlePath, variables, project }: Setup) {
   return {
     name: WORKER_NAME,
     compatibilityDate: COMPATIBILITY_DATE,
     modules: true,
     script: readFileSync(bundlePath, "utf8"),
-    bindings: variables,
+    bindings: { ...variables, EDGEKEEPER_PROJECT: project as unknown as Json },
     durableObjects: { KEEPER: { className: "KeeperObject", useSQLite: true } },
     // Every request leaves through this process, so a workerd that outlives it reaches nothing.
     outboundService: (request: { url: string }) => relay(request.url, request as Request),

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { EMPTY_BUNDLE, type ProjectBundle } from "../../keeper/code/bundle.ts";
 import { MINUTE_MS, startOfPeriodMs } from "../../keeper/core/time.ts";
 import type { Operation } from "../../worker/src/operation.ts";
 import { bundleWorker } from "./bundle.ts";
@@ -9,6 +10,8 @@ import { RuntimeProcess } from "./runtime-process.ts";
 export interface LocalWorkerOptions {
   /** The Worker's variables and secrets. `EDGEKEEPER_TOML` holds a config's text. */
   variables: Record<string, string | undefined>;
+  /** The files that the config names. */
+  project?: ProjectBundle;
   stateDir: string;
   host: string;
   port: number;
@@ -49,7 +52,11 @@ export async function startLocalWorker(options: LocalWorkerOptions): Promise<Loc
   }
 
   try {
-    const setup = { stateDir: resolve(options.stateDir), variables: bindings(options.variables) };
+    const setup = {
+      stateDir: resolve(options.stateDir),
+      variables: bindings(options.variables),
+      project: options.project ?? EMPTY_BUNDLE,
+    };
     origin.resolve(await runtime.start({ ...setup, bundlePath: await bundleWorker() }));
   } catch (error) {
     await kill();

@@ -3,6 +3,7 @@ import { BadInput } from "../../keeper/core/bad-input.ts";
 import { messageOf } from "../../keeper/core/errors.ts";
 import { redactor } from "../../keeper/core/redact.ts";
 import { type LocalWorker, startLocalWorker } from "../local/worker.ts";
+import { bundleProject } from "../project/bundle.ts";
 import { DEFAULT_PORT } from "../support/address.ts";
 import { chooseNetworks, type LoadedConfig, readVariables } from "../support/config.ts";
 import { EXIT_BAD_ANSWER } from "../support/exit.ts";
@@ -36,10 +37,11 @@ export async function run(options: RunOptions): Promise<number> {
   const log = new RunLog(chooseLogFormat(options, variables));
   const signal = shutdownSignal();
   try {
-    const { config, bindings } = readWholeConfig(options);
+    const { config, bindings, source } = readWholeConfig(options);
     const redact = redactor(config.secrets);
     const worker = await startLocalWorker({
       variables: bindings,
+      project: await bundleProject(source),
       stateDir: options.state === false ? passingStateDir() : (options.state ?? defaultStateDir(variables)),
       host: options.host,
       port: options.port ?? (options.once ? 0 : DEFAULT_PORT),
@@ -55,11 +57,12 @@ export async function run(options: RunOptions): Promise<number> {
 }
 
 function readWholeConfig(options: RunOptions): LoadedConfig {
-  const { config, bindings } = readConfigWithFlags(options);
+  const loaded = readConfigWithFlags(options);
+  const { config } = loaded;
   if (chooseNetworks(config, options.network).length < config.networks.length) {
     throw new BadInput("run keeps every network of its config. Leave out --network");
   }
-  return { config, bindings };
+  return loaded;
 }
 
 async function supervise(session: Session, signal: Promise<string>): Promise<number> {

@@ -4,21 +4,25 @@ import { parseEnvFile } from "../../keeper/config/env-file.ts";
 import { loadConfig, TOML_VARIABLE, variablesUsed } from "../../keeper/config/load.ts";
 import type { KeeperConfig, NetworkConfig } from "../../keeper/config/types.ts";
 import { BadInput } from "../../keeper/core/bad-input.ts";
+import { folderProject } from "../project/folder.ts";
+import { type ConfigSource, localConfigPath, readSource } from "../project/source.ts";
+import { wiringWarnings } from "../project/wiring.ts";
 import { readTextFile } from "./files.ts";
 import type { ConfigOptions } from "./options.ts";
 import { hideSecrets } from "./output.ts";
 
-/** The two files that wrangler would use in this folder. */
-const LOCAL_CONFIG = "keeper.toml";
+/** The file that wrangler would use in this folder. */
 const LOCAL_SECRETS = ".dev.vars";
 
 export interface LoadedConfig {
   config: KeeperConfig;
   /** All that a Worker needs to load the same config, its text included, and no other variable. */
   bindings: Record<string, string>;
+  /** Its text is empty when Arcron's variables define the network. */
+  source: ConfigSource;
 }
 
-/** The environment, over the env file. A blank in the environment hides nothing. */
+/** The env file's variables, overridden by the environment's. A variable that is blank in the environment keeps the file's value. */
 export function readVariables({ envFile }: ConfigOptions): Record<string, string> {
   const path = envFile ?? (existsSync(LOCAL_SECRETS) ? LOCAL_SECRETS : undefined);
   const variables = path === undefined ? {} : readEnvFile(path);
@@ -36,12 +40,16 @@ export function readEnvFile(path: string): Record<string, string> {
 export function readConfig(options: ConfigOptions): LoadedConfig {
   const variables = readVariables(options);
   const path = options.config ?? defaultPath(variables);
-  if (path !== undefined) variables[TOML_VARIABLE] = readTextFile(path);
-  const config = loadConfig("", variables);
+  const source =
+    path === undefined ? { toml: variables[TOML_VARIABLE] ?? "", folder: "." } : readSource(path);
+  if (path !== undefined) variables[TOML_VARIABLE] = source.toml;
+  const config = loadConfig("", variables, folderProject(source.folder));
+  config.warnings.push(...wiringWarnings(source));
   hideSecrets(config.secrets);
   const used = variablesUsed("", variables);
   return {
     config,
+    source,
     bindings: Object.fromEntries(Object.entries(variables).filter(([name]) => used.includes(name))),
   };
 }
@@ -73,9 +81,10 @@ export function chooseNetwork<Chain extends NetworkConfig["chain"]>(
 
 function defaultPath(variables: Record<string, string>): string | undefined {
   if (variables[TOML_VARIABLE] || usesArcronVariables(variables)) return undefined;
-  if (existsSync(LOCAL_CONFIG)) return LOCAL_CONFIG;
+  const path = localConfigPath();
+  if (path) return path;
   throw new BadInput(
-    `there is no ${LOCAL_CONFIG} here. Pass --config FILE, pass Arcron's variables with --env-file FILE, or run \`edgekeeper init\``,
+    "there is no keeper.toml here. Pass --config FILE, pass Arcron's variables with --env-file FILE, or run `edgekeeper init`",
   );
 }
 

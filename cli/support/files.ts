@@ -11,9 +11,9 @@ const CAUSES = new Map([
 ]);
 
 /** A file that a person wrote, without its byte-order mark. */
-export function readTextFile(path: string): string {
+export function readTextFile(path: string, maxBytes = MAX_CONFIG_BYTES): string {
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(readWithinLimit(path));
+    return new TextDecoder("utf-8", { fatal: true }).decode(readWithinLimit(path, maxBytes));
   } catch (error) {
     const cause = CAUSES.get((error as NodeJS.ErrnoException).code ?? "") ?? messageOf(error);
     throw new BadInput(`cannot read ${path}: ${cause}`);
@@ -21,16 +21,16 @@ export function readTextFile(path: string): string {
 }
 
 /** Counts as it reads, since a pipe such as `<(vault …)` has no size to ask for. */
-function readWithinLimit(path: string): Uint8Array {
+function readWithinLimit(path: string, maxBytes: number): Uint8Array {
   const file = openSync(path, "r");
-  const bytes = new Uint8Array(MAX_CONFIG_BYTES + 1);
+  const bytes = new Uint8Array(maxBytes + 1);
   try {
     for (let length = 0; length < bytes.length; ) {
       const read = readSync(file, bytes.subarray(length));
       if (read === 0) return bytes.subarray(0, length);
       length += read;
     }
-    throw new Error(`it is over ${MAX_CONFIG_BYTES / 2 ** 20} MiB`);
+    throw new Error(`it is over ${maxBytes / 2 ** 20} MiB`);
   } finally {
     closeSync(file);
   }

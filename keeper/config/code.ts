@@ -1,18 +1,11 @@
 import type { z } from "zod";
 import { BadInput } from "../core/bad-input.ts";
+import type { CodeSettings } from "../core/settings.ts";
 import { MINUTE_MS, SECOND_MS } from "../core/time.ts";
 import { isTable } from "./document.ts";
 import { attempt, duration, field, listOf, refuse, textField } from "./fields.ts";
 import { projectFile } from "./project.ts";
 import { checkUserArgs, readFunctionSchema } from "./web3-function.ts";
-
-export interface CodeSettings {
-  kind: "run" | "web3_function";
-  path: string;
-  params: Record<string, unknown>;
-  secrets: string[];
-  timeoutMs: number;
-}
 
 export const DEFAULT_TIMEOUT_MS = 30 * SECOND_MS;
 /** The longest that Gelato allowed a function. */
@@ -51,10 +44,10 @@ export function readCode(job: Partial<Written>, context: z.RefinementCtx): CodeS
   if (run) return { kind: "run", path: run.path, params, secrets, timeoutMs: timeout ?? DEFAULT_TIMEOUT_MS };
   if (web3Function) {
     return attempt(context, ["web3_function"], () => {
-      const schema = readFunctionSchema(web3Function.json);
-      for (const { name, message } of checkUserArgs(params, schema))
+      const schema = web3Function.json === undefined ? undefined : readFunctionSchema(web3Function.json);
+      for (const { name, message } of schema ? checkUserArgs(params, schema) : [])
         refuse(context, ["params", name], message);
-      const timeoutMs = timeout ?? schema.timeout * SECOND_MS;
+      const timeoutMs = timeout ?? (schema ? schema.timeout * SECOND_MS : DEFAULT_TIMEOUT_MS);
       return { kind: "web3_function", path: web3Function.path, params, secrets, timeoutMs };
     });
   }

@@ -12,6 +12,8 @@ export interface NamedFile {
   path: string;
   /** The dotted key that names it, such as `networks.base.jobs.price.run`. */
   place: string;
+  /** The `chain` of the job's network, as it is written. */
+  chain: string;
 }
 
 type Path = (string | number)[];
@@ -21,10 +23,16 @@ type Change = (table: Document, path: Path) => Document;
 const INNER_TABLES = ["calls", "allow", "when", "resolver", "on"];
 
 export function filesNamedIn(document: Document): NamedFile[] {
+  const chainOf = ([, network = ""]: Path) =>
+    String((document.networks as Record<string, Document>)[network]?.chain)
+      .trim()
+      .toLowerCase();
   return collect(document, (table, at) =>
     FILE_KEYS.flatMap((key) => {
       const path = table[key];
-      return typeof path === "string" ? [{ key, path, place: dottedKey([...at, key]) }] : [];
+      return typeof path === "string"
+        ? [{ key, path, place: dottedKey([...at, key]), chain: chainOf(at) }]
+        : [];
     }),
   );
 }

@@ -11,10 +11,10 @@ export interface Project {
   version?: string;
 }
 
-/** For a config that has no folder around it. Its `run` paths are taken on trust. */
+/** For a config that has no folder around it. The paths of its code are taken on trust. */
 export const NO_PROJECT: Project = {
   read(key, path) {
-    if (key !== "run") throw new BadInput(`cannot read ${path}: this config has no folder`);
+    if (key === "abi") throw new BadInput(`cannot read ${path}: this config has no folder`);
   },
 };
 

@@ -1,9 +1,10 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { parse } from "smol-toml";
 import { afterEach, expect, test, vi } from "vitest";
 import { init } from "../../cli/init/init.ts";
-import { keeperAddress } from "../../cli/support/signer.ts";
 import { parseEnvFile } from "../../keeper/config/env-file.ts";
+import { keeperAddress } from "../../keeper/config/keeper-address.ts";
 import { loadConfig } from "../../keeper/config/load.ts";
 import { CONTRACT, MNEMONIC, OTHER_ACCOUNT } from "../config/samples.ts";
 import { folderWith, invoke } from "./invoke.ts";
@@ -32,11 +33,13 @@ test("writes a project with a new key, says whom to fund, and prints no secret",
   expect(read(dir, ".gitignore")).toContain(".dev.vars\n");
   expect(parseEnvFile(read(dir, ".dev.vars.example"))).toEqual({ KEEPER_MNEMONIC: "", ADMIN_TOKEN: "" });
   expect(JSON.parse(read(dir, "package.json")).dependencies).toEqual({ edgekeeper: `file:${resolve(".")}` });
-  expect(read(dir, "wrangler.toml")).toBe(
-    read("wrangler.toml")
-      .replace('"edgekeeper"', '"my-keeper"')
-      .replace("worker/src/index.ts", "src/index.js"),
-  );
+  const { alias: _alias, ...deployed } = parse(read("wrangler.toml"));
+  expect(parse(read(dir, "wrangler.toml"))).toEqual({
+    ...deployed,
+    name: "my-keeper",
+    main: "src/index.js",
+    build: expect.objectContaining({ command: "npx edgekeeper build" }),
+  });
 });
 
 test("starts someone leaving Chainlink with their upkeep, and keeps the node's token out of keeper.toml", async () => {

@@ -1,8 +1,16 @@
 import { env as variablesAtStartup } from "cloudflare:workers";
+import { tenantsByChain } from "../../durable-objects/directory/tenants.ts";
 import { type Env, NetworkObject } from "../../durable-objects/network-object.ts";
+import { platform } from "../../durable-objects/open.ts";
+import { bundledProject, EMPTY_BUNDLE } from "../../keeper/code/bundle.ts";
+import { compilePrograms } from "../../keeper/code/program.ts";
+import { CodeRunner } from "../../keeper/code/runner.ts";
 import { ConfigError } from "../../keeper/config/error.ts";
+import type { KeeperConfig } from "../../keeper/config/types.ts";
+import type { CodeAnswer, CodeRequest } from "../../keeper/core/ports/code.ts";
 import { createApp } from "./app.ts";
 import { configReader } from "./config-reader.ts";
+import { type JobObject } from "./job-objects.ts";
 import { workerLog } from "./log.ts";
 import { operate } from "./operate.ts";
 import type { Operation } from "./operation.ts";
@@ -10,7 +18,7 @@ import type { Operation } from "./operation.ts";
 export interface KeeperWorker {
   fetch(request: Request, env: Env, ctx: ExecutionContext): Response | Promise<Response>;
   scheduled(controller: ScheduledController, env: Env): Promise<void>;
-  /** For `edgekeeper run`, by RPC. No HTTP request reaches it. */
+  /** `edgekeeper run` calls this by RPC. No HTTP request reaches it. */
   operate(operation: Operation, env: Env): Promise<boolean>;
   /** The Durable Object class, to export under this name. */
   KeeperObject: new (
@@ -19,17 +27,24 @@ export interface KeeperWorker {
   ) => NetworkObject;
 }
 
-/**
- * The whole Worker, for the text of a `keeper.toml`.
- *
- *     const keeper = createKeeper(toml);
- *     export default keeper;
- *     export const { KeeperObject } = keeper;
- */
-export function createKeeper(tomlText: string): KeeperWorker {
-  const readConfig = configReader(tomlText);
-  // Startup may take a second of CPU, and a request on the Free plan only 10 ms.
-  readConfig({ ...variablesAtStartup });
+/** The whole Worker, for the text of a `keeper.toml` and the files that it names. */
+export function createKeeper(tomlText: string, bundle = EMPTY_BUNDLE): KeeperWorker {
+  const readConfig = configReader(tomlText, bundledProject(bundle));
+  // This work is done now because startup may take a second of CPU, and a request on the Free plan only 10 ms.
+  const configAtStartup = readConfig({ ...variablesAtStartup });
+  if (!(configAtStartup instanceof ConfigError)) tenantsByChain(configAtStartup);
+  const programs = compilePrograms(bundle.programs);
+  const runners = new WeakMap<KeeperConfig, CodeRunner>();
+
+  /** The job objects of an isolate share one runner, so that each need not check the nodes again. */
+  function runnerFor(variables: Env): CodeRunner {
+    const config = readConfig(variables);
+    if (config instanceof ConfigError) throw config;
+    const runner =
+      runners.get(config) ?? new CodeRunner(config, { programs, variables, clock: platform.clock });
+    runners.set(config, runner);
+    return runner;
+  }
 
   async function operateIfConfigured(operation: Operation, env: Env): Promise<boolean> {
     const config = readConfig(env);
@@ -46,10 +61,14 @@ export function createKeeper(tomlText: string): KeeperWorker {
       if (!(await operateIfConfigured({ kind: "cron" }, env)))
         throw new Error("The keeper is down: see /health");
     },
-    KeeperObject: class extends NetworkObject {
+    KeeperObject: class extends NetworkObject implements JobObject {
       constructor(ctx: DurableObjectState, env: Env) {
         const config = readConfig(env);
         super(ctx, env, config instanceof ConfigError ? undefined : config);
+      }
+
+      runCode(network: string, request: CodeRequest): Promise<CodeAnswer> {
+        return runnerFor(this.env).forNetwork(network)(request);
       }
     },
   };

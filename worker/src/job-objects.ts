@@ -1,0 +1,26 @@
+import { messageOf } from "../../keeper/core/errors.ts";
+import type { CodeAnswer, CodeRequest, RunCode } from "../../keeper/core/ports/code.ts";
+
+/** What the Durable Object class offers when it serves as a job's object. */
+export interface JobObject {
+  runCode(network: string, request: CodeRequest): Promise<CodeAnswer>;
+}
+
+/**
+ * Runs each job's code in a Durable Object of its own, which stores nothing. Cloudflare counts CPU time and requests
+ * for each call to an object, so the code spends none of what the network's object needs for sending.
+ */
+export function inJobObjects(
+  namespace: { getByName(name: string): unknown },
+  owner: DurableObjectId,
+  network: string,
+): RunCode {
+  return async (request) => {
+    try {
+      return await (namespace.getByName(`${owner}#${request.job}`) as JobObject).runCode(network, request);
+    } catch (error) {
+      // The runtime's own words, such as for a deploy, or for code that used up its CPU time or memory.
+      return { kind: "error", message: `the runtime stopped the code: ${messageOf(error)}`, output: [] };
+    }
+  };
+}
