@@ -11,7 +11,7 @@ import type { HistoryQuery, NumberedEntry, UnitOfWork } from "./ports/store.ts";
 import type { KeeperDeps } from "./state/deps.ts";
 import { PassContext } from "./state/pass-context.ts";
 import { PAUSED } from "./state/stall.ts";
-import { statusOf } from "./state/status.ts";
+import { type Status, statusOf } from "./state/status.ts";
 import { MINUTE_MS, SECOND_MS } from "./time.ts";
 import { keeperProblems } from "./views/health.ts";
 import { report } from "./views/report.ts";
@@ -31,6 +31,8 @@ export class Keeper {
   readonly #deps: KeeperDeps;
   readonly #code: CodeRunner;
   #view?: PassContext;
+  /** As last committed. It is kept so that asking when to wake decodes no stored state. */
+  #status?: Status;
   /** Set when a run or an answer from code has come since the last pass began. The stored wake time misses those. */
   #hasNews: boolean;
   #commandsWaiting = 0;
@@ -61,6 +63,7 @@ export class Keeper {
     } catch (error) {
       const event = error instanceof LeaseLost ? "lease_lost" : "pass_failed";
       log(event, { reason: redact(messageOf(error)) });
+      this.#status = undefined;
       if (error instanceof LeaseLost) return this.wakeAtMs();
       this.#restUntilMs = clock.nowMs() + LOOK_AGAIN_MS;
       return this.#restUntilMs;
@@ -171,7 +174,8 @@ export class Keeper {
 
   #dueAtMs(): number {
     const { store, clock, configId, settings } = this.#deps;
-    const status = statusOf(store.read());
+    this.#status ??= statusOf(store.read());
+    const status = this.#status;
     // No wake is ever planned past the next boundary, so one that is means that the clock has stepped back.
     const isCredible = status.wakeAtMs <= clock.nowMs() + settings.alignSeconds * SECOND_MS;
     const hasLostCode = status.awaitsCode && this.#code.isIdle;
@@ -231,8 +235,9 @@ export class Keeper {
     // A line is written once what it says is stored, so that a crash can neither undo it nor repeat it.
     const { log, release } = heldLog(this.#deps.log, clock);
     try {
-      const network = new PassContext({ ...this.#deps, log }, unit, this.#code.forPass(), () => {
+      const network: PassContext = new PassContext({ ...this.#deps, log }, unit, this.#code.forPass(), () => {
         this.#view = undefined;
+        this.#status = { ...network.status };
         release();
       });
       const result = await work(network);

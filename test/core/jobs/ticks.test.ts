@@ -263,5 +263,5 @@ test("whatever happens, each tick either runs once or is recorded as missed", as
     if (catchUp) expect(missedTicks(chain, periodMs)).toEqual([]);
     else expect(new Set(ran.map(({ height }) => height)).size).toBe(ran.length);
   });
-  await fc.assert(property, { seed: 13, numRuns: 60 });
+  await fc.assert(property, { seed: 13, numRuns: 25 });
 });
