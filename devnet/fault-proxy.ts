@@ -1,24 +1,9 @@
 import { Buffer } from "node:buffer";
 import { setTimeout as sleepMs } from "node:timers/promises";
+import type { Fault, SeenRequest } from "./faults.ts";
 import { ConnectionLost, type FetchHandler, type Listening, serveOnLoopback } from "./serve.ts";
 
 export * from "./faults.ts";
-
-export interface SeenRequest {
-  method: string;
-  path: string;
-  query: URLSearchParams;
-  headers: Headers;
-  body: Buffer<ArrayBuffer>;
-  /** Aborts when the client gives up. */
-  signal: AbortSignal;
-  /** The status the client got. Unset while it waits, and if it got none. */
-  status?: number;
-}
-
-/** Passes the request, or one with another body, to the later rules and then the node. */
-export type Forward = (body?: string | Uint8Array) => Promise<Response>;
-export type Fault = (request: SeenRequest, forward: Forward) => Response | Promise<Response>;
 
 export interface RuleOptions {
   /** A string or pattern is looked for in `"METHOD /path"`. Unset, every request matches. */

@@ -1,6 +1,22 @@
+import type { Buffer } from "node:buffer";
 import { IntDecoding, parseJSON, stringifyJSON } from "algosdk";
-import type { Fault, SeenRequest } from "./fault-proxy.ts";
 import { ConnectionLost } from "./serve.ts";
+
+export interface SeenRequest {
+  method: string;
+  path: string;
+  query: URLSearchParams;
+  headers: Headers;
+  body: Buffer<ArrayBuffer>;
+  /** Aborts when the client gives up. */
+  signal: AbortSignal;
+  /** The status the client got. Unset while it waits, and if it got none. */
+  status?: number;
+}
+
+/** Passes the request, or one with another body, to the later rules and then the node. */
+export type Forward = (body?: string | Uint8Array) => Promise<Response>;
+export type Fault = (request: SeenRequest, forward: Forward) => Response | Promise<Response>;
 
 // `drop`, `loseReply`, `hang` and `hold` serve for a whole request and for one JSON-RPC call alike.
 type Next<Reply> = () => Promise<Reply>;

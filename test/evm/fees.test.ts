@@ -1,11 +1,10 @@
-// How keepers misprice, overspend and run short in the field, against the real Worker.
+// How keepers misprice, overspend and run short in the field.
 import { encodeFunctionData, numberToHex, parseEther, parseGwei } from "viem";
 import { expect } from "vitest";
 import { onCall, rewriteResult, rpcResult } from "../../devnet/rpc-faults.ts";
-import { CONTRACTS, SEND, SUBJECT, transactionOf } from "./support/scene.ts";
-import { createStage, slots, swallow, until } from "./support/stage.ts";
+import { CONTRACTS, SEND, SUBJECT, slots, swallow, transactionOf } from "./support/scene.ts";
+import { scenario } from "./support/stage.ts";
 
-const { scenario, open } = createStage();
 const EAGER = 'bump_after = "1s"';
 const refusal = (message: string) => ({ error: { code: -32000, message } });
 
@@ -141,12 +140,11 @@ scenario(
     await net.client.setCode({ address: TREASURY, bytecode: CONTRACTS.Wallet.deployedBytecode });
     await net.client.setBalance({ address: net.address, value: parseEther("30") });
     const { amount } = await net.waitFor("sweep");
-    expect(await net.client.getBalance({ address: TREASURY })).toBe(BigInt(amount));
+    const [{ value }] = net.sends();
+    expect([await net.client.getBalance({ address: TREASURY }), amount]).toEqual([value, Number(value)]);
     const left = await net.client.getBalance({ address: net.address });
     expect(left).toBeGreaterThanOrEqual(parseEther("2"));
     expect(left).toBeLessThan(parseEther("2.001"));
-    await until(async () => JSON.stringify(await net.get("/history")).includes("swept"));
+    await net.until(() => net.keeper.history({ limit: 10 }).some(({ outcome }) => outcome === "swept"));
   },
 );
-
-await open();

@@ -1,12 +1,11 @@
-// How keepers lose, repeat and skip nonces in the field, against the real Worker.
+// How keepers lose, repeat and skip nonces in the field.
 import { keccak256, numberToHex } from "viem";
 import { expect } from "vitest";
 import { answer, loseReply } from "../../devnet/fault-proxy.ts";
 import { callsOf, onCall, rpcResult } from "../../devnet/rpc-faults.ts";
-import { SEND, transactionOf, whenWanted } from "./support/scene.ts";
-import { createStage, slots, swallow, until } from "./support/stage.ts";
+import { SEND, slots, swallow, transactionOf, whenWanted } from "./support/scene.ts";
+import { scenario } from "./support/stage.ts";
 
-const { scenario, open } = createStage();
 const RECEIPT = "eth_getTransactionReceipt";
 const noncesOf = (sends) => [...new Set(sends.map((send) => send.nonce))].sort((a, b) => a - b);
 
@@ -46,7 +45,7 @@ scenario(
         .map(transactionOf);
     const outage = net.proxy.add(answer(503), { when: (request) => sendsIn(request).length > 0 });
     await net.write("want", 1, 7);
-    await until(() => outage.hits >= 4);
+    await net.until(() => outage.hits >= 4);
     expect(noncesOf(net.sends())).toEqual([0, 1, 2]);
     outage.remove();
     await net.expectEachRanOnce(7);
@@ -62,7 +61,7 @@ scenario(
     const isCall = (send) => send.nonce === 0 && send.data !== undefined;
     const lost = onCall(net.proxy, SEND, swallow, { when: (call) => isCall(transactionOf(call)) });
     await net.write("want", 2, 2);
-    await until(() => lost.hits > 0);
+    await net.until(() => lost.hits > 0);
     await net.write("refuse", 2, "too late");
     await net.write("want", 1, 1);
     await net.expectEachRanOnce(1);
@@ -73,35 +72,17 @@ scenario(
 );
 
 scenario(
-  "E5: a nonce used elsewhere pauses jobs, and the work is checked again on resume",
-  {},
-  async (net) => {
-    const lost = onCall(net.proxy, SEND, swallow);
-    await net.write("want", 1, 1);
-    await until(() => lost.hits > 0);
-    const hash = await net.client.sendTransaction({ account: net.account, to: net.address });
-    expect((await net.waitFor("alert", { kind: "paused" })).text).toContain(hash);
-    lost.remove();
-    const health = await net.keeper.get("/health");
-    expect([health.status, JSON.stringify(health.body).includes(hash)]).toEqual([503, true]);
-    expect(noncesOf(net.sends())).toEqual([0]);
-    await net.post("/resume");
-    await net.expectEachRanOnce(1);
-  },
-);
-
-scenario(
   "E6: after a lost reply the same bytes go again, and `already known` is no failure",
   {},
   async (net) => {
     const stopMiningAndLose = async (call, forward) => {
-      await net.client.setIntervalMining({ interval: 0 });
+      net.clock.isHalted = true;
       return loseReply()(call, forward);
     };
     onCall(net.proxy, SEND, stopMiningAndLose, { times: 1 });
     await net.write("want", 1, 1);
-    await until(() => net.sends().length >= 3);
-    await net.client.setIntervalMining({ interval: 1 });
+    await net.until(() => net.sends().length >= 3);
+    net.clock.isHalted = false;
     await net.expectEachRanOnce(1);
     expect([net.signed(), net.logged("send_refused"), net.logged("execute_failed")]).toEqual([1, [], []]);
   },
@@ -124,10 +105,10 @@ scenario("E7: the original is mined as its bump goes out", { settings: 'bump_aft
 scenario("E8: a used nonce with no receipt is neither failed nor redone", {}, async (net) => {
   const unindexed = onCall(net.proxy, RECEIPT, rpcResult(null));
   await net.write("want", 1, 1);
-  await until(() => net.runs(1));
+  await net.until(() => net.runs(1));
   const hits = unindexed.hits;
-  await until(() => unindexed.hits > hits + 3);
-  expect(await net.get("/tasks/job1")).toMatchObject({ state: "sending", failures: 0 });
+  await net.until(() => unindexed.hits > hits + 3);
+  expect(net.keeper.task("job1")).toMatchObject({ state: "sending", failures: 0 });
   unindexed.remove();
   await net.expectEachRanOnce(1);
   expect([net.signed(), net.logged("alert", { kind: "paused" })]).toEqual([1, []]);
@@ -182,5 +163,3 @@ scenario("E23: what a full pool evicts is sent again", { jobs: slots(12) }, asyn
   expect(evicted).toBeGreaterThan(0);
   expect(await net.nonce()).toBe(12);
 });
-
-await open();

@@ -6,8 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { answer, drop, loseReply } from "../../devnet/fault-proxy.ts";
 import { onCall, rewriteResult, rpcError, rpcResult } from "../../devnet/rpc-faults.ts";
 import { openKeeper } from "../support/harness.ts";
-import { networkToml, SEND, SUBJECT, startScene } from "./support/scene.ts";
-import { slots, swallow } from "./support/stage.ts";
+import { networkToml, SEND, SUBJECT, slots, startScene, swallow } from "./support/scene.ts";
 
 const [FIRST, LAST = FIRST] = (process.env.STORM_SEEDS ?? "1-3").split("-").map(Number);
 const SEEDS = Array.from({ length: LAST - FIRST + 1 }, (_, index) => FIRST + index);

@@ -1,4 +1,12 @@
-import { createTestClient, http, numberToHex, parseTransaction, publicActions, walletActions } from "viem";
+import {
+  createTestClient,
+  http,
+  keccak256,
+  numberToHex,
+  parseTransaction,
+  publicActions,
+  walletActions,
+} from "viem";
 import { generatePrivateKey, privateKeyToAccount } from "viem/accounts";
 import { foundry } from "viem/chains";
 import { type AnvilOptions, startAnvil } from "../../../devnet/anvil.ts";
@@ -77,3 +85,13 @@ export function whenWanted(slot: number, { call = "work(uint256)", more = "" } =
   return `every = "1s"\nto = "${SUBJECT}"\ncall = "${call}"\nargs = [${slot}]
     when = { call = "wanted(uint256)", args = [${slot}] }\n${more}`;
 }
+
+/** Jobs `job1` to `jobN`, each for the slot of its number. */
+export function slots(count: number, options = {}) {
+  return Object.fromEntries(
+    Array.from({ length: count }, (_, index) => [`job${index + 1}`, whenWanted(index + 1, options)]),
+  );
+}
+
+/** Answers a send as if the node had taken it. */
+export const swallow = (call) => ({ result: keccak256(call.params[0]) });

@@ -1,78 +1,55 @@
-import { keccak256 } from "viem";
-import { afterAll, expect, test, vi } from "vitest";
-import { startKeeper } from "../../support/keeper.ts";
-import { networkToml, startScene, whenWanted } from "./scene.ts";
-
-/** Answers a send as if the node had taken it. */
-export const swallow = (call) => ({ result: keccak256(call.params[0]) });
-
-export const until = (holds) => vi.waitUntil(holds, { timeout: 60_000, interval: 150 });
-
-/** Jobs `job1` to `jobN`, each for the slot of its number. */
-export function slots(count: number, options = {}) {
-  return Object.fromEntries(
-    Array.from({ length: count }, (_, index) => [`job${index + 1}`, whenWanted(index + 1, options)]),
-  );
-}
+import { numberToHex } from "viem";
+import { expect, onTestFinished, test } from "vitest";
+import { openKeeper } from "../../support/harness.ts";
+import { miningClock } from "./mining-clock.ts";
+import { CONTRACTS, networkToml, SUBJECT, slots, startScene } from "./scene.ts";
 
 /**
- * Scenarios that share one Worker in workerd and run side by side. Each has a network, a key, an anvil and
- * a fault proxy of its own. Declare them with `scenario`, then await `open`.
+ * A test of the whole keeper, with an anvil and a fault proxy of its own, on a clock that mines a block each
+ * second. The keeper runs only while the test waits in `until`, `waitFor` or `expectEachRanOnce`.
  */
-export function createStage() {
-  const plans = [];
-  const scenario = (title: string, plan, run) =>
-    void plans.push({ title, ...plan, run, name: `net${plans.length}` });
-
-  async function open() {
-    vi.setConfig({ maxConcurrency: plans.length });
-    const scenes = await Promise.all(plans.map(() => startScene({ blockTimeSeconds: 1 })));
-    const variables = {};
-    const tables = plans.map(({ name, settings = "", jobs = slots(1), secretQuery }, index) => {
-      const { key, proxy } = scenes[index];
-      variables[`KEY_${name}`] = key;
-      variables[`RPC_${name}`] = `${proxy.url}/${secretQuery ?? ""}`;
-      const confirmations = settings.includes("confirmations") ? "" : "confirmations = 1\n";
-      return networkToml(name, { rpc: [`\${RPC_${name}}`], settings: confirmations + settings, jobs });
-    });
-    const keeper = await startKeeper({ toml: tables.join("\n"), variables });
-    afterAll(async () => {
-      await keeper.stop();
-      await Promise.all(scenes.map((scene) => scene.stop()));
-    });
-
-    for (const [index, { title, name, run }] of plans.entries()) {
-      test.concurrent(title, async () => {
-        await run(viewOf(keeper, name, scenes[index]));
-        await keeper.post(`/networks/${name}/pause`);
-      });
-    }
-  }
-
-  return { scenario, open };
+export function scenario(title: string, { settings = "", jobs = slots(1) }, run) {
+  test(title, async () => {
+    const scene = await startScene({ manualMining: true });
+    onTestFinished(scene.stop);
+    const clock = await miningClock(scene.anvil, { blockMs: 1_000 });
+    await clock.nextBlock();
+    const confirmations = settings.includes("confirmations") ? "" : "confirmations = 1\n";
+    const toml = networkToml("net", { rpc: [scene.proxy.url], settings: confirmations + settings, jobs });
+    const host = openKeeper({ toml, variables: { KEY_net: scene.key }, clock, fetch: scene.proxy.fetch });
+    await host.keeper.tick();
+    await run(viewOf(scene, host, clock));
+  });
 }
 
-/** The scene, and the keeper as far as it concerns that scene's network. */
-function viewOf(keeper, network: string, scene) {
-  const logged = (event: string, match = {}) => keeper.logged(event, { network, ...match });
-  const waitFor = (event: string, match = {}, count = 1) =>
-    keeper.waitFor(event, { network, ...match }, { count });
+function viewOf(scene, { keeper, events, runUntil }, clock) {
+  const { client } = scene;
+  const until = (holds) => runUntil(holds, { withinMs: 150_000, pollMs: 1_000 });
+  const logged = (event: string, match = {}) =>
+    events(event).filter((line) => Object.entries(match).every(([field, value]) => line[field] === value));
+  const waitFor = (event: string, match = {}, count = 1) => until(() => logged(event, match)[count - 1]);
   return {
     ...scene,
     keeper,
-    network,
+    clock,
+    until,
     logged,
     waitFor,
-    get: async (path: string) => (await keeper.get(`/networks/${network}${path}`)).body,
-    post: (path: string) => keeper.post(`/networks/${network}${path}`),
+    async write(functionName: string, ...args) {
+      const subject = { address: SUBJECT, abi: CONTRACTS.Subject.abi };
+      await client.writeContract({ ...subject, functionName, args, gas: 10_000_000n });
+      await clock.nextBlock();
+    },
+    async setBaseFee(wei: bigint) {
+      await client.request({ method: "anvil_setNextBlockBaseFeePerGas", params: [numberToHex(wei)] });
+      await clock.nextBlock();
+    },
     /** How many different transactions have been signed. */
     signed: () => new Set(scene.sends().map((send) => send.raw)).size,
     /** Waits for this many executions, and then finds that each of the first slots has run exactly once. */
     async expectEachRanOnce(count: number) {
       await waitFor("executed", {}, count);
-      await until(
-        async () => (await keeper.get(`/networks/${network}/tasks?state=sending`)).body.total === 0,
-      );
+      await until(() => keeper.tasks({ state: "sending", offset: 0, limit: 1 }).total === 0);
       const runs = await Promise.all(Array.from({ length: count }, (_, index) => scene.runs(index + 1)));
       expect(runs).toEqual(Array(count).fill(1));
       expect(logged("executed")).toHaveLength(count);

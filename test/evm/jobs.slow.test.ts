@@ -6,7 +6,7 @@ import { answer, hold, startFaultProxy } from "../../devnet/fault-proxy.ts";
 import { onCall } from "../../devnet/rpc-faults.ts";
 import { startKeeper } from "../support/keeper.ts";
 import { networkToml, SEND, SUBJECT, startScene, whenWanted } from "./support/scene.ts";
-import { until } from "./support/stage.ts";
+import { until } from "./support/worker-stage.ts";
 
 const scene = await startScene({ blockTimeSeconds: 1 });
 const { client, proxy } = scene;
