@@ -31,6 +31,7 @@ export async function algorandSide(chain: AlgorandDevnet): Promise<Side> {
 
   return {
     url: chain.url,
+    callsPerSecond: 8,
     isSend: ({ method, path }) => method === "POST" && path === "/v2/transactions",
     variables: { KEEPER_MNEMONIC: keeper.mnemonic, ALGOD_TOKEN: chain.token },
     network: (urls) => ({

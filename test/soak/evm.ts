@@ -1,34 +1,35 @@
-import { parseEther, parseEventLogs, toHex } from "viem";
-import { privateKeyToAddress } from "viem/accounts";
+import { parseEther, parseEventLogs } from "viem";
+import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
 import { demoCounterAbi } from "../../contracts/evm/artifacts/demo-counter-abi.ts";
 import { registryAbi } from "../../contracts/evm/artifacts/registry-abi.ts";
 import type { Anvil } from "../../devnet/anvil.ts";
-import { deployCounter, deployDemoRegistry, walletOn } from "../../devnet/evm-registry.ts";
+import { deployCounter, deployDemoRegistry, mined, walletOn } from "../../devnet/evm-registry.ts";
 import { referenceTo } from "../../keeper/config/variables.ts";
 import { JOB_PERIODS_MS, type Side } from "./side.ts";
 
 const HARVEST_SECONDS = 25n;
 
 /** Three jobs, one of them conditional, a cron task and a predicate task in a registry, and a sweep. */
-export async function evmSide(anvil: Anvil): Promise<Side> {
-  const [key, ownerKey, treasuryKey] = anvil.keys;
+export async function evmSide(node: Anvil): Promise<Side> {
+  const key = generatePrivateKey();
+  const [ownerKey, treasuryKey] = node.keys;
   const address = privateKeyToAddress(key);
-  const owner = walletOn(anvil, ownerKey);
+  const owner = walletOn(node, ownerKey);
   const counters = {};
   for (const job of ["backlog", "steady", "guarded"])
     counters[job] = await deployCounter(owner, HARVEST_SECONDS);
   const { registry, cronTask, predicateTask } = await deployDemoRegistry(owner, HARVEST_SECONDS);
-  await owner.request({ method: "anvil_setBalance", params: [address, toHex(parseEther("15"))] });
-  await owner.request({ method: "evm_setIntervalMining", params: [1] });
+  await mined(owner, owner.sendTransaction({ to: address, value: parseEther("15") }));
   const treasury = privateKeyToAddress(treasuryKey);
 
   return {
-    url: anvil.url,
+    url: node.url,
+    callsPerSecond: 15,
     isSend: ({ body }) => body.includes("eth_sendRawTransaction"),
     variables: { EVM_PRIVATE_KEY: key },
     network: (rpc) => ({
       chain: "evm",
-      chain_id: anvil.chainId,
+      chain_id: node.chainId,
       rpc,
       key: referenceTo("EVM_PRIVATE_KEY"),
       registry,

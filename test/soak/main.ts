@@ -7,6 +7,8 @@ import { asJson } from "../../cli/local/log-lines.ts";
 import { connectAlgorand, startAlgorandStandIn } from "../../devnet/algorand.ts";
 import { startAnvil } from "../../devnet/anvil.ts";
 import { startFaultProxy } from "../../devnet/fault-proxy.ts";
+import { startGeth } from "../../devnet/geth.ts";
+import { meter } from "../../devnet/profiles/metered.ts";
 import { messageOf } from "../../keeper/core/errors.ts";
 import { MINUTE_MS, startOfPeriodMs } from "../../keeper/core/time.ts";
 import { Random } from "../simulation/random.ts";
@@ -56,19 +58,28 @@ function readOptions() {
 async function soak({ rounds, seed, standIn, log }, cleanup: AsyncDisposableStack) {
   const own = (running) => cleanup.adopt(running, () => running.stop());
   const algod = own(standIn ? await startAlgorandStandIn() : connectAlgorand(process.env));
-  console.log(`Soak with seed ${seed}, on anvil and ${standIn ? "a stand-in for algod" : "a real algod"}.`);
-  const sides = { algorand: await algorandSide(algod), evm: await evmSide(own(await startAnvil())) };
+  console.log(
+    `Soak with seed ${seed}, on ${standIn ? "anvil and a stand-in for algod" : "geth and a real algod"}.`,
+  );
+  const evmNode = own(await (standIn ? startAnvil : startGeth)({ blockTimeSeconds: 1 }));
+  const [algorand, evm] = await Promise.all([algorandSide(algod), evmSide(evmNode)]);
   const links = [];
-  for (const [name, side] of Object.entries(sides)) {
+  for (const [name, side] of Object.entries({ algorand, evm })) {
     const proxies = [own(await startFaultProxy(side.url)), own(await startFaultProxy(side.url))];
-    links.push({ name, side, proxies, requests: { quiet: 0, flooded: 0 } });
+    // The two providers refuse in different ways: only the second says how long to wait.
+    const { callsPerSecond } = side;
+    const meters = [
+      meter(proxies[0], { callsPerSecond }),
+      meter(proxies[1], { callsPerSecond, bare: true, retryAfterSeconds: 1 }),
+    ];
+    links.push({ name, side, proxies, meters, requests: { quiet: 0, flooded: 0 } });
   }
   const networks = links.map(({ name, side, proxies }) => [
     name,
     side.network(proxies.map(({ url }) => url)),
   ]);
   const variables = Object.assign({}, ...links.map(({ side }) => side.variables));
-  // Free's rations are a day's, and a predicate on one-second blocks would use them up.
+  // A predicate that is checked in every one-second block would use up the Free plan's daily quota.
   const toml = stringify({ plan: "paid", networks: Object.fromEntries(networks) });
 
   // Bundling is slow, so it is done before the clock matters.
@@ -101,6 +112,12 @@ async function soak({ rounds, seed, standIn, log }, cleanup: AsyncDisposableStac
   const checks = [];
   for (const { name, side, requests } of links)
     checks.push(...judgeChain(name, await side.audit(), requests, run));
+  for (const { name, side, meters } of links) {
+    const [served, refused] = ["served", "refused"].map((count) => meters[0][count] + meters[1][count]);
+    console.log(
+      `${name}: at ${side.callsPerSecond} calls a second, ${served} were served and ${refused} refused.`,
+    );
+  }
   if (log) writeFileSync(log, keeper.events.map((event) => `${asJson(event)}\n`).join(""));
   const answers = [...stage.statuses].map(([status, count]) => `${count} × ${status}`).join(", ");
   return [

@@ -6,11 +6,13 @@ export const JOB_PERIODS_MS = { backlog: 20_000, steady: 30_000 };
 /** One chain of the soak, with its contracts deployed. */
 export interface Side {
   url: string;
+  /** The limit of each metered provider in front of the node. The keeper's bursts go over it. */
+  callsPerSecond: number;
   isSend(request: SeenRequest): boolean;
   variables: Record<string, string>;
-  /** Its table in keeper.toml, given the nodes to use. */
+  /** The network's table in keeper.toml, given the nodes to use. */
   network(urls: string[]): object;
-  /** From the chain's blocks alone. Times are the blocks' own. */
+  /** Reads what happened from the chain's blocks alone, with the blocks' own timestamps. */
   audit(): Promise<{
     runs: Record<keyof typeof JOB_PERIODS_MS, number[]>;
     registryRuns: { dueMs: number; lateMs: number }[];
