@@ -7,6 +7,9 @@ import type { Streak } from "../chains/algorand/registry/streaks.ts";
 import type { TrackingState } from "../chains/algorand/sender/tracker.ts";
 import type { EventCursor } from "../chains/algorand/types.ts";
 import type { NodeHealth } from "../chains/endpoints.ts";
+import type { StoredLogCursor } from "../chains/evm/events/cursor.ts";
+import type { StoredLooks } from "../chains/evm/events/feed.ts";
+import type { LearntRange } from "../chains/evm/events/log-reader.ts";
 import type { StoredHead } from "../chains/evm/heads.ts";
 import type { LearntLimits } from "../chains/evm/node/limits.ts";
 import type { RegistryState } from "../chains/evm/registry/table.ts";
@@ -43,6 +46,10 @@ declare module "../core/ports/state.ts" {
     "evm tracking": LastLook;
     /** Scoped to a registry. */
     "evm registry": RegistryState;
+    "evm log looks": StoredLooks;
+    "evm log range": LearntRange;
+    /** Scoped to a job. */
+    "evm log cursor": StoredLogCursor;
 
     "algorand rounds": StoredRounds;
     /** By the flight's id. */

@@ -1,94 +1,133 @@
+import type { Abi } from "viem";
 import { z } from "zod";
-import { MAX_UINT64 } from "../../core/bigints.ts";
 import type { Coin } from "../../core/settings.ts";
-import { amount, attempt, bigInteger, field, refuse, table, textField } from "../fields.ts";
-import { args, readTiming, revertIsFalse, triggerKeys } from "../job.ts";
-import type { EvmAction } from "../types.ts";
-import { callOf, parseFunction } from "./call.ts";
-import { readEvmAddress, readHex } from "./values.ts";
+import { codeKeys, readCode } from "../code.ts";
+import { amount, table } from "../fields.ts";
+import { readTiming, triggerKeys } from "../job.ts";
+import { abiFile } from "./abi.ts";
+import { callKeys, readCallAction } from "./actions/call.ts";
+import { callsKeys, readCallsAction } from "./actions/calls.ts";
+import { allowKeys, readCodeAction } from "./actions/code.ts";
+import { readResolverAction, resolverKeys } from "./actions/resolver.ts";
+import { readTransferAction, transferKeys } from "./actions/transfer.ts";
+import { readUpkeepAction, upkeepKeys } from "./actions/upkeep.ts";
+import { eventTable, readLogTrigger } from "./event.ts";
+import type { InputSource } from "./input-fields.ts";
+import { JobReader } from "./job-reader.ts";
+import { gasLimit } from "./keys.ts";
+import type { EvmAction, EvmJob } from "./types.ts";
+import { whenTable } from "./when.ts";
 
-/** What the plainest transaction uses. */
-const MIN_GAS = 21_000n;
-
-export const evmAddress = field("string", readEvmAddress);
-const contractFunction = textField(parseFunction);
-
-const condition = table({
-  call: contractFunction.describe('A function that returns a bool, such as "ready()".'),
-  to: evmAddress.describe("By default the job's own target.").optional(),
-  args,
-  from: evmAddress.describe("Whom the check sees as its caller. By default the keeper.").optional(),
-  revert_is_false: revertIsFalse,
-});
-
-const resolver = table({
-  call: contractFunction.describe('A function that returns (bool, bytes), such as "checker()".'),
-  to: evmAddress.describe("By default the job's own target.").optional(),
-  args,
-});
+export { evmAddress } from "./keys.ts";
 
 function jobTable(coin: Coin) {
   return table({
-    ...triggerKeys(z.never()),
-    to: evmAddress.describe("The contract to call.").optional(),
-    call: contractFunction.describe('The function, such as "harvest(uint256)".').optional(),
-    args: args.unwrap().optional(),
-    when: condition.describe("Send only while this is true.").optional(),
-    upkeep: evmAddress.describe("A Chainlink Automation contract, in place of `to` and `call`.").optional(),
-    check_data: field("string", readHex).describe("The bytes for `checkUpkeep`.").optional(),
-    resolver: resolver.describe("A Gelato resolver, which supplies the arguments of `call`.").optional(),
+    ...triggerKeys(eventTable),
+    ...callKeys,
+    when: whenTable.describe("Send only while this is true.").optional(),
+    ...upkeepKeys,
+    ...resolverKeys,
+    ...callsKeys(coin),
+    ...transferKeys,
+    ...codeKeys,
+    ...allowKeys(coin),
     value: amount(coin).describe("What each call carries.").optional(),
-    gas_limit: bigInteger(MIN_GAS, MAX_UINT64)
-      .describe("In place of the limit that simulation finds.")
-      .optional(),
+    gas_limit: gasLimit.optional(),
+    abi: abiFile.optional(),
   });
 }
 
-type Written = z.output<ReturnType<typeof jobTable>>;
+type WrittenJob = z.output<ReturnType<typeof jobTable>>;
+type Key = keyof WrittenJob;
 
-export function evmJob(coin: Coin) {
-  return jobTable(coin).transform((job, context) => ({
-    ...readTiming(job, Boolean(job.when ?? job.upkeep ?? job.resolver), context),
-    action: readAction(job, context),
-    value: job.value ?? 0n,
-    gasLimit: job.gas_limit,
-  }));
+interface ActionSchema {
+  /** Any one of these keys chooses the action. */
+  chosenBy: Key[];
+  alsoTakes: Key[];
+  /** Why the action has no use for another action's keys. */
+  because: string;
+  read(job: WrittenJob, reader: JobReader): EvmAction;
 }
 
-function readAction(job: Written, context: z.RefinementCtx): EvmAction {
-  const forbid = (keys: (keyof Written)[], reason: string) => {
-    for (const key of keys.filter((each) => job[each] !== undefined))
-      refuse(context, [key], `${reason}. Remove ${key}`);
-  };
-  if (job.upkeep) {
-    forbid(["to", "call", "args", "when", "resolver"], "an upkeep brings its own check and call");
-    return { kind: "upkeep", to: job.upkeep, checkData: job.check_data ?? "0x" };
-  }
+const PLAIN_CALL: ActionSchema = {
+  chosenBy: ["to", "call", "data"],
+  alsoTakes: ["args", "when", "value"],
+  because: "the job makes one call",
+  read: readCallAction,
+};
 
-  forbid(["check_data"], "only a job with `upkeep` takes it");
-  const { to, call, when, resolver } = job;
-  if (!to)
-    return refuse(
-      context,
-      ["to"],
-      'missing. Add the contract to call, as in to = "0x…", or a Chainlink upkeep = "0x…"',
-    );
-  if (!call) return refuse(context, ["call"], 'missing. Add the function, as in call = "harvest(uint256)"');
+/** A job has the first of these that one of its keys chooses. */
+const ACTIONS: ActionSchema[] = [
+  {
+    chosenBy: ["run", "web3_function"],
+    alsoTakes: ["allow"],
+    because: "the job's code decides whether to call, and what",
+    read: readCodeAction,
+  },
+  {
+    chosenBy: ["upkeep"],
+    alsoTakes: ["check_data", "value"],
+    because: "an upkeep brings its own check and call",
+    read: readUpkeepAction,
+  },
+  {
+    chosenBy: ["resolver"],
+    alsoTakes: ["to", "call", "value"],
+    because: "a resolver supplies the condition and the arguments",
+    read: readResolverAction,
+  },
+  {
+    chosenBy: ["calls"],
+    alsoTakes: ["when"],
+    because: "each item of `calls` has its own",
+    read: readCallsAction,
+  },
+  {
+    chosenBy: ["transfer"],
+    alsoTakes: ["when"],
+    because: "`transfer` has its own recipient and amount",
+    read: readTransferAction,
+  },
+  PLAIN_CALL,
+];
 
-  if (resolver) {
-    forbid(["args", "when"], "a resolver supplies the condition and the arguments");
-    const check = attempt(context, ["resolver", "args"], () =>
-      callOf(resolver.to ?? to, resolver.call, resolver.args),
-    );
-    return { kind: "resolver", to, signature: call.signature, selector: call.selector, resolver: check };
+const ACTION_KEYS = [...new Set(ACTIONS.flatMap(keysOf))];
+
+export function evmJob(coin: Coin) {
+  return jobTable(coin).transform((job, context): Omit<EvmJob, "name"> => {
+    const code = readCode(job, context);
+    const isConditional = Boolean(job.when ?? job.upkeep ?? job.resolver ?? code ?? job.skip_on_revert);
+    const { event: writtenEvent, ...timing } = readTiming(job, isConditional, context);
+    const source: InputSource = { triggerKind: timing.trigger?.kind };
+    const abis = new Set<Abi>();
+    const reader = new JobReader({ context, coin, source, abis }, job.abi);
+    source.event = writtenEvent && readLogTrigger(writtenEvent, reader);
+    // Without its event, each of the job's fields would be reported as a problem too.
+    if (writtenEvent && !source.event) return z.NEVER;
+
+    const action = readAction(job, reader);
+    const errors = [...abis].flat().filter(({ type }) => type === "error");
+    return {
+      ...timing,
+      code,
+      event: source.event,
+      action,
+      value: job.value ?? 0n,
+      gasLimit: job.gas_limit,
+      errors: errors.length > 0 ? errors : undefined,
+    };
+  });
+}
+
+function readAction(job: WrittenJob, reader: JobReader): EvmAction {
+  const action = ACTIONS.find(({ chosenBy }) => chosenBy.some((key) => key in job)) ?? PLAIN_CALL;
+  for (const key of ACTION_KEYS.filter((each) => !keysOf(action).includes(each))) {
+    const owner = action === PLAIN_CALL && ACTIONS.find(({ alsoTakes }) => alsoTakes.includes(key));
+    reader.forbid(job, [key], owner ? `only a job with \`${owner.chosenBy[0]}\` takes it` : action.because);
   }
-  return {
-    kind: "call",
-    call: attempt(context, ["args"], () => callOf(to, call, job.args ?? [])),
-    when: when && {
-      ...attempt(context, ["when", "args"], () => callOf(when.to ?? to, when.call, when.args)),
-      from: when.from,
-      revertIsFalse: when.revert_is_false ?? false,
-    },
-  };
+  return action.read(job, reader);
+}
+
+function keysOf({ chosenBy, alsoTakes }: ActionSchema): Key[] {
+  return [...chosenBy, ...alsoTakes];
 }

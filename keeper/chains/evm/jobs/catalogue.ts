@@ -1,36 +1,53 @@
 import { type Address, stringify } from "viem";
-import type { EvmAction, EvmJob } from "../../../config/types.ts";
+import type { EvmJob } from "../../../config/types.ts";
 import type { JobDescription } from "../../../core/ports/jobs.ts";
 import { fingerprint } from "../../fingerprint.ts";
-import type { Check } from "../simulation/checks.ts";
-import { checkOf } from "./conditions.ts";
+import type { Action } from "./action.ts";
+import { callAction } from "./actions/call.ts";
+import { callsAction } from "./actions/calls.ts";
+import { codeAction } from "./actions/code.ts";
+import { resolverAction } from "./actions/resolver.ts";
+import { transferAction } from "./actions/transfer.ts";
+import { upkeepAction } from "./actions/upkeep.ts";
 
-export interface ListedJob extends EvmJob {
+export interface ListedJob {
+  settings: EvmJob;
+  action: Action;
   description: JobDescription;
-  check?: Check;
 }
 
-/** What the config alone says of each job. It is worked out once, since there can be thousands in every pass. */
+/** Works out once what the config says of each job, because a pass may have thousands of jobs. */
 export function catalogue(jobs: EvmJob[], keeper: Address): Map<string, ListedJob> {
   return new Map(
-    jobs.map((job) => {
-      const { action, value, gasLimit } = job;
+    jobs.map((settings) => {
+      const action = actionOf(settings, keeper);
+      const { target, call, condition } = action;
       const description = {
-        ...inWords(action),
-        fingerprint: fingerprint(stringify([action, value, gasLimit])),
+        target,
+        call,
+        condition: condition?.signature,
+        checksEachRun: typeof condition?.check === "function",
+        fingerprint: fingerprint(stringify([settings.action, settings.value, settings.gasLimit])),
       };
-      return [job.name, { ...job, description, check: checkOf(action, keeper) }];
+      return [settings.name, { settings, action, description }];
     }),
   );
 }
 
-function inWords(action: EvmAction): Omit<JobDescription, "fingerprint"> {
+function actionOf({ action, value, event, code }: EvmJob, keeper: Address): Action {
+  const context = { keeper, value, isOnEvent: event !== undefined };
   switch (action.kind) {
     case "call":
-      return { target: action.call.to, call: action.call.signature, condition: action.when?.signature };
+      return callAction(action, context);
+    case "calls":
+      return callsAction(action, context);
+    case "transfer":
+      return transferAction(action, context);
     case "upkeep":
-      return { target: action.to, call: "performUpkeep(bytes)", condition: "checkUpkeep(bytes)" };
+      return upkeepAction(action, context);
     case "resolver":
-      return { target: action.to, call: action.signature, condition: action.resolver.signature };
+      return resolverAction(action, context);
+    case "code":
+      return codeAction(action, code?.path ?? "");
   }
 }
