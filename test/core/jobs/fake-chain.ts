@@ -34,12 +34,14 @@ export class FakeChain {
   revertsWhenMined = (_call) => undefined;
   isHeldBack = (_call) => undefined;
   runCode = undefined;
+  /** Runs whenever the head is read. */
+  onHead = (_context) => {};
   /** What has been mined: `{ job, key, call, height, timeMs, reverted }`. */
   mined = [];
   /** Events that the feed has yet to report. */
   events = [];
   logs = [];
-  readonly sql = nodeSqlite();
+  readonly sql;
   keeper: Keeper;
   #head = { height: 100, timeMs: START_MS - 1_000 };
   #slotMs = START_MS - 1_000;
@@ -49,7 +51,8 @@ export class FakeChain {
   #settings;
   #serial = 0;
 
-  constructor(jobs, settings = {}) {
+  constructor(jobs, settings = {}, sql = nodeSqlite()) {
+    this.sql = sql;
     this.restart(jobs, settings);
   }
 
@@ -146,6 +149,7 @@ export class FakeChain {
   #open(context) {
     const seen = context.state("fake head", () => ({}));
     const head = async () => {
+      await this.onHead(context);
       if (this.isDown) throw new NodeFault("node 1: HTTP 503");
       return Object.assign(seen, this.#head, { seenAtMs: this.nowMs });
     };

@@ -1,0 +1,39 @@
+import { expect, test } from "vitest";
+import { LEASE_MS } from "../../keeper/core/budget.ts";
+import { every, FakeChain } from "./jobs/fake-chain.ts";
+
+test("a pass whose nodes all hang stops at its deadline, and still stores what it learnt", async () => {
+  const chain = new FakeChain({ job: every(10) });
+  await chain.run(5);
+  const startMs = chain.nowMs;
+  chain.onHead = async ({ fetch }) => {
+    for (;;) {
+      await fetch("http://127.0.0.1:1");
+      chain.pass(8_000);
+    }
+  };
+  await chain.run(5);
+  expect(chain.nowMs - startMs).toBeLessThan(LEASE_MS);
+  expect(chain.logs.map(({ event }) => event)).not.toContain("lease_lost");
+  expect(chain.keeper.report().today.nodeRequests).toBe(8);
+});
+
+test("work that never fits the request budget reaches the report with that cause", async () => {
+  const chain = new FakeChain({ job: every(10) });
+  await chain.run(5);
+  chain.onHead = async ({ fetch }) => {
+    for (;;) await fetch("http://127.0.0.1:1");
+  };
+  await chain.run(120);
+  expect(chain.keeper.report().causes).toMatchObject([{ fix: expect.stringContaining("request_budget") }]);
+});
+
+test("a bug of the keeper's own is not reported as a node's fault", async () => {
+  const chain = new FakeChain({ job: every(10) });
+  await chain.run(5);
+  chain.onHead = () => undefined.field;
+  await expect(chain.run(120)).rejects.toThrow("TypeError");
+  expect(chain.keeper.report().causes).toMatchObject([
+    { text: expect.stringContaining("The keeper itself") },
+  ]);
+});
