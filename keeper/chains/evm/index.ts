@@ -4,6 +4,7 @@ import type { EvmConfig } from "../../config/types.ts";
 import type { Chain, OpenChain } from "../../core/ports/chain.ts";
 import type { ChainContext } from "../../core/ports/context.ts";
 import { evmClock } from "./clock.ts";
+import { openLogFeed } from "./events/feed.ts";
 import { Heads } from "./heads.ts";
 import { EvmActions } from "./jobs/actions.ts";
 import { catalogue } from "./jobs/catalogue.ts";
@@ -42,6 +43,7 @@ export function evmChain(config: EvmConfig): OpenChain {
       sender,
       registry: config.registry && new EvmRegistry(config.registry, config, context, reader),
       actions: new EvmActions(jobs, context, reader),
+      events: openLogFeed(config, context, reader),
       transfers: evmTransfers(config, reader),
     };
   };
