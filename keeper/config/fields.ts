@@ -6,7 +6,7 @@ import { parseDuration } from "../core/duration.ts";
 import type { Coin } from "../core/settings.ts";
 import { readBoolean, readInteger } from "./values.ts";
 
-/** Appended to a file, these land in its last table. */
+/** When these keys are appended to a file, TOML puts them in its last table. */
 const TOP_LEVEL_KEYS = ["plan", "private_reads"];
 
 /** Runs a reader inside a zod transform, so that what it refuses is reported with the other problems. */
@@ -61,7 +61,7 @@ export function amount(coin: Coin) {
   return textField((text) => parseAmount(text, coin));
 }
 
-/** Never quotes the value, which often holds a token. */
+/** The error never quotes the value, because a URL often holds a token. */
 export const url = textField((text) => {
   if (/^https?:\/\/\S+$/i.test(text) && URL.canParse(text)) return text;
   throw new BadInput("write a whole URL that starts with https:// or http://, with no spaces");
@@ -94,7 +94,7 @@ export function table<Shape extends z.ZodRawShape>(shape: Shape) {
   });
 }
 
-/** The known word that is a slip of the finger away, or that the written one adds to, as `rpc_url` does. */
+/** Finds the known word that was probably meant: one a typo away, or one that was extended, as in `rpc_url`. */
 export function likeliest(written: string, known: readonly string[]): string | undefined {
   const text = written.slice(0, 40).toLowerCase();
   const nearest = closest(text, known);

@@ -16,7 +16,7 @@ export interface KeeperConfig {
   adminToken?: string;
   /** Puts the read routes, bar `/check` and `/health`, behind the admin token. */
   privateReads: boolean;
-  /** Of the config as written, before any secret is filled in. */
+  /** A hash of the config as written, before any secret is filled in. */
   hash: string;
   /** Every text that must reach no log, response or stored row. */
   secrets: string[];

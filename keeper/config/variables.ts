@@ -3,7 +3,7 @@ import type { Variables } from "./types.ts";
 /** `${NAME}`, unless it is written `$${NAME}`. */
 const REFERENCE = /\$(\$?)\{\s*([A-Za-z_]\w*)\s*\}/g;
 
-/** Without the spaces and quotes that pasting brings along. Empty if it is blank, and nothing if it is unset. */
+/** Reads a variable without stray spaces or quotes. A blank variable gives "", and an unset one undefined. */
 export function readVariable(variables: Variables, name: string): string | undefined {
   const value = variables[name];
   if (!["string", "number", "bigint", "boolean"].includes(typeof value)) return undefined;
@@ -27,7 +27,7 @@ export function soleNameIn(text: string): string | undefined {
   return others.length === 0 && text.replace(REFERENCE, "").trim() === "" ? name : undefined;
 }
 
-/** In one sweep, so a value that looks like a reference stays as it is. */
+/** The text is scanned only once, so a value that looks like a reference stays as it is. */
 export function fillIn(text: string, variables: Variables): string {
   return text.replace(REFERENCE, (whole, escaped, name) =>
     escaped ? whole.slice(1) : (readVariable(variables, name) ?? ""),

@@ -55,7 +55,7 @@ function unitsOf(coin: Coin): (Coin & { aliases: string[] })[] {
   return [whole, { symbol: "gwei", decimals: 9, aliases: [] }, { symbol: "wei", decimals: 0, aliases: [] }];
 }
 
-/** In any case, and in the plural. NFKC makes the micro sign and the Greek mu one letter. */
+/** A unit may be in any case, or plural. NFKC makes the micro sign and the Greek mu one letter. */
 function sameUnit(name: string, written: string): boolean {
   const fold = (unit: string) => unit.normalize("NFKC").toLowerCase();
   return [fold(name), `${fold(name)}s`].includes(fold(written));

@@ -5,12 +5,12 @@ import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "./time.ts";
 const UNITS = [
   { ms: DAY_MS, short: "d", word: "day", spelt: /^(d|days?)$/i },
   { ms: HOUR_MS, short: "h", word: "hour", spelt: /^(h|hrs?|hours?)$/i },
-  // A capital M is a month to some.
+  // Some people write a capital M for a month, so it is not read as minutes.
   { ms: MINUTE_MS, short: "m", word: "minute", spelt: /^(m|[mM](in|IN)[sS]?|[mM]inutes?|MINUTES?)$/ },
   { ms: SECOND_MS, short: "s", word: "second", spelt: /^(s|secs?|seconds?)$/i },
   { ms: 1, short: "ms", word: "millisecond", spelt: /^(ms|milliseconds?)$/i },
 ];
-/** Read, but never written: "10d" is plainer than "1w 3d". */
+/** Weeks are read but never printed, because "10d" is plainer than "1w 3d". */
 const WEEK = { ms: 7 * DAY_MS, spelt: /^(w|weeks?)$/i };
 
 const MAX_DURATION_LENGTH = 80;
@@ -35,7 +35,7 @@ export function parseDuration(text: string): number {
   return ms;
 }
 
-/** To a glance's precision, which is the largest unit and the next: `1h 30m`. */
+/** Prints only the two largest units, as in `1h 30m`. */
 export function formatDuration(ms: number): string {
   const [first, second] = partsOf(Math.max(0, Math.round(ms)));
   if (!first) return "0s";
@@ -43,7 +43,7 @@ export function formatDuration(ms: number): string {
   return abbreviate(adjacent && second.unit.ms >= SECOND_MS ? [first, second] : [first]);
 }
 
-/** As `parseDuration` reads it back: `1d 5s`. */
+/** Prints every unit, as in `1d 5s`, so that `parseDuration` reads the same value back. */
 export function formatExactDuration(ms: number): string {
   return abbreviate(partsOf(ms)) || "0s";
 }

@@ -1,4 +1,4 @@
-/** No node gave a usable answer. Never a task's fault, so nothing backs off. */
+/** No node gave a usable answer. This is never a task's fault, so no task backs off. */
 export class NodeFault extends Error {
   override name = "NodeFault";
 }

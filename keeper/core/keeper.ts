@@ -23,7 +23,7 @@ const LEASE_POLL_MS = 20;
 const LOOK_AGAIN_MS = 15 * SECOND_MS;
 /** `once` gives up on sending, and then on settling, after this long. */
 const ONCE_PHASE_MS = 2 * MINUTE_MS;
-/** The fence and the alarm, which no commit counts. */
+/** A pass also writes its lease's fencing number and its alarm, and no commit counts those two rows. */
 const ROWS_AROUND_A_PASS = 2;
 
 /** One network's keeper. Everything that changes state goes through its lease, one at a time. */
@@ -31,13 +31,13 @@ export class Keeper {
   readonly #deps: KeeperDeps;
   readonly #code: CodeRunner;
   #view?: PassContext;
-  /** As last committed. It is kept so that asking when to wake decodes no stored state. */
+  /** The status as last committed, so that asking when to wake decodes no stored state. */
   #status?: Status;
   /** Set when a run or an answer from code has come since the last pass began. The stored wake time misses those. */
   #hasNews: boolean;
   #commandsWaiting = 0;
   #ticksStopped = false;
-  /** In memory, since it follows a pass that could not be stored. */
+  /** No pass runs before this time. It is kept in memory, because it follows a pass that could not be stored. */
   #restUntilMs = 0;
 
   constructor(deps: KeeperDeps) {
@@ -55,7 +55,7 @@ export class Keeper {
     try {
       if (this.#dueAtMs() > clock.nowMs()) return this.wakeAtMs();
       const unit = this.#ticksStopped || this.#commandsWaiting > 0 ? undefined : store.lease();
-      // Whoever has the lease sets the next wake. This one is only for if they never do.
+      // The lease's holder plans the next pass. This time is a fallback, in case the holder never finishes.
       if (!unit) return clock.nowMs() + LOOK_AGAIN_MS;
       this.#hasNews = false;
       await this.#work(unit, runPass);
@@ -128,7 +128,7 @@ export class Keeper {
     return submission;
   }
 
-  /** Of one task, or of all. Returns how many were backed off. */
+  /** Clears the backoff of one task, or of every task. Returns how many were backed off. */
   clearBackoff(task?: string): Promise<number> {
     return this.#change((network) => clearBackoff(network, task));
   }
@@ -176,7 +176,7 @@ export class Keeper {
     const { store, clock, configId, settings } = this.#deps;
     this.#status ??= statusOf(store.read());
     const status = this.#status;
-    // No wake is ever planned past the next boundary, so one that is means that the clock has stepped back.
+    // A pass is never planned beyond the next boundary. A later time means that the clock has stepped back.
     const isCredible = status.wakeAtMs <= clock.nowMs() + settings.alignSeconds * SECOND_MS;
     const hasLostCode = status.awaitsCode && this.#code.isIdle;
     const isPlanned = status.configId === configId && isCredible && !this.#hasNews && !hasLostCode;
@@ -199,7 +199,7 @@ export class Keeper {
     }
   }
 
-  /** A command that may change what is due or what is wrong. */
+  /** Runs a command, and then reviews the problems and plans the next pass, since it may have changed either. */
   #change<Result>(change: (network: PassContext) => Result | Promise<Result>): Promise<Result> {
     return this.#command(async (network) => {
       const result = await change(network);
@@ -212,7 +212,7 @@ export class Keeper {
     return this.#work(await this.#awaitLease(), command);
   }
 
-  /** Polls, since a promise shared with another request can hang in workerd. */
+  /** Waits for the lease by polling, since a promise shared with another request can hang in workerd. */
   async #awaitLease(): Promise<UnitOfWork> {
     this.#commandsWaiting += 1;
     try {
@@ -232,7 +232,7 @@ export class Keeper {
   ): Promise<Result> {
     const { clock } = this.#deps;
     const startedAtMs = clock.nowMs();
-    // A line is written once what it says is stored, so that a crash can neither undo it nor repeat it.
+    // Log lines are held until the state is committed, so that a crash cannot leave a line that is untrue.
     const { log, release } = heldLog(this.#deps.log, clock);
     try {
       const network: PassContext = new PassContext({ ...this.#deps, log }, unit, this.#code.forPass(), () => {

@@ -22,10 +22,10 @@ export type EventKind = (typeof EVENT_KINDS)[number];
 export type ProblemKind = (typeof PROBLEM_KINDS)[number];
 export type AlertKind = (typeof ALERT_KINDS)[number];
 
-/** Something an operator may want to hear. Its text can quote a stranger, so it is never markup. */
+/** Something an operator may want to hear. Its text can quote a stranger, so it must never be read as markup. */
 export interface Notice<Kind extends AlertKind = AlertKind> {
   kind: Kind;
-  /** The task's id, or nothing for the keeper itself. */
+  /** The task's id. A notice about the keeper itself has none. */
   task?: string;
   text: string;
   /** What to do about it. */
@@ -37,7 +37,7 @@ export type KeeperEvent = Notice<EventKind>;
 export type Problem = Notice<ProblemKind>;
 
 export interface Alert extends Notice {
-  /** The same in every delivery and on every channel. */
+  /** The id is the same in every delivery and on every channel, so that a receiver can spot repeats. */
   id: string;
   network: string;
   status: "event" | "problem" | "recovered";

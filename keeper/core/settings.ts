@@ -71,7 +71,7 @@ export interface NetworkSettings {
   name: string;
   coin: Coin;
   watchOnly: boolean;
-  /** The secret that `key` names, when it is not set. Such a network watches, and is unhealthy. */
+  /** The name of the secret in `key`, if that secret is not set. Such a network only watches, and is unhealthy. */
   missingSecret?: string;
   alignSeconds: number;
   /** How often to look for events. By default the keeper looks at every block. */

@@ -11,7 +11,7 @@ import { exponentialBackoff, HOUR_MS, SECOND_MS } from "./time.ts";
 
 export const SWEEP_SCOPE = "sweep";
 const TASK = "sweep";
-/** A dry run moves nothing, so its surplus stays. It says so again after this many boundaries. */
+/** A dry run moves nothing, so the surplus stays. The dry run is logged again after this many boundaries. */
 const DRY_RUN_BOUNDARIES = 20;
 
 interface Transfer {
@@ -36,7 +36,7 @@ export class SweepSource implements Source<unknown, unknown, Transfer> {
   readonly #chain: Chain;
   readonly #context: ChainContext;
   readonly #funds: Funds;
-  /** Stored wall time, so that a restart does not start the period again. */
+  /** The times are stored, so that a restart does not start the period again. */
   readonly #timer: { sweptAtMs: number; notBeforeMs: number };
 
   constructor(

@@ -16,7 +16,7 @@ export function startOfPeriodMs(timeMs: number, periodMs: number): number {
   return timeMs - (timeMs % periodMs);
 }
 
-/** `first`, twice that, four times that… for the first, second and third try, up to `most`. */
+/** Gives `first` for the first try, and doubles it for each later try, up to `most`. */
 export function exponentialBackoff(first: number, tries: number, most: number): number {
   return Math.min(first * 2 ** (tries - 1), most);
 }

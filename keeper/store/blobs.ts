@@ -1,10 +1,10 @@
 import { Buffer } from "node:buffer";
 import type { SqlDriver } from "./driver.ts";
 
-/** Well under the 2 MB limit on a row, so that a small change rewrites little. */
+/** A blob is split into parts well under the 2 MB limit on a row, so that a small change rewrites little. */
 const PART_BYTES = 256 * 1024;
 
-/** Empty if nothing is stored under the name. */
+/** Returns no bytes if nothing is stored under the name. */
 export function readBlob(sql: SqlDriver, name: string): Buffer {
   const rows = sql.run("SELECT bytes FROM blobs WHERE name = ? ORDER BY part", name);
   return Buffer.concat(rows.map((row) => new Uint8Array(row.bytes as ArrayBuffer)));

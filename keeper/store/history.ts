@@ -29,7 +29,7 @@ export function appendHistory(sql: SqlDriver, entries: HistoryEntry[]): number {
 
 export function readHistory(sql: SqlDriver, query: HistoryQuery): NumberedEntry[] {
   const { limit, task, before = Number.MAX_SAFE_INTEGER } = query;
-  // Every page that holds the task holds this text, so the others need not be decoded.
+  // A page can hold the task only if it contains this text, so the other pages need not be decoded.
   const mention = task === undefined ? "[" : JSON.stringify(task);
   const found: NumberedEntry[] = [];
   let page = pageOf(before) + 1;

@@ -29,7 +29,7 @@ export class LeaseManager {
   take(): Lease | undefined {
     const nowMs = this.#clock.nowMs();
     if (this.#holder && nowMs < this.#holder.expiresAtMs) return undefined;
-    // A released lease leaves nobody to shut out, so its number serves again and saves a row.
+    // After a release there is no holder to shut out, so the fencing number is used again, which saves a row.
     if (this.#holder || this.#fence !== this.#storedFence()) this.#fence = this.#raiseFence();
 
     const fence = this.#fence;

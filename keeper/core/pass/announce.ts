@@ -45,7 +45,7 @@ export function reviewProblems(network: PassContext, hasWorkNow: boolean): void 
   alerts.review(taskProblems(network, network.jobs), network.jobs);
 
   if (!chain.registry || status.reviewOwedSinceMs === undefined) return;
-  // What we are about to serve is not worth an alert, unless the backlog outlasts a boundary.
+  // Tasks that the next pass will serve are not worth an alert, unless the backlog outlasts a boundary.
   if (hasWorkNow && clock.nowMs() - status.reviewOwedSinceMs < network.alignMs) return;
   alerts.review(taskProblems(network, chain.registry), chain.registry);
   status.reviewOwedSinceMs = undefined;

@@ -7,7 +7,7 @@ import type { Moment } from "../time.ts";
 const BRIEF_STREAK = 6;
 
 /**
- * Who is served first, and how much of the allowance each must leave for those above it. Anyone can register a
+ * The order in which tasks are served, and how much of the retry budget each tier must leave. Anyone can register a
  * task that fails, so a task earns its place by running.
  */
 export const TIERS = [
@@ -22,7 +22,7 @@ export interface EligibleTask extends DueTask {
   tier: (typeof TIERS)[number];
 }
 
-/** A source's agenda, with each appointment put off by its task's backoff or hold. */
+/** When each of a source's tasks may be tried: its due time, or the end of its backoff or hold if that is later. */
 export function* eligibleTasks(network: PassContext, source: Source): Iterable<EligibleTask> {
   if (!isOpenForWork(network, source)) return;
   const records = network.records(source.scope);

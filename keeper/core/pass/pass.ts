@@ -51,9 +51,9 @@ export async function runSettlingPass(network: PassContext): Promise<void> {
   planWake(network, lookAhead(network, settleOnly), progress.some(Boolean));
 }
 
-/** How every pass and command ends. */
+/** Ends a pass or a command: lifts the holds that are over, announces problems, and plans the next pass. */
 export function finish(network: PassContext, progressed: boolean): void {
-  // A hold is for a few blocks. One that is hours away was reckoned from a false height.
+  // A hold lasts a few blocks. A hold that ends hours from now came from a false height, so it is lifted.
   const isAbsurd = (until: Moment) =>
     "height" in until && network.expectedAtMs(until) > network.clock.nowMs() + HOUR_MS;
   for (const source of network.sources) {
@@ -81,7 +81,7 @@ async function readEvents(network: PassContext): Promise<boolean> {
   return true;
 }
 
-/** Once a day, because the deletion reads every ended run. */
+/** Deletes old runs only once a day, because the deletion reads every ended run. */
 function forgetOldRuns({ status, clock, unit }: PassContext): void {
   const dayMs = startOfPeriodMs(clock.nowMs(), DAY_MS);
   if (status.prunedOnDayMs === dayMs) return;

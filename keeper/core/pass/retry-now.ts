@@ -25,7 +25,7 @@ export async function retryNow(network: PassContext, task: string, key?: string)
   }
 }
 
-/** Of one task, or of all. Returns how many were backed off. */
+/** Clears the backoff of one task, or of every task. Returns how many were backed off. */
 export function clearBackoff(network: PassContext, only?: string): number {
   let cleared = 0;
   for (const source of network.sources) {

@@ -2,7 +2,7 @@ import type { PassContext } from "../state/pass-context.ts";
 import { startOfPeriodMs } from "../time.ts";
 import { logScan } from "./announce.ts";
 
-/** The balance is read this seldom while it is healthy. In between, the purse follows our own flights. */
+/** A healthy balance is read once in this many boundaries. In between, it is adjusted by our own flights. */
 const BOUNDARIES_PER_BALANCE = 15;
 
 export function isScanOwed({ status, clock, alignMs }: PassContext): boolean {

@@ -2,12 +2,12 @@ import type { Source } from "../ports/source.ts";
 import type { PassContext } from "../state/pass-context.ts";
 import { type EligibleTask, eligibleTasks, TIERS } from "./eligible.ts";
 
-/** More than one invocation can simulate. It bounds the memory of a pass, not its speed. */
+/** This bounds a pass's memory. It does not slow a pass, since no invocation can simulate so many tasks. */
 const MAX_BATCH_TASKS = 2_000;
-/** One place in this many goes to whoever has waited longest, so that no cheap task waits for ever. */
+/** One place in this many goes to the task that has waited longest, so that no cheap task waits for ever. */
 const FAIR_SHARE = 16;
 
-/** The tasks that are due, as one wave for each tier, in the order to serve them. */
+/** The tasks that are due, as one batch for each tier, in the order to serve them. */
 export function selectBatches(network: PassContext, source: Source): EligibleTask[][] {
   const due = dueTasks(network, source);
   const byTier = Map.groupBy(due.values(), (eligible) => eligible.tier);
@@ -17,7 +17,7 @@ export function selectBatches(network: PassContext, source: Source): EligibleTas
   }).filter((batch) => batch.length > 0);
 }
 
-/** By task, since an agenda may name one twice. */
+/** The result is keyed by task, since a source may give one task several due times. */
 export function dueTasks(network: PassContext, source: Source): Map<string, EligibleTask> {
   const due = new Map<string, EligibleTask>();
   for (const eligible of eligibleTasks(network, source)) {

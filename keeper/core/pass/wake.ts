@@ -5,22 +5,22 @@ import { eligibleTasks } from "./eligible.ts";
 import { settleAt } from "./settle.ts";
 import { restsUntilMs } from "./step.ts";
 
-/** A waiting pass is billed, and holds up commands. */
+/** A pass waits for a block no longer than this, because waiting is billed and holds up commands. */
 const MAX_WAIT_MS = 8 * SECOND_MS;
-/** Work that stays due whatever a pass does is retried at once this often, and then ever more slowly. */
+/** If passes leave work due and get nothing done, this many follow at once. Later ones come ever more slowly. */
 const PROMPT_RETRIES = 2;
 const FIRST_DELAY_MS = 250;
 const MAX_DELAY_MS = 15 * SECOND_MS;
 
-/** What lies ahead, from stored state alone. */
+/** When the keeper next has something to do. It is worked out from stored state, with no request. */
 export interface NextWake {
   /** Something could be done this instant. */
   hasWorkNow: boolean;
   /** The lowest height that is close enough to wait for. */
   nearHeight?: number;
-  /** The next thing that is due by the clock. */
+  /** The earliest time at which something is due by the clock. */
   nextTimeMs: number;
-  /** When the next height becomes near. */
+  /** When the next height that something is due at will be close enough to wait for. */
   nextHeightMs: number;
 }
 
@@ -52,7 +52,7 @@ export function lookAhead(network: PassContext, { settleOnly = false } = {}): Ne
   if (network.status.boundaryMs !== boundaryMs) consider("scan", { timeMs: boundaryMs });
   if (events) consider("events", events.nextAt());
   for (const source of network.sources) {
-    // A watcher has nothing to be early for, so it looks at the registry only when it scans.
+    // A watcher sends nothing and so races nobody. It looks at a registry's tasks only when it scans.
     const wakesEarly = sender !== undefined || !source.policy.untrusted;
     for (const { at } of eligibleTasks(network, source)) {
       if (wakesEarly || network.hasReached(at)) consider(source.name, at);
@@ -69,7 +69,7 @@ export async function waitForBlock(network: PassContext, next: NextWake): Promis
   return network.hasReached({ height });
 }
 
-/** Sets the time of the next pass. It is whole and strictly later, as Cloudflare's alarms need. */
+/** Sets the time of the next pass. Cloudflare's alarms need a whole millisecond that is later than now. */
 export function planWake(network: PassContext, next: NextWake, progressed: boolean): void {
   const { status, clock } = network;
   const isEager = next.hasWorkNow || next.nearHeight !== undefined;

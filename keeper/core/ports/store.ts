@@ -97,13 +97,13 @@ export interface Outbox {
   newest(): number | undefined;
   /** Oldest first. */
   after(number: number, limit: number): NumberedAlert[];
-  /** What the courier last saved, such as each channel's place. */
+  /** What the dispatcher last saved, such as each channel's cursor. */
   progress<Value extends object>(initial: () => Value): Value;
   lease(): OutboxLease | undefined;
 }
 
 export interface OutboxLease {
-  /** Saves the courier's progress, and forgets the alerts that every channel has. Or throws `LeaseLost`. */
+  /** Saves the dispatcher's progress, and deletes the alerts that every channel has. May throw `LeaseLost`. */
   save(progress: object, deliveredThrough: number): void;
   assertLease(): void;
   release(): void;

@@ -7,14 +7,14 @@ import type { Redact } from "../redact.ts";
 import type { JobSettings, NetworkSettings } from "../settings.ts";
 import type { Clock } from "../time.ts";
 
-/** What a keeper is made of. All of it outlives a pass, and none of it changes. */
+/** What a keeper is built from. These outlive a pass, and never change. */
 export interface KeeperDeps {
   settings: NetworkSettings;
   jobs: JobSettings[];
-  /** Changes with the config, the key or a node's URL, and reveals none of them. */
+  /** A hash that changes with the config, the key or a node's URL, and reveals none of them. */
   configId: string;
   alerts: { kinds: readonly AlertKind[]; hasChannel: boolean };
-  /** Arcron's rule, kept for its operators' env files. */
+  /** Arcron's bot exits when its account is unfunded, and a keeper set up by its variables does the same. */
   unfundedIsFatal: boolean;
   openChain: OpenChain;
   store: Store;

@@ -92,7 +92,7 @@ export class PassContext {
     return this.sources.find((source) => source.scope === flight.scope);
   }
 
-  /** A sweep's flight is still no spending after the sweep has left the config. */
+  /** A sweep's flight does not count, even if the sweep has left the config since it was signed. */
   countsAsSpend(flight: Flight): boolean {
     return this.sourceOf(flight)?.policy.countsAsSpend ?? flight.scope !== SWEEP_SCOPE;
   }

@@ -3,7 +3,7 @@ import type { UnitOfWork } from "../ports/store.ts";
 import { backsOff, type RetryDecision } from "../ports/work.ts";
 import type { Moment } from "../time.ts";
 
-/** A wait that is not the task's fault, and counts against nobody. */
+/** A wait that is not the task's fault, and so does not lengthen its backoff. */
 export interface Hold {
   until: Moment;
   reason?: string;
@@ -14,7 +14,7 @@ export interface StoredRecords {
   holds: Map<string, Hold>;
 }
 
-/** What the pass knows of one source's tasks: which have failed, which must wait, and which are in the air. */
+/** What the pass knows of one source's tasks: which have failed, which must wait, and which are in flight. */
 export class Records implements TaskRecords {
   readonly #unit: UnitOfWork;
   readonly #scope: string;

@@ -4,7 +4,7 @@ import { type Clock, DAY_MS } from "../time.ts";
 
 /** A failure costs a request and a share of a few rows, so this many take about a tenth of a Free day's rows. */
 const FAILURES_PER_DAY = { free: 4_000, paid: 100_000 };
-/** Enough to try a thousand new tasks at once. */
+/** The budget saves up to this much, which is enough to try a thousand new tasks at once. */
 const MAX_SAVED = { free: 1_200, paid: 30_000 };
 
 /** How many more failures of strangers' tasks the keeper will pay for. It refills evenly through the day. */
@@ -26,7 +26,7 @@ export class RetryBudget {
   }
 
   charge(failures: number): void {
-    // One more for the wake and the rows that they share.
+    // One more is charged for the pass itself, and for the rows that the failures share.
     if (failures > 0) this.#stored.left = Math.max(0, this.#stored.left - failures - 1);
   }
 }

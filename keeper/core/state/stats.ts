@@ -57,7 +57,7 @@ export class Stats {
 
   get today(): Usage {
     const dayMs = startOfPeriodMs(this.#clock.nowMs(), DAY_MS);
-    // Only forwards: a clock that steps back over midnight must not grant a second day's spending.
+    // The day only moves forwards, so that a clock that steps back over midnight grants no second day's spending.
     if (dayMs > this.#stored.today.dayMs) this.#stored.today = unused(dayMs);
     return this.#stored.today;
   }
@@ -95,7 +95,7 @@ export class Stats {
     if (outcome === "failed" || outcome === "missed") hour.failures += tasks.length;
   }
 
-  /** How long the amount lasts at the rate of the hours kept. Nothing, while earnings cover costs. */
+  /** How long the amount lasts at the recent rate of spending. It is undefined while earnings cover costs. */
   runwayMs(amount: bigint): number | undefined {
     const burnt = sum(this.hours.map((hour) => hour.fees + hour.value - hour.earned));
     const overMs = Math.min(this.#clock.nowMs() - this.#stored.openedAtMs, HOURS_KEPT_MS);

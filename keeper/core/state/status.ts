@@ -23,7 +23,7 @@ export interface Status {
   paused: boolean;
   /** Why the sender stopped the operator's jobs. */
   jobsPausedFor?: string;
-  /** The boundary whose scan is done. */
+  /** The last boundary whose scan is done. A boundary is a multiple of `align_seconds` in UTC. */
   boundaryMs: number;
   scannedAtMs?: number;
   /** Set from a scan until the registry's problems have been announced. */

@@ -5,7 +5,7 @@ import type { PassContext } from "../state/pass-context.ts";
 import { MINUTE_MS } from "../time.ts";
 import { STUCK_AFTER_MS } from "./tasks.ts";
 
-/** A stored scan this many boundaries old says nothing of the present. */
+/** When the last scan is this many boundaries old, the keeper can no longer say how its tasks stand. */
 const BLIND_AFTER_BOUNDARIES = 3;
 /** The keeper counts as overloaded for this long after it last missed a run for want of room. */
 const OVERLOAD_LASTS_MS = 3 * MINUTE_MS;
@@ -79,7 +79,7 @@ function misconfigured({ settings, status }: PassContext): Problem | undefined {
 }
 
 function nodesDown({ status, clock, alignMs }: PassContext): Problem | undefined {
-  // Public nodes fail often and briefly. Only an outage that outlasts a boundary is news.
+  // Public nodes fail often and briefly. Only an outage that outlasts a boundary is reported.
   const outage = [...status.faults.values()].find(
     ({ fatal, count, sinceMs }) => !fatal && count > 1 && clock.nowMs() - sinceMs >= alignMs,
   );

@@ -6,7 +6,7 @@ import { DAY_MS } from "../time.ts";
 import { type StatedTask, statedTasks, viewOf } from "./tasks.ts";
 
 const SHORT_RUNWAY_MS = 7 * DAY_MS;
-/** Anyone can register tasks that are in trouble. Past this many of a kind, new ones wait for a place. */
+/** Anyone can register tasks that are in trouble. At most this many problems of one kind are open at once. */
 const MAX_PER_KIND = 1_000;
 
 /** What is wrong with a source's tasks, as things to announce. */
@@ -32,7 +32,7 @@ function* jobTroubles({ state, missed }: StatedTask): Iterable<ProblemKind> {
 function* registryTroubles(task: StatedTask, isOpen: (kind: ProblemKind) => boolean): Iterable<ProblemKind> {
   const { state, standing, runwayMs = Number.POSITIVE_INFINITY } = task;
   if (state === "starved") yield "run_dry";
-  // Running dry is no recovery from a short runway, and a flight is not yet one from being overdue.
+  // A short runway stays open when the task runs dry, and an overdue task stays open until its flight lands.
   if (state === "starved" ? isOpen("short_runway") : runwayMs < SHORT_RUNWAY_MS) yield "short_runway";
   if (standing === "overdue" && (state !== "sending" || isOpen("unserviced"))) yield "unserviced";
 }

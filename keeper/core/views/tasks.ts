@@ -4,7 +4,7 @@ import type { PassContext } from "../state/pass-context.ts";
 import { MINUTE_MS } from "../time.ts";
 import { TASK_STATES, type TaskPage, type TaskQuery, type TaskState, type TaskView } from "./types.ts";
 
-/** A flight unmined for this long is stuck, and no longer excuses its task. */
+/** A flight that is unmined for this long is stuck, and its overdue task then counts as stalled. */
 export const STUCK_AFTER_MS = 2 * MINUTE_MS;
 
 export interface StatedTask extends TaskSummary {

@@ -21,10 +21,10 @@ export interface TaskView extends Omit<TaskDetails, "due" | "note"> {
   failures: number;
   /** The last error, or why it is not running. */
   reason?: string;
-  /** For an unprofitable task: the fee that would do. */
+  /** For an unprofitable task, the fee that would cover a run. */
   feeNeeded?: bigint;
   dueHeight?: number;
-  /** An estimate, where it is due at a height. */
+  /** For a task that is due at a height, this is an estimate. */
   dueAtMs?: number;
   retryAtMs?: number;
   runwayMs?: number;
@@ -74,7 +74,7 @@ export interface Report {
   funds?: Balance;
   minBalance: bigint;
   dailySpend?: bigint;
-  /** How long the balance lasts at the recent rate. Nothing while it is not falling. */
+  /** How long the balance lasts at the recent rate. It is undefined while the balance is not falling. */
   runwayMs?: number;
   today: Usage;
   totals: Totals;
@@ -86,7 +86,7 @@ export interface Report {
 export interface Usage {
   dayMs: number;
   nodeRequests: number;
-  /** Each is one Durable Object request. */
+  /** Each pass is one Durable Object request. */
   passes: number;
   rowsWritten: number;
   busyMs: number;
@@ -100,7 +100,7 @@ export interface Totals {
   fees: bigint;
   nodeRequests: number;
   nodeFaults: number;
-  /** Summed over executions. */
+  /** The lateness of all executions, added up. */
   lateMs: number;
 }
 
@@ -110,7 +110,7 @@ export interface Hour {
   failures: number;
   earned: bigint;
   fees: bigint;
-  /** Summed over executions. */
+  /** The lateness of all executions, added up. */
   lateMs: number;
   worstLateMs: number;
 }
