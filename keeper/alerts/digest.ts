@@ -1,15 +1,15 @@
-import type { Alert } from "../core/notices.ts";
+import type { ChannelAlert } from "./types.ts";
 import { type Paragraph, paragraphOf, summaryOf } from "./wording.ts";
 
 /** More than a person reads in one message. */
 const MAX_PARAGRAPHS = 10;
 
 /**
- * One chat message for all these alerts. While it is too long, another kind is folded into a summary, the
- * most numerous first, so that the one problem among a thousand executions still stands whole.
+ * Makes one chat message of all these alerts. While the message is too long, another kind is folded into a
+ * summary. The most numerous kind goes first, so that one problem among a thousand executions is shown in full.
  */
 export function digest<Message>(
-  alerts: Alert[],
+  alerts: ChannelAlert[],
   render: (paragraphs: Paragraph[]) => Message | undefined,
 ): Message | undefined {
   const kinds = [...Map.groupBy(alerts, ({ kind }) => kind).values()].sort((a, b) => b.length - a.length);
@@ -24,8 +24,8 @@ export function digest<Message>(
   return undefined;
 }
 
-/** A problem that came and went is told as it stands now, because a summary cannot show the order. */
-function fold(alerts: Alert[]): Paragraph[] {
+/** A summary cannot show order, so a problem that came and went appears only in its latest state. */
+function fold(alerts: ChannelAlert[]): Paragraph[] {
   const newestOfTask = new Map(alerts.map((alert) => [alert.task, alert]));
   const standing = alerts.filter(
     (alert) => alert.status === "event" || newestOfTask.get(alert.task) === alert,

@@ -4,7 +4,7 @@ import { post } from "./post.ts";
 import type { AlertSettings } from "./types.ts";
 
 /**
- * Feeds a dead man's switch, but only while every network is alive, configured and funded. A network that
+ * Pings a dead man's switch, but only while every network is alive, configured and funded. A network that
  * did not answer has no report. A missed ping is not retried, since the next minute brings another.
  */
 export async function pingHeartbeat(

@@ -8,19 +8,23 @@ export const POST_TIMEOUT_MS = 10 * SECOND_MS;
 const MAX_WAIT_MS = HOUR_MS;
 /** The fault may lie in the message: its size, or words that a filter or a firewall dislikes. */
 const REFUSALS = [400, 403, 413, 422];
+/** The webhook has been deleted, or its token revoked. Only a person can mend that. */
+const GONE = [401, 404, 410];
 
 export type Answer =
-  { outcome: "accepted"; waitMs: number } | { outcome: "refused" | "failed"; waitMs: number; reason: string };
+  | { outcome: "accepted"; waitMs: number }
+  | { outcome: "refused" | "gone" | "failed"; waitMs: number; reason: string };
 
-/** A POST of the body as JSON, or a GET without one. No reason quotes the URL, the reply or an error. */
+/** Posts the body as JSON, or makes a GET without one. A reason never quotes the URL, which is a secret. */
 export async function post(fetch: Fetch, url: string, body?: object): Promise<Answer> {
   const content = body && { body: JSON.stringify(body), contentType: "application/json" };
   try {
     const reply = await exchanger(fetch, url, {})({ ...content, timeoutMs: POST_TIMEOUT_MS });
     const waitMs = askedWaitMs(reply);
     if (reply.status >= 200 && reply.status < 300) return { outcome: "accepted", waitMs };
-    const outcome = REFUSALS.includes(reply.status) ? "refused" : "failed";
-    return { outcome, waitMs, reason: `HTTP ${reply.status}` };
+    const reason = `HTTP ${reply.status}`;
+    if (GONE.includes(reply.status)) return { outcome: "gone", waitMs, reason };
+    return { outcome: REFUSALS.includes(reply.status) ? "refused" : "failed", waitMs, reason };
   } catch (error) {
     return {
       outcome: "failed",
@@ -31,7 +35,7 @@ export async function post(fetch: Fetch, url: string, body?: object): Promise<An
 }
 
 const RateLimitBody = z.object({
-  // Discord's and Telegram's, in seconds.
+  // Discord uses the first field and Telegram the second. Both count seconds.
   retry_after: z.number().optional(),
   parameters: z.object({ retry_after: z.number().optional() }).optional(),
 });
@@ -41,7 +45,7 @@ function askedWaitMs({ status, headers, body }: NodeReply): number {
   const limit = status === 429 ? rateLimitIn(body.toString()) : undefined;
   const seconds = [
     Number(retryAfter),
-    // The header may be a date, which is by the server's clock.
+    // The header may be a date, which must be compared with the server's own clock.
     retryAfter.endsWith("GMT") &&
       (Date.parse(retryAfter) - Date.parse(headers.get("date") ?? "")) / SECOND_MS,
     headers.get("x-ratelimit-remaining") === "0" && Number(headers.get("x-ratelimit-reset-after")),

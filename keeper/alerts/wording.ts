@@ -1,6 +1,6 @@
-import type { Alert, AlertKind } from "../core/notices.ts";
+import type { ChannelAlert } from "./types.ts";
 
-export const TITLES: Record<AlertKind, string> = {
+export const TITLES: Record<ChannelAlert["kind"], string> = {
   registered: "Registered",
   executed: "Executed",
   cancelled: "Cancelled",
@@ -17,6 +17,7 @@ export const TITLES: Record<AlertKind, string> = {
   nodes_down: "Nodes down",
   paused: "Paused",
   misconfigured: "Misconfigured",
+  alerts_dropped: "Alerts dropped",
 };
 
 // Together these fit one Discord message, and a line fits a Slack block even if all of it needs escaping.
@@ -34,7 +35,7 @@ export interface Paragraph {
   link?: string;
 }
 
-export function paragraphOf(alert: Alert): Paragraph {
+export function paragraphOf(alert: ChannelAlert): Paragraph {
   return {
     heading: headingOf(alert, alert.task && `task ${alert.task}`),
     lines: linesOf(alert),
@@ -43,8 +44,8 @@ export function paragraphOf(alert: Alert): Paragraph {
   };
 }
 
-/** For alerts of one kind and status. The newest speaks for all. */
-export function summaryOf(alerts: Alert[], newest: Alert): Paragraph {
+/** Summarises alerts of one kind and status, and quotes only the newest. */
+export function summaryOf(alerts: ChannelAlert[], newest: ChannelAlert): Paragraph {
   const tasks = [...new Set(alerts.flatMap(({ task }) => task ?? []))];
   const unnamed = tasks.length > TASKS_NAMED ? ` and ${tasks.length - TASKS_NAMED} more` : "";
   const named = `Tasks: ${oneLine(tasks.slice(0, TASKS_NAMED).join(", "), MAX_LINE / 2)}${unnamed}`;
@@ -56,7 +57,7 @@ export function summaryOf(alerts: Alert[], newest: Alert): Paragraph {
   };
 }
 
-function headingOf({ status, kind, network }: Alert, subject: string | undefined): string {
+function headingOf({ status, kind, network }: ChannelAlert, subject: string | undefined): string {
   const title = {
     event: `🔹 ${TITLES[kind]}`,
     problem: `🔴 ${TITLES[kind]}`,
@@ -65,19 +66,19 @@ function headingOf({ status, kind, network }: Alert, subject: string | undefined
   return oneLine([title, network, subject].filter(Boolean).join(" · "), MAX_HEADING);
 }
 
-function linesOf({ text, fix, status }: Alert): string[] {
+function linesOf({ text, fix, status }: ChannelAlert): string[] {
   const lines = fix && status !== "recovered" ? [text, `Fix: ${fix}`] : [text];
   // Every service refuses an empty block.
   return lines.map((line) => oneLine(line, MAX_LINE) || "…");
 }
 
-/** It has the time, because an alert may have waited for its channel. */
-function footerOf({ atMs, id }: Alert): string {
+/** The footer gives the time, because an alert may have waited for its channel. */
+function footerOf({ atMs, id }: ChannelAlert): string {
   const time = new Date(atMs).toISOString().slice(0, 19).replace("T", " ");
   return oneLine(`${time} UTC · ${id}`, MAX_FOOTER);
 }
 
-function linkOf({ link }: Alert): string | undefined {
+function linkOf({ link }: ChannelAlert): string | undefined {
   const href = link && URL.parse(link)?.href;
   return href && /^https?:/.test(href) && href.length <= MAX_LINK ? href : undefined;
 }

@@ -4,7 +4,7 @@ import { ConnectionLost } from "../../devnet/serve.ts";
 import { type AlertDispatcher, createDispatcher } from "../../keeper/alerts/dispatcher.ts";
 import { pingHeartbeat } from "../../keeper/alerts/heartbeat.ts";
 import type { LogFields } from "../../keeper/core/ports/context.ts";
-import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../keeper/core/time.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../keeper/core/time.ts";
 import type { SqlDriver } from "../../keeper/store/driver.ts";
 import { appendAlerts } from "../../keeper/store/outbox.ts";
 import { openStore } from "../../keeper/store/store.ts";
@@ -35,7 +35,7 @@ afterEach(async () => {
   await receiver.stop();
 });
 
-/** A new courier with nothing but the database, as after a crash. */
+/** A new dispatcher with nothing but the database, as after a crash. */
 function restart(settings = receiver.settings) {
   dispatcher = createDispatcher({ outbox: openStore(sql, clock).outbox, settings, clock, fetch, log });
 }
@@ -94,15 +94,65 @@ test("every channel accepts each alert once, through 429s, 500s, cut connections
   expect(openStore(sql, clock).outbox.after(0, 10)).toEqual([]);
 });
 
+test.each([401, 404, 410])(
+  "a webhook that answers %i is tried seldom, and a new URL at once",
+  async (code) => {
+    restart(only("discord"));
+    receiver.answer.discord = status(code);
+    enqueue(alertNumber(1));
+    await runFor(MINUTE_MS);
+    expect(dispatcher.status()[0].problem.text).toContain(`HTTP ${code}`);
+    await runFor(7 * DAY_MS, () => restart(only("discord")));
+    expect(receiver.to("discord").length).toBeLessThan(16);
+    expect([gapsMs("discord")[0], gapsMs("discord").at(-1)]).toEqual([5 * MINUTE_MS, DAY_MS]);
+
+    receiver.answer.discord = undefined;
+    restart({ discord: `${receiver.settings.discord}-new` });
+    await dispatcher.deliver();
+    expect(receiver.times("discord", alertNumber(1).id)).toBe(1);
+    expect(dispatcher.status()[0].problem).toBeUndefined();
+  },
+);
+
+test("a dead channel's backlog is bounded, and one alert says how many were dropped", async () => {
+  const settings = { ...only("webhook"), ...only("slack") };
+  restart(settings);
+  receiver.answer.webhook = status(404);
+  const stored = () => openStore(sql, clock).outbox.after(0, 10_000).length;
+  for (let hour = 0; hour < 20; hour++) {
+    enqueue(...numbered(300, 1 + 300 * hour));
+    await runFor(HOUR_MS, () => restart(settings));
+    expect(stored()).toBeLessThanOrEqual(1_100);
+  }
+  expect(dispatcher.status()).toMatchObject([{ waiting: 0 }, { waiting: 1_000 }]);
+
+  receiver.answer.webhook = undefined;
+  await runFor(DAY_MS);
+  const [notice, ...rest] = receiver.alerts();
+  expect(notice).toMatchObject({ kind: "alerts_dropped", text: expect.stringMatching(/^5000 alerts/) });
+  expect(rest.map(({ id }) => id)).toEqual(numbered(1_000, 5_001).map(({ id }) => id));
+  expect([receiver.times("slack", "dropped"), stored()]).toEqual([0, 0]);
+});
+
+test("an outage of under an hour drops nothing, however many alerts wait", async () => {
+  restart(only("webhook"));
+  receiver.answer.webhook = status(500);
+  enqueue(...numbered(1_500));
+  await runFor(50 * MINUTE_MS);
+  receiver.answer.webhook = undefined;
+  await runFor(HOUR_MS);
+  expect(receiver.alerts().map(({ id }) => id)).toEqual(numbered(1_500).map(({ id }) => id));
+});
+
 test("a dead channel neither holds up nor repeats the others, and catches up when it is back", async () => {
-  receiver.answer.slack = status(404);
+  receiver.answer.slack = status(503);
   for (const alert of numbered(3)) {
     enqueue(alert);
     await runFor(HOUR_MS);
     expect(receiver.alerts().at(-1).id).toBe(alert.id);
   }
   expect(dispatcher.status().filter(({ waiting }) => waiting)).toMatchObject([
-    { name: "slack", waiting: 3, reason: "HTTP 404" },
+    { name: "slack", waiting: 3, reason: "HTTP 503" },
   ]);
   expect(gapsMs("slack").slice(0, 3)).toEqual([1_000, 2_000, 4_000]);
   expect(gapsMs("slack").at(-1)).toBe(5 * MINUTE_MS);

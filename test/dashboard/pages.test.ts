@@ -24,7 +24,7 @@ test.each([
 describe("what needs the operator", () => {
   const { today } = network("a", []).report;
   const busy = (name, plan) => network(name, [], { plan, today: { ...today, rowsWritten: 45_000 } });
-  const slack = (failures) => [{ name: "slack", waiting: 2, failures, reason: "HTTP 404" }];
+  const slack = (problem) => [{ name: "slack", waiting: 2, failures: 1, problem }];
   const strangers = ["starved", "failing", "unprofitable"].map((state, id) => upkeep(id, { state }));
 
   test.each([
@@ -34,8 +34,8 @@ describe("what needs the operator", () => {
     ["a stall", [network("a", [upkeep(1, { state: "stalled" })])], ["1 task stalled"]],
     ["a warning", [network("a", [], { warnings: [{ ...LOW, kind: "spend_cap" }] })], ["Spend cap reached"]],
     ["an object that is down", [{ name: "a", error: "overloaded" }], ["Not answering"]],
-    ["one failed delivery", [network("a", [], {}, slack(1))], []],
-    ["a dead channel", [network("a", [], {}, slack(5))], ["Slack is not accepting alerts"]],
+    ["one failed delivery", [network("a", [], {}, slack())], []],
+    ["a dead channel", [network("a", [], {}, slack({ text: "HTTP 404", fix: "Check it." }))], ["Slack is not accepting alerts"]],
     [
       "two networks that share a quota",
       [busy("a", "free"), busy("b", "free")],

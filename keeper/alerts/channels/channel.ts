@@ -1,5 +1,4 @@
-import type { Alert } from "../../core/notices.ts";
-import type { ChannelName } from "../types.ts";
+import type { ChannelAlert, ChannelName } from "../types.ts";
 
 /** A place that takes alerts as a JSON POST. */
 export interface Channel {
@@ -7,8 +6,8 @@ export interface Channel {
   url: string;
   /** The least time between two messages. */
   gapMs: number;
-  /** In one message, for a channel that takes no digest. */
-  mostAlerts?: number;
-  /** One message for all these alerts, or nothing if they are too many. One alert always fits. */
-  compose(alerts: Alert[]): object | undefined;
+  /** The most alerts in one message, for a channel that takes no digest. */
+  maxAlerts?: number;
+  /** Returns one message for all these alerts, or undefined if they do not fit. A single alert always fits. */
+  compose(alerts: ChannelAlert[]): object | undefined;
 }

@@ -8,7 +8,7 @@ const SUPPRESS_EMBEDS = 1 << 2;
 
 export function discord(webhookUrl: string): Channel {
   const url = new URL(webhookUrl);
-  // Without it Discord answers before it has saved the message, and reports no error if that fails.
+  // Without `wait`, Discord answers before it has saved the message, and reports no error if that fails.
   url.searchParams.set("wait", "true");
   return {
     name: "discord",

@@ -4,7 +4,7 @@ import type { Paragraph } from "../wording.ts";
 import type { Channel } from "./channel.ts";
 
 const MAX_BLOCKS = 50;
-/** Slack documents 3,000 for each block, which `wording.ts` keeps to. This keeps the whole readable. */
+/** Keeps a whole message readable. Slack's own limit is 3,000 for each block, and `wording.ts` stays under it. */
 const MAX_CHARACTERS = 12_000;
 
 export function slack(url: string): Channel {

@@ -1,4 +1,4 @@
-import type { Alert } from "../../core/notices.ts";
+import type { ChannelAlert } from "../types.ts";
 import type { Channel } from "./channel.ts";
 
 /** Keeps a body under the 100 KB at which common servers refuse one. */
@@ -10,11 +10,11 @@ export function webhook(url: string): Channel {
     name: "webhook",
     url,
     gapMs: 250,
-    mostAlerts: MAX_ALERTS,
+    maxAlerts: MAX_ALERTS,
     compose: (alerts) => ({ alerts: alerts.map(json) }),
   };
 }
 
-function json({ id, network, kind, status, task, text, fix, txId, link, atMs }: Alert) {
+function json({ id, network, kind, status, task, text, fix, txId, link, atMs }: ChannelAlert) {
   return { id, network, kind, status, task, text, fix, tx_id: txId, link, at: new Date(atMs).toISOString() };
 }

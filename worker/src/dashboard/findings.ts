@@ -6,8 +6,6 @@ import { count, counted, label } from "./format.ts";
 import { taskPath, tasksPath } from "./paths.ts";
 import { FREE_QUOTAS, NEARLY_SPENT } from "./quotas.ts";
 
-/** Fewer failed deliveries are a rate limit or a blip, which the courier rides out. */
-const FAILURES_WORTH_TELLING = 3;
 const JOBS_NAMED = 5;
 const IDS_NAMED = 10;
 
@@ -91,15 +89,8 @@ function idsOf(tasks: { id: string }[]): string {
   return `Tasks: ${ids.join(", ")}${tasks.length > ids.length ? ", …" : ""}`;
 }
 
-function ofChannel({ name, failures, waiting, reason }: ChannelStatus): Finding[] {
-  if (failures < FAILURES_WORTH_TELLING) return [];
-  return [
-    {
-      title: `${label(name)} is not accepting alerts`,
-      text: `${counted(waiting, "alert")} waiting. Last try: ${reason}.`,
-      fix: `Check alerts.${name} in the config. The alerts are kept until it works.`,
-    },
-  ];
+function ofChannel({ name, problem }: ChannelStatus): Finding[] {
+  return problem ? [{ title: `${label(name)} is not accepting alerts`, ...problem }] : [];
 }
 
 function ofQuotas(reports: Report[]): Finding[] {

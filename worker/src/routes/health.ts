@@ -7,7 +7,7 @@ import { Amount, isoTime, json, Time } from "./shapes.ts";
 
 const Cause = z.object({
   network: z.string().optional(),
-  kind: z.enum([...PROBLEM_KINDS, "unreachable"]),
+  kind: z.enum([...PROBLEM_KINDS, "unreachable", "alerts_undelivered"]),
   text: z.string(),
   fix: z.string().optional(),
 });
@@ -59,9 +59,7 @@ export const healthRoute = new OpenAPIHono<AppEnv>().openapi(
   async (c) => {
     const statuses = await c.var.networks.statuses();
     const causes = statuses.flatMap(causesOf);
-    const warnings = statuses.flatMap((status) =>
-      "error" in status ? [] : listed(status.name, status.report.warnings),
-    );
+    const warnings = statuses.flatMap(warningsOf);
     const ok = causes.length === 0;
     const networks = statuses.map(networkHealth);
     return c.json(
@@ -75,6 +73,15 @@ function causesOf(status: NetworkStatus): z.infer<typeof Cause>[] {
   const network = status.name;
   if ("error" in status) return [{ network, kind: "unreachable", text: status.error }];
   return listed(network, status.report.causes);
+}
+
+function warningsOf(status: NetworkStatus): z.infer<typeof Cause>[] {
+  if ("error" in status) return [];
+  const network = status.name;
+  const undelivered = status.channels.flatMap(({ problem }) =>
+    problem ? [{ network, kind: "alerts_undelivered" as const, ...problem }] : [],
+  );
+  return [...listed(network, status.report.warnings), ...undelivered];
 }
 
 function listed(network: string, problems: Problem[]): z.infer<typeof Cause>[] {
