@@ -2,6 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import type { ChannelStatus } from "../keeper/alerts/types.ts";
 import type { KeeperConfig } from "../keeper/config/types.ts";
 import type { Keeper } from "../keeper/core/keeper.ts";
+import type { RunCode } from "../keeper/core/ports/code.ts";
 import type { HistoryQuery, NumberedEntry } from "../keeper/core/ports/store.ts";
 import { SECOND_MS } from "../keeper/core/time.ts";
 import type { Report, RetryResult, TaskPage, TaskQuery, TaskView } from "../keeper/core/views/types.ts";
@@ -38,13 +39,20 @@ export interface Overview extends Status {
  */
 export class NetworkObject extends DurableObject<Env> {
   readonly #config: KeeperConfig | undefined;
+  readonly #runCodeOn?: (network: string) => RunCode;
   #opened?: Network;
   #hasCheckedAlarm = false;
 
   /** `config` is undefined while the config cannot be loaded. */
-  constructor(ctx: DurableObjectState, env: Env, config: KeeperConfig | undefined) {
+  constructor(
+    ctx: DurableObjectState,
+    env: Env,
+    config: KeeperConfig | undefined,
+    runCodeOn?: (network: string) => RunCode,
+  ) {
     super(ctx, env);
     this.#config = config;
+    this.#runCodeOn = runCodeOn;
   }
 
   /** Called on a directory object. */
@@ -128,7 +136,8 @@ export class NetworkObject extends DurableObject<Env> {
   async #open(): Promise<Network | undefined> {
     if (this.#opened || !this.#config) return this.#opened;
     const binding = await ownBinding(this.#config, this.ctx, this.env.KEEPER);
-    if (binding) this.#opened ??= openStoredNetwork(this.#config, binding.name, this.ctx.storage);
+    if (!binding) return undefined;
+    this.#opened ??= openStoredNetwork(this.#config, binding.name, this.ctx, this.#runCodeOn?.(binding.name));
     return this.#opened;
   }
 

@@ -3,7 +3,8 @@ import type { KeeperConfig } from "../keeper/config/types.ts";
 import type { Keeper } from "../keeper/core/keeper.ts";
 import type { Fetch } from "../keeper/core/ports/context.ts";
 import type { Clock } from "../keeper/core/time.ts";
-import { openNetwork } from "../keeper/network.ts";
+import { type Host, openNetwork } from "../keeper/network.ts";
+import { wakeBy } from "./alarm.ts";
 import { sqlDriver } from "./sql-driver.ts";
 
 export interface Network {
@@ -22,9 +23,12 @@ export const platform: { clock: Clock; fetch: Fetch; write(line: string): void }
 export function openStoredNetwork(
   config: KeeperConfig,
   name: string,
-  storage: DurableObjectStorage,
+  ctx: DurableObjectState,
+  runCode: Host["runCode"],
 ): Network {
-  const { keeper, outbox, log } = openNetwork(config, name, { ...platform, sql: sqlDriver(storage) });
+  const wake = () => ctx.waitUntil(wakeBy(ctx.storage, Date.now() + 1));
+  const host = { ...platform, sql: sqlDriver(ctx.storage), runCode, wake };
+  const { keeper, outbox, log } = openNetwork(config, name, host);
   const { clock, fetch } = platform;
   return { keeper, dispatcher: createDispatcher({ outbox, settings: config.alerts, clock, fetch, log }) };
 }

@@ -35,7 +35,11 @@ describe("what needs the operator", () => {
     ["a warning", [network("a", [], { warnings: [{ ...LOW, kind: "spend_cap" }] })], ["Spend cap reached"]],
     ["an object that is down", [{ name: "a", error: "overloaded" }], ["Not answering"]],
     ["one failed delivery", [network("a", [], {}, slack())], []],
-    ["a dead channel", [network("a", [], {}, slack({ text: "HTTP 404", fix: "Check it." }))], ["Slack is not accepting alerts"]],
+    [
+      "a dead channel",
+      [network("a", [], {}, slack({ text: "HTTP 404", fix: "Check it." }))],
+      ["Slack is not accepting alerts"],
+    ],
     [
       "two networks that share a quota",
       [busy("a", "free"), busy("b", "free")],
