@@ -1,10 +1,9 @@
 import { LEASE_MS } from "../../keeper/core/budget.ts";
-import { changedPlan, JOBS } from "./plan.ts";
+import { changedPlan } from "./plan.ts";
 import type { Platform } from "./platform.ts";
 import type { Random } from "./random.ts";
 import { TROUBLES } from "./wire.ts";
 
-/** With the longest block, still under the 30 s after which the keeper takes a chain for idle. */
 export const MAX_SKEW_MS = 15_000;
 
 /** Starts a fault, and may return what ends it. */
@@ -40,12 +39,13 @@ const FAULTS: Record<string, Fault> = {
     witness.note(`  until ${new Date(time.nowMs() + instance.stallMs).toISOString()} or later`);
     return () => void Object.assign(instance, { stallMs: 0 });
   },
-  alarms: (platform, random) =>
-    set(platform, { alarms: random.pick(["late", "doubled", "lost"] as const) }, { alarms: "punctual" }),
+  alarms: ({ alarm }, random) =>
+    set(alarm, { behaviour: random.pick(["late", "doubled", "lost"] as const) }, { behaviour: "punctual" }),
   "clock skew": (platform, random) =>
     set(platform, { skewMs: random.between(-MAX_SKEW_MS, MAX_SKEW_MS) }, { skewMs: 0 }),
   "spent quota": ({ storage }) => set(storage, { isQuotaSpent: true }, { isQuotaSpent: false }),
-  deploy: (platform, random) => void platform.deploy(changedPlan(platform.plan, random), random.chance(0.3)),
+  deploy: (platform, random) =>
+    void platform.deploy(changedPlan(platform.plan, random, platform.world), random.chance(0.3)),
   "bad link": (platform, random) => onNodes(platform, random, { trouble: troubleOf(random, false) }),
   "bad sends": (platform, random) => onNodes(platform, random, { trouble: troubleOf(random, true) }),
   "bad webhook": ({ wire }, random) =>
@@ -54,11 +54,7 @@ const FAULTS: Record<string, Fault> = {
     onNodes(platform, random, {
       stale: platform.world.staleView(random.between(2_000, 25_000), random.chance(0.3)),
     }),
-  "lying node"(platform, random) {
-    const [lie, excused] = random.pick(Object.entries(platform.world.lies));
-    for (const check of excused) platform.witness.excused.add(check);
-    return onNodes(platform, random, { lie });
-  },
+  "lying node": (platform, random) => onNodes(platform, random, { lie: random.pick(platform.world.lies) }),
   "refusing target"({ world }) {
     world.setMoody(true);
     return () => world.setMoody(false);
@@ -70,9 +66,10 @@ const FAULTS: Record<string, Fault> = {
     return () => void platform.command((keeper) => keeper.scan());
   },
   command(platform, random) {
-    const task = random.pick([...JOBS, "0", "1"]);
+    const task = random.pick([...Object.keys(platform.plan.jobs), "0", "1"]);
     const [name, ...args] = random.pick([["retryNow", task], ["retryNow", task], ["clearBackoff"], ["scan"]]);
     platform.witness.note(`  ${name} ${args}`);
+    platform.witness.commands.push({ name, task: args[0] });
     return void platform.command((keeper) => keeper[name](...args));
   },
   pause(platform) {
@@ -100,10 +97,14 @@ export function planStorm(platform: Platform, random: Random, stormMs: number): 
     const lastsMs = Math.min(random.between(2_000, random.pick([15_000, 90_000])), calmMs - time.nowMs() - 1);
     if (lastsMs < 0) return;
     witness.note(`fault: ${name}`);
+    witness.firstFaultMs ??= time.nowMs();
+    witness.facts.mark(name);
     const end = start(platform, random);
     if (!end) return;
+    const endFact = witness.facts.begin(name);
     time.after(lastsMs, () => {
       witness.note(`over: ${name}`);
+      endFact();
       end();
     });
   }
@@ -114,9 +115,5 @@ export function planStorm(platform: Platform, random: Random, stormMs: number): 
     const startMs = Math.max(0, random.between(-5_000, stormMs - 1_000));
     time.after(startMs, random.chance(0.5) ? ambush : () => begin(name, start));
   }
-  const names = [...new Set(episodes.map(([name]) => name))];
-  // With no fresh head to go by, the keeper has only its own clock.
-  const hidesHead = names.includes("stale node") || names.includes("halted chain");
-  if (hidesHead && names.includes("clock skew")) witness.excused.add("never early");
-  return names;
+  return [...new Set(episodes.map(([name]) => name))];
 }

@@ -32,6 +32,7 @@ export class Instance {
     const fetch = (url, init) => this.#fetch(url, init);
     const write = (line) => this.isDead || platform.witness.logged(line);
     const sql = platform.storage.driver(
+      plan,
       () => this.#step(),
       () => this.#countEffect(),
     );

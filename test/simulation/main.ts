@@ -1,12 +1,15 @@
+import { randomInt } from "node:crypto";
 import { parseArgs } from "node:util";
 import { simulate } from "./simulate.ts";
 
 const USAGE =
-  "Usage: npm run simulate -- [--from SEED] [--seeds COUNT] [--crash-after each|EFFECT] [--trace]";
+  "Usage: npm run simulate -- [--from SEED|random] [--seeds COUNT] [--crash-after each|EFFECT] [--trace]";
 
 const { from, seeds, crashAfter, trace } = readOptions();
 const tally = { runs: 0, failed: 0, simulatedMs: 0, requests: 0, landings: 0, recoveriesMs: [] };
-const [faults, excuses] = [new Map(), new Map()];
+const [faults, excusesGranted, excusesUsed] = [new Map(), new Map(), new Map()];
+const ANY_CHECK = "any check";
+console.log(`Running seeds ${from} to ${from + seeds - 1}.`);
 
 for (let seed = from; seed < from + seeds; seed++) {
   const { effects } = await runOnce(seed, Number(crashAfter) || undefined);
@@ -22,7 +25,8 @@ console.log(`Seeds ${from} to ${from + seeds - 1}: ${tally.runs - tally.failed} 
 ${(tally.simulatedMs / 3_600_000).toFixed(1)} simulated hours, ${tally.requests} requests, ${tally.landings} transactions landed, ${Math.round((user + system) / 1e6)} CPU-seconds.
 All work done after the last fault: median ${share(0.5)} s, 99th percentile ${share(0.99)} s, worst ${share(1)} s.
 Runs with each fault: ${listOf(faults)}.
-Runs excused from each check: ${listOf(excuses)}.`);
+Runs with a transaction or an alert that could be excused: ${listOf(excusesGranted, withShare)}.
+Runs that needed an excuse: ${listOf(excusesUsed, withShare)}.`);
 process.exitCode = tally.failed > 0 ? 1 : 0;
 
 async function runOnce(seed: number, crashAfter?: number) {
@@ -38,7 +42,9 @@ async function runOnce(seed: number, crashAfter?: number) {
   tally.landings += run.landings.length;
   if (run.recoveredInMs !== undefined) tally.recoveriesMs.push(run.recoveredInMs);
   count(faults, run.faults);
-  count(excuses, run.excused);
+  const { granted, used } = run.excuses;
+  count(excusesGranted, granted.size > 0 ? [ANY_CHECK, ...granted] : []);
+  count(excusesUsed, used.size > 0 ? [ANY_CHECK, ...used] : []);
   if (run.violation) {
     tally.failed += 1;
     console.log(`Seed ${seed} broke "${run.violation.check}": ${run.violation.detail}\n  ${replay}`);
@@ -50,8 +56,12 @@ function count(counts: Map<string, number>, names: Iterable<string>) {
   for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
 }
 
-function listOf(counts: Map<string, number>) {
-  const items = [...counts].map(([name, times]) => `${name} ${times}`);
+function withShare(times: number) {
+  return `${times} (${((100 * times) / tally.runs).toFixed(1)}%)`;
+}
+
+function listOf(counts: Map<string, number>, format: (times: number) => string = String) {
+  const items = [...counts].map(([name, times]) => `${name} ${format(times)}`);
   return items.sort().join(", ") || "none";
 }
 
@@ -62,12 +72,14 @@ function readOptions() {
       options: { from: text("1"), seeds: text("100"), "crash-after": text(), trace: { type: "boolean" } },
     });
     const { "crash-after": crashAfter, trace } = values;
-    if (!/^\d{1,15}$/.test(values.from)) throw new Error("--from takes a whole number.");
+    if (!/^(random|\d{1,15})$/.test(values.from))
+      throw new Error("--from takes `random`, or a whole number.");
     if (!/^[1-9]\d{0,8}$/.test(values.seeds)) throw new Error("--seeds takes a whole number, 1 or more.");
     if (!/^(each|[1-9]\d{0,8})$/.test(crashAfter ?? "each")) {
       throw new Error("--crash-after takes `each`, or a whole number, 1 or more.");
     }
-    return { from: Number(values.from), seeds: Number(values.seeds), crashAfter, trace };
+    const from = values.from === "random" ? randomInt(1, 1_000_000_000) : Number(values.from);
+    return { from, seeds: Number(values.seeds), crashAfter, trace };
   } catch (error) {
     console.error(`${error.message}\n${USAGE}`);
     process.exit(2);

@@ -9,13 +9,24 @@ export const WEBHOOK = "http://alerts.test/s3cret-webhook-path";
 export const NODE_TOKEN = "s3cret-node-token";
 export const NODE_PATH = "/s3cret-node-path-0123456789abcdef";
 
-/** `backlog` catches up, `guarded` has a condition, and only the target of `moody` ever refuses. */
-export const JOBS = ["steady", "backlog", "guarded", "moody"] as const;
+/** `backlog` catches up, `payer` sends coin with its call, and only the target of `moody` ever refuses. */
+export const JOBS = ["steady", "backlog", "guarded", "moody", "payer", "upkeep", "resolver"];
+export const CONDITIONAL_JOBS = ["guarded", "upkeep", "resolver"];
+
+export interface JobPlan {
+  periodSeconds: number;
+  /** Whether the period is written as a cron expression. */
+  isCron?: boolean;
+  graceSeconds?: number;
+  standbySeconds?: number;
+  /** Each job has two contracts that it could call. */
+  target: number;
+}
 
 /** What the operator has deployed. */
 export interface Plan {
-  /** Each job has two contracts that it could call, and the sweep two accounts that it could pay. */
-  jobs: Record<string, { everySeconds: number; target: number }>;
+  jobs: Record<string, JobPlan>;
+  /** Which of two accounts the sweep pays. */
   sweepTo?: number;
   hasRegistry: boolean;
   key: number;
@@ -24,35 +35,46 @@ export interface Plan {
   isCapped: boolean;
 }
 
-export function firstPlan(random: Random, { leastBudget }: World): Plan {
-  const jobs = JOBS.filter(() => random.chance(0.55));
+export function firstPlan(random: Random, world: World, { nearMidnight = false }): Plan {
+  const jobs = Array.from({ length: random.between(0, 3) }, () => random.pick(world.jobs));
   return {
-    jobs: Object.fromEntries(
-      jobs.map((job) => [job, { everySeconds: random.pick([20, 30, 60]), target: 0 }]),
-    ),
+    jobs: Object.fromEntries(jobs.map((job) => [job, jobPlan(job, random, world)])),
     sweepTo: random.chance(0.5) ? 0 : undefined,
-    hasRegistry: jobs.length === 0 || random.chance(0.5),
+    hasRegistry: jobs.length === 0 || random.chance(0.3),
     key: 0,
     nodes: random.between(1, 2),
-    requestBudget: random.pick([45, 45, leastBudget]),
-    isCapped: random.chance(0.15),
+    requestBudget: random.pick([45, 45, world.leastBudget]),
+    isCapped: random.chance(nearMidnight ? 0.6 : 0.12),
+  };
+}
+
+/** Its period and its grace leave the chain time to run every tick, so a keeper with no fault has no reason to miss one. */
+function jobPlan(job: string, random: Random, { blockMs }: World): JobPlan {
+  const periods = [10, 20, 30, 30, 60, 60].filter((seconds) => seconds * 1_000 > 2 * blockMs);
+  const periodSeconds = random.pick(periods) ?? 120;
+  return {
+    periodSeconds,
+    isCron: (periodSeconds >= 60 && random.chance(0.6)) || undefined,
+    graceSeconds: random.chance(0.25) ? 2 * Math.ceil(blockMs / 1_000) + 4 : undefined,
+    standbySeconds: CONDITIONAL_JOBS.includes(job) && random.chance(0.25) ? 15 : undefined,
+    target: 0,
   };
 }
 
 /** One edit, such as an operator deploys while transactions are in the air. */
-export function changedPlan(old: Plan, random: Random): Plan {
+export function changedPlan(old: Plan, random: Random, world: World): Plan {
   const plan = structuredClone(old);
-  const job = random.pick(JOBS);
+  const job = random.pick([...Object.keys(plan.jobs), random.pick(world.jobs)]);
   random.pick([
     () => {
       if (plan.jobs[job]) delete plan.jobs[job];
-      else plan.jobs[job] = { everySeconds: 20, target: 0 };
+      else plan.jobs[job] = jobPlan(job, random, world);
     },
     () => {
       for (const each of Object.values(plan.jobs)) each.target = 1 - each.target;
     },
     () => {
-      if (plan.jobs[job]) plan.jobs[job].everySeconds = random.pick([10, 20, 30]);
+      plan.jobs[job] = { ...jobPlan(job, random, world), target: plan.jobs[job]?.target ?? 0 };
     },
     () => Object.assign(plan, { sweepTo: random.pick([0, 1, undefined]) }),
     () => Object.assign(plan, { hasRegistry: !plan.hasRegistry }),
@@ -65,15 +87,7 @@ export function changedPlan(old: Plan, random: Random): Plan {
 /** Through the real loader, from text. */
 export function configOf(plan: Plan, world: World) {
   const { coin, reserve, dailySpend, sweepAccounts, keys } = world;
-  const jobs = Object.entries(plan.jobs).map(([name, { everySeconds, target }]) => [
-    name,
-    {
-      every: `${everySeconds}s`,
-      ...world.jobCall(name, target),
-      catch_up: name === "backlog" || undefined,
-      when: name === "guarded" ? { call: world.condition } : undefined,
-    },
-  ]);
+  const jobs = Object.entries(plan.jobs).map(([name, job]) => [name, jobTable(name, job, world)]);
   const network = {
     ...world.settings,
     rpc: Array.from({ length: plan.nodes }, (_, node) => ({
@@ -83,6 +97,7 @@ export function configOf(plan: Plan, world: World) {
     key: referenceTo("KEY"),
     registry: plan.hasRegistry ? world.registry : undefined,
     request_budget: plan.requestBudget,
+    min_balance: coin(minBalanceOf(world)),
     daily_spend: plan.isCapped ? coin(dailySpend) : undefined,
     sweep:
       plan.sweepTo === undefined
@@ -92,4 +107,19 @@ export function configOf(plan: Plan, world: World) {
   };
   const toml = stringify({ alerts: { webhook: referenceTo("WEBHOOK") }, networks: { [NETWORK]: network } });
   return loadConfig(toml, { KEY: keys[plan.key].secret, NODE_PATH, NODE_TOKEN, WEBHOOK });
+}
+
+export function minBalanceOf({ float }: World) {
+  return float / 10n;
+}
+
+function jobTable(name: string, job: JobPlan, world: World) {
+  const { periodSeconds, isCron, graceSeconds, standbySeconds, target } = job;
+  return {
+    ...(isCron ? { cron: `*/${periodSeconds / 60} * * * *` } : { every: `${periodSeconds}s` }),
+    ...world.actionOf(name, target),
+    catch_up: name === "backlog" || undefined,
+    grace: graceSeconds && `${graceSeconds}s`,
+    standby: standbySeconds && `${standbySeconds}s`,
+  };
 }

@@ -1,6 +1,10 @@
 import { AlgorandWorld } from "./algorand/world.ts";
-import { auditChain, UNSWEPT, unfinished } from "./audit.ts";
+import { checkChain } from "./checks/chain.ts";
+import { owedSince, UNSWEPT } from "./checks/recovery.ts";
+import { checkTicks } from "./checks/ticks.ts";
 import { EvmWorld } from "./evm/world.ts";
+import { Excuses } from "./excuses.ts";
+import { Facts } from "./facts.ts";
 import { planStorm } from "./faults.ts";
 import { firstPlan } from "./plan.ts";
 import { Platform } from "./platform.ts";
@@ -9,11 +13,12 @@ import { Time } from "./time.ts";
 import { Witness } from "./witness.ts";
 
 const NOON_MS = Date.UTC(2026, 5, 1, 12);
+const MIDNIGHT_MS = Date.UTC(2026, 5, 2);
 const STORM_MS = 120_000;
 const LOOK_EVERY_MS = 5_000;
 /** A stall can outlast the storm by two minutes, and a failed webhook or node rests for up to five. */
 const RECOVERY_MS = 8 * 60_000;
-/** The keeper waits a quarter of an hour for a transaction that no node can account for. */
+/** The keeper waits a quarter of an hour for a transaction that it can neither trace nor replace. */
 const SLOW_RECOVERY_MS = 25 * 60_000;
 
 interface Options {
@@ -25,46 +30,41 @@ interface Options {
 /** One seed: a config, a storm of faults, and then calm until all due work is done. Even seeds are on Algorand. */
 export async function simulate(seed: number, { print, crashAfter }: Options = {}) {
   const random = new Random(seed, "plan");
-  const startMs = NOON_MS + random.between(0, 3_600_000);
+  const nearMidnight = random.chance(0.1);
+  const startMs = nearMidnight
+    ? MIDNIGHT_MS - random.between(0, STORM_MS)
+    : NOON_MS + random.between(0, 3_600_000);
   const time = new Time(startMs);
+  const truth = { time, facts: new Facts(time), excuses: new Excuses() };
   const World = seed % 2 === 0 ? AlgorandWorld : EvmWorld;
-  const world = new World(time, new Random(seed, "world"), (check) => witness.excused.add(check));
-  const witness = new Witness(time, world, print);
+  const world = new World(truth, new Random(seed, "world"));
+  const witness = new Witness(truth, world, print);
   const platform = new Platform(time, world, witness, new Random(seed, "platform"));
-  witness.note(`settings ${JSON.stringify(world.settings)}`);
-  platform.deploy(firstPlan(random, world));
+  witness.note(
+    `blocks of ${world.blockMs} ms, ${world.coin(world.float)}, ${JSON.stringify(world.settings)}`,
+  );
+  platform.deploy(firstPlan(random, world, { nearMidnight }));
   // Counted from here, since the first instance has just made its tables.
   Object.assign(platform, { effects: 0, fatalEffect: crashAfter });
-  const faults = planStorm(platform, new Random(seed, "storm"), STORM_MS);
+  // With no fault to blame, any missed tick and any alert of a problem is the keeper's own doing.
+  const faults = random.chance(0.05) ? [] : planStorm(platform, new Random(seed, "storm"), STORM_MS);
   time.after(0, () => platform.tick());
 
   let recoveredInMs: number | undefined;
-  let scansLeft = 1;
-  const calmMs = startMs + STORM_MS;
-  time.after(STORM_MS, () => {
-    calm(platform);
-    time.every(LOOK_EVERY_MS, () => {
-      const owed = unfinished(platform, calmMs);
-      const limitMs = witness.excused.has("prompt recovery") ? SLOW_RECOVERY_MS : RECOVERY_MS;
-      if (!owed) recoveredInMs = time.nowMs() - calmMs;
-      else if (time.nowMs() - calmMs > limitMs) witness.fail("all work finishes", owed);
-      else if ((time.nowMs() - calmMs) % 30_000 === 0) operate(platform, faults);
-      // A healthy balance is read only every tenth scan, and the run need not sit through that.
-      else if (owed === UNSWEPT && scansLeft-- > 0) void platform.command((keeper) => keeper.scan());
-    });
-  });
-  await time.runUntil(() => witness.violation || recoveredInMs !== undefined);
+  time.after(STORM_MS, () => awaitRecovery(platform, (tookMs) => (recoveredInMs = tookMs)));
+  await time.runUntil(() => witness.violation || recoveredInMs !== undefined, platform.nowMs);
 
   // The last look at the reports is no part of the run.
   platform.instance.diesIn = Number.POSITIVE_INFINITY;
-  auditChain(platform);
-  if (!witness.violation) operate(platform, faults, { resumes: false });
+  checkChain(witness);
+  checkTicks(platform);
+  if (!witness.violation) readReports(platform);
   platform.storage.close();
   return {
     violation: witness.violation,
     digest: witness.digest(),
     faults,
-    excused: witness.excused,
+    excuses: truth.excuses,
     recoveredInMs,
     simulatedMs: time.nowMs() - startMs,
     effects: platform.effects,
@@ -73,27 +73,66 @@ export async function simulate(seed: number, { print, crashAfter }: Options = {}
   };
 }
 
-/** The storm is over. Work that only a cap holds back is not owed, so the operator lifts it. */
-function calm(platform: Platform) {
-  platform.witness.note("calm");
+/** The storm is over. The operator looks in now and then, until nothing more is owed. */
+function awaitRecovery(platform: Platform, onRecovered: (tookMs: number) => void) {
+  const { time, witness, world } = platform;
+  const calmMs = time.nowMs();
+  witness.note("calm");
   platform.instance.diesIn = Number.POSITIVE_INFINITY;
+  // Work that only a cap holds back is not owed, so the operator lifts the cap.
   if (platform.plan.isCapped) platform.deploy({ ...platform.plan, isCapped: false });
+  const mined = world.landings().map(({ id }) => id);
+  for (const { signer, txIds } of witness.flights) {
+    // An earlier key's transaction can be neither resent nor replaced, only waited out.
+    const isLost =
+      signer !== world.keys[platform.plan.key].address && !txIds.some((id) => mined.includes(id));
+    if (isLost) witness.excuses.grant("cannot be replaced", txIds.at(-1));
+  }
+  // Each step of a recovery may have to wait for a transaction to be final.
+  const limitMs = RECOVERY_MS + 3 * (world.settings.confirmations ?? 0) * world.blockMs;
+  let scansLeft = 1;
+  let blockers: string[] = [];
+
+  time.every(LOOK_EVERY_MS, () => {
+    // The crash that is on its way belongs to a pass, and not to a look at the report.
+    const { instance } = platform;
+    const { diesIn } = instance;
+    instance.diesIn = Number.POSITIVE_INFINITY;
+    const tookMs = time.nowMs() - calmMs;
+    const owed = owedSince(platform, calmMs);
+    if (tookMs <= limitMs / 2) blockers = witness.flights.flatMap(({ txIds }) => txIds);
+    if (!owed) onRecovered(tookMs);
+    else if (tookMs > SLOW_RECOVERY_MS) witness.fail(owed.check, owed.detail);
+    else if (tookMs > limitMs && !witness.excuses.use("prompt recovery", blockers)) {
+      witness.fail(owed.check, owed.detail);
+    } else if (tookMs % 30_000 === LOOK_EVERY_MS) operate(platform);
+    // A healthy balance is read only every tenth scan, and the run need not sit through that.
+    else if (owed.detail === UNSWEPT && scansLeft-- > 0) void platform.command((keeper) => keeper.scan());
+    instance.diesIn = diesIn;
+  });
 }
 
-/** The operator reads the report, and resumes a keeper that is paused. It must have had a reason to be. */
-function operate(platform: Platform, faults: string[], { resumes = true } = {}) {
-  const { witness, instance } = platform;
-  // The crash that is on its way belongs to a pass.
-  if (instance.diesIn !== Number.POSITIVE_INFINITY) return;
+/** The operator resumes a keeper that is paused, and tops up one that is running dry. */
+function operate(platform: Platform) {
+  const { world, witness, plan } = platform;
+  const { address } = world.keys[plan.key];
+  const { paused, causes, warnings } = readReports(platform);
+  // A registry's work can need more than a poor keeper's float, and the keeper must then say so.
+  const asksForMore = plan.hasRegistry && [...causes, ...warnings].some(({ kind }) => kind === "low_balance");
+  const wanted = asksForMore ? world.reserve : world.float;
+  if (world.spendable(address) < (wanted * 3n) / 4n) {
+    witness.facts.mark("top-up");
+    world.fund(address, wanted - world.spendable(address));
+  }
+  if (paused) void platform.command((keeper) => keeper.resume());
+}
+
+function readReports({ witness, instance }: Platform) {
   const report = instance.keeper.report();
   const views = [report, instance.keeper.tasks({ limit: 100 }), instance.dispatcher.status()];
   witness.output(
     "a report",
     JSON.stringify(views, (_, value) => (typeof value === "bigint" ? 0 : value)),
   );
-  const pause = report.causes.find(({ kind }) => kind === "paused");
-  if (!pause) return;
-  if (pause.text.startsWith("Jobs are paused") || !faults.includes("pause"))
-    witness.fail("no false pause", pause.text);
-  if (resumes) void platform.command((keeper) => keeper.resume());
+  return report;
 }

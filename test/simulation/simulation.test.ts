@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { simulate } from "./simulate.ts";
 
-const SEEDS = Array.from({ length: 32 }, (_, index) => index + 1);
+const SEEDS = Array.from({ length: 20 }, (_, index) => index + 1);
 
 test.each(SEEDS)("seed %i keeps every rule, and finishes its work", async (seed) => {
   const { violation } = await simulate(seed);

@@ -1,34 +1,52 @@
 import { nodeSqlite } from "../support/sqlite.ts";
+import type { Plan } from "./plan.ts";
 import type { Witness } from "./witness.ts";
+
+export const QUOTA_ERROR = "Exceeded allowed rows written: the quota is spent";
 
 /** The object's SQLite, which outlives every instance. The witness sees each commit. */
 export class Storage {
   isQuotaSpent = false;
   readonly #sql = nodeSqlite();
   readonly #witness: Witness;
+  /** Answers to queries, by table, until the table is next written. Most of the keeper's queries repeat. */
+  readonly #answers = new Map<string, Map<string, object[]>>();
 
   constructor(witness: Witness) {
     this.#witness = witness;
+    // Otherwise each RETURNING clause sets up a temporary file, which takes twice as long as the write.
+    this.#sql.database.exec("PRAGMA temp_store = MEMORY");
   }
 
   /** `step` throws once the instance has died. `onEffect` hears of each write and each commit. */
-  driver(step: () => void, onEffect: () => void) {
-    let writes: [query: string, params: unknown[]][] = [];
+  driver(plan: Plan, step: () => void, onEffect: () => void) {
+    let writes: Write[] | undefined;
     const run = (query: string, ...params) => {
       step();
-      if (/^(INSERT|UPDATE|DELETE)/.test(query)) {
-        if (this.isQuotaSpent) throw new Error("Exceeded allowed rows written: the quota is spent");
-        writes.push([query, params]);
-        onEffect();
-      }
-      return this.#sql.run(query, ...params);
+      const { verb, table } = parse(query);
+      if (verb === "SELECT") return this.#select(table, query, params);
+      if (!table) return this.#sql.run(query, ...params);
+      if (this.isQuotaSpent) throw new Error(QUOTA_ERROR);
+      this.#answers.delete(table);
+      const rows = this.#sql.run(query, ...params);
+      if (writes) writes.push({ verb, table, params });
+      else this.#committed([{ verb, table, params }], plan);
+      onEffect();
+      return rows;
     };
     const transaction = (work) => {
       writes = [];
-      const result = this.#sql.transaction(work);
-      this.#committed(writes);
-      onEffect();
-      return result;
+      try {
+        const result = this.#sql.transaction(work);
+        this.#committed(writes, plan);
+        onEffect();
+        return result;
+      } catch (error) {
+        this.#answers.clear();
+        throw error;
+      } finally {
+        writes = undefined;
+      }
     };
     return { run, transaction };
   }
@@ -37,15 +55,43 @@ export class Storage {
     this.#sql.database.close();
   }
 
-  #committed(writes: [string, unknown[]][]) {
-    for (const [query, params] of writes) {
-      const last = params.at(-1);
-      this.#witness.output("a stored row", last instanceof ArrayBuffer ? Buffer.from(last) : String(last));
-      if (query.startsWith("INSERT INTO blobs")) this.#witness.storedState();
-      if (query.startsWith("INSERT INTO outbox")) this.#witness.storedAlerts(String(last));
+  #select(table: string, query: string, params: unknown[]) {
+    if (!this.#answers.has(table)) this.#answers.set(table, new Map());
+    const [answers, key] = [this.#answers.get(table), `${query} ${params}`];
+    if (!answers.has(key)) answers.set(key, this.#sql.run(query, ...params));
+    return [...answers.get(key)];
+  }
+
+  #committed(writes: Write[], plan: Plan) {
+    for (const { verb, table, params } of writes) {
+      const texts = params.map((param) => String(param instanceof ArrayBuffer ? Buffer.from(param) : param));
+      this.#witness.output("a stored row", texts.join());
+      if (table === "blobs") this.#witness.storedState(plan);
+      if (verb === "INSERT" && table === "outbox") this.#witness.storedAlerts(texts.at(-1), plan);
     }
-    if (writes.some(([query]) => query.includes(" flights "))) {
-      this.#witness.storedFlights(this.#sql.run("SELECT flight FROM flights").map((row) => row.flight));
+    if (writes.some(({ table }) => table === "flights")) {
+      this.#witness.storedFlights(
+        this.#sql.run("SELECT flight FROM flights").map((row) => row.flight),
+        plan,
+      );
     }
   }
+}
+
+interface Write {
+  verb: string;
+  table: string;
+  params: unknown[];
+}
+
+const parsed = new Map<string, { verb: string; table?: string }>();
+
+/** A statement that changes the schema has no table here. */
+function parse(query: string) {
+  if (!parsed.has(query)) {
+    const tables = new Set(query.match(/(?<=\b(?:FROM|INTO|JOIN) |^UPDATE )\w+/g));
+    if (tables.size > 1) throw new Error(`The model of storage takes one table in a statement: ${query}`);
+    parsed.set(query, { verb: /\w+/.exec(query)[0], table: [...tables][0] });
+  }
+  return parsed.get(query);
 }

@@ -37,8 +37,9 @@ export class Time {
     });
   }
 
-  async runUntil(isOver: () => unknown) {
-    const restore = this.#takeOverGlobals();
+  /** Meanwhile, `Date.now` shows the keeper's clock. */
+  async runUntil(isOver: () => unknown, keepersClock: () => number) {
+    const restore = this.#takeOverGlobals(keepersClock);
     try {
       while (!isOver()) {
         const { atMs, run } = this.#timers.pop();
@@ -53,20 +54,31 @@ export class Time {
   }
 
   /** Request timeouts run on the global timer, and WebCrypto answers from a thread in its own time. */
-  #takeOverGlobals() {
-    const { setTimeout, clearTimeout } = globalThis;
+  #takeOverGlobals(keepersClock: () => number) {
+    const { setTimeout, clearTimeout, Response } = globalThis;
+    const { now } = Date;
+    Date.now = keepersClock;
     Object.assign(globalThis, {
       setTimeout: (run, ms) => this.after(ms, run),
       clearTimeout: (timer) => this.cancel(timer),
+      Response: LightResponse,
     });
     Object.assign(crypto.subtle, {
       importKey: async (_format, der) => keyOf(der),
       sign: async (_algorithm, key, bytes) => sign(null, bytes, key),
     });
     return () => {
-      Object.assign(globalThis, { setTimeout, clearTimeout });
+      Date.now = now;
+      Object.assign(globalThis, { setTimeout, clearTimeout, Response });
       for (const method of ["importKey", "sign"]) delete crypto.subtle[method];
     };
+  }
+}
+
+/** What the stand-in for algod answers with. A real Response, with its stream, costs more than the answer. */
+class LightResponse {
+  constructor(body, { status = 200 } = {}) {
+    Object.assign(this, { body, status });
   }
 }
 

@@ -47,7 +47,17 @@ export class Wire {
     const { kind, share = 0, onlySends } = link.trouble ?? {};
     const trouble = (sent.length > 0 || !onlySends) && this.#random.chance(share) ? kind : undefined;
     this.#witness.note(`  ask ${hostname} ${summaryOf(request)} ${trouble ?? ""}`);
-    const serve = () => (url === WEBHOOK ? this.#receive(request) : this.#world.answer(request, link));
+    if (url !== WEBHOOK && (trouble || link.stale)) this.#witness.facts.mark("node trouble");
+    if (link.stale) this.#witness.facts.mark("old head");
+    const serve = async () => {
+      try {
+        return url === WEBHOOK ? this.#receive(request) : await this.#world.answer(request, link);
+      } catch (error) {
+        // The keeper would take this for trouble on the network, and carry on.
+        this.#witness.fail("the model holds", error.stack);
+        throw error;
+      }
+    };
     // Servers and runtimes quote what they were sent, credentials and all.
     const echo = `${url} ${JSON.stringify(init.headers)}`;
     const { status, body } = await new Promise<NodeReply>((resolve, reject) => {

@@ -1,63 +1,83 @@
 import { createHash } from "node:crypto";
 import { decode } from "../../keeper/store/codec.ts";
+import { checkAlert } from "./checks/alerts.ts";
+import type { Excuses } from "./excuses.ts";
+import type { Facts } from "./facts.ts";
 import { NODE_PATH, NODE_TOKEN, type Plan, WEBHOOK } from "./plan.ts";
 import type { Time } from "./time.ts";
-import type { Transaction, World } from "./world.ts";
+import type { Transaction, Truth, World } from "./world.ts";
 
 /** Several times what a busy minute needs. A loop that waits for nothing passes it within a second. */
 const MAX_WAKES_A_MINUTE = 200;
+/** How long one answer of a node may serve a pass. */
+const ANSWER_KEPT_MS = 30_000;
+/** The keeper reports a mistake of its own as a node's fault when it happens while a reply is being read. */
+const OUR_OWN_MISTAKE = /Cannot (read|convert|mix|destructure)|is not (a function|iterable|defined)/;
+
+/** A transaction of the keeper's, as it was first stored. */
+interface Signing {
+  task?: string;
+  key?: string;
+  /** By the keeper's clock. */
+  signedAtMs: number;
+  plan: Plan;
+}
 
 /** Sees all that leaves the keeper, and holds it to the rules that must hold at every moment. */
 export class Witness {
   /** The first rule that was broken. */
   violation?: { check: string; detail: string };
-  /** Checks that a lie of this run has made impossible to keep. */
-  readonly excused = new Set<string>();
-  /** By transaction id, from the flights that were stored. */
-  readonly occurrences = new Map<string, { task: string; key: string }>();
+  readonly time: Time;
+  readonly facts: Facts;
+  readonly excuses: Excuses;
+  readonly world: World;
+  /** By transaction id. */
+  readonly signings = new Map<string, Signing>();
   /** Ids of the alerts that were stored and that no webhook has accepted, with when they were made. */
   readonly undelivered = new Map<string, number>();
-  /** By transaction id, the config under which it was first sent. */
-  readonly sentUnder = new Map<string, Plan>();
+  /** Every alert that was stored, oldest first. */
+  readonly alerts = [];
+  /** The log lines that say how a job's run ended, with the true time of each. */
+  readonly records = [];
+  /** The operator's commands. */
+  readonly commands: { name: string; task?: string }[] = [];
   /** Ids of jobs' transactions that counted as failures on a lying node's word. */
   readonly slandered = new Set<string>();
   flights = [];
-  /** When the keeper first stored its state, which is when its jobs began. */
-  firstStoredMs?: number;
-  readonly #time: Time;
-  readonly #world: World;
+  /** When the keeper first stored its state under each config, which is when that config's jobs began. */
+  readonly startedAtMs = new Map<Plan, number>();
+  firstFaultMs?: number;
   readonly #secrets: string[];
   readonly #print?: (line: string) => void;
   readonly #digest = createHash("sha256");
   readonly #wakesMs: number[] = [];
-  #storedText = "";
+  #flightsByRow = new Map<string, object>();
 
-  constructor(time: Time, world: World, print?: (line: string) => void) {
-    this.#time = time;
-    this.#world = world;
+  constructor({ time, facts, excuses }: Truth, world: World, print?: (line: string) => void) {
+    Object.assign(this, { time, facts, excuses, world });
     this.#print = print;
     const keys = world.keys.map(({ secret }) => secret.replace(/^0x/, ""));
     this.#secrets = [...keys, NODE_TOKEN, NODE_PATH.slice(1), new URL(WEBHOOK).pathname.slice(1)];
   }
 
-  fail(check: string, detail: string) {
-    if (this.excused.has(check) || this.violation) return;
+  /** Reports a broken rule, unless one of the transactions concerned is excused from it. */
+  fail(check: string, detail: string, txIds: string[] = []) {
+    if (this.violation || this.excuses.use(check, txIds)) return;
     this.violation = { check, detail };
     this.note(`VIOLATION ${check}: ${detail}`);
   }
 
   note(text: string) {
-    const line = `${new Date(this.#time.nowMs()).toISOString().slice(11, 23)} ${text}`;
-    this.#digest.update(line);
-    this.#print?.(line);
+    this.#digest.update(`${this.time.nowMs()} ${text}`);
+    this.#print?.(`${new Date(this.time.nowMs()).toISOString().slice(11, 23)} ${text}`);
   }
 
-  /** Of everything that happened, to compare two runs by. */
+  /** A hash of everything that happened, to compare two runs by. */
   digest() {
     return this.#digest.digest("hex");
   }
 
-  output(where: string, text: string | Buffer) {
+  output(where: string, text: string) {
     const secret = this.#secrets.find((each) => text.includes(each));
     if (secret) this.fail("no secret", `${where} holds ${secret.slice(0, 12)}…`);
   }
@@ -65,65 +85,88 @@ export class Witness {
   logged(line: string) {
     this.note(`  log ${line}`);
     this.output("a log line", line);
-    const { event, job, upkeep_id, task_index, task, tx_id, reason, stack } = JSON.parse(line);
+    const fields = JSON.parse(line);
+    const { event, job, upkeep_id, task_index, task, tx_id, reason = "", stack } = fields;
+    if (job) this.records.push({ ...fields, atMs: this.time.nowMs() });
     const id = String(job ?? upkeep_id ?? task_index ?? task);
-    if (event === "execute_failed" && id !== "moody" && id !== this.#world.moodyTask) {
-      if (job && tx_id && reason === this.#world.inventedReason) this.slandered.add(tx_id);
-      else this.fail("no false backoff", `${id} backed off: ${reason}`);
+    if (event === "execute_failed" && id !== "moody" && id !== this.world.moodyTask) {
+      this.slandered.add(tx_id);
+      this.fail("no false backoff", `${id} backed off: ${reason}`, job ? [tx_id] : []);
     }
     const isCrash = stack !== undefined || event === "pass_failed" || event === "outbox_failed";
-    if (isCrash && !/quota|lease \d+ has ended/.test(reason)) this.fail("no exception", stack ?? reason);
+    if ((isCrash && !/quota|lease \d+ has ended/.test(reason)) || OUR_OWN_MISTAKE.test(reason)) {
+      this.fail("no exception", stack ?? reason);
+    }
   }
 
   woke() {
-    const nowMs = this.#time.nowMs();
+    const nowMs = this.time.nowMs();
     this.#wakesMs.push(nowMs);
     if (nowMs - this.#wakesMs.at(-MAX_WAKES_A_MINUTE) < 60_000) {
       this.fail("no hot loop", `${MAX_WAKES_A_MINUTE} alarms within a minute`);
     }
   }
 
-  storedState() {
-    this.firstStoredMs ??= this.#time.nowMs();
+  storedState(plan: Plan) {
+    if (!this.startedAtMs.has(plan)) this.startedAtMs.set(plan, this.time.nowMs());
   }
 
-  storedAlerts(text: string) {
-    for (const { id } of decode<{ id: string }[]>(text)) this.undelivered.set(id, this.#time.nowMs());
+  storedAlerts(text: string, plan: Plan) {
+    for (const alert of decode(text)) {
+      this.note(`  alert ${alert.status} ${alert.kind}: ${alert.text}`);
+      this.undelivered.set(alert.id, this.time.nowMs());
+      this.alerts.push(alert);
+      // The log lines of this commit are written just after it.
+      queueMicrotask(() => checkAlert(alert, plan, this));
+    }
   }
 
-  storedFlights(rows: string[]) {
-    this.#storedText = rows.join();
-    this.flights = rows.map((row) => decode(row));
+  storedFlights(rows: string[], plan: Plan) {
+    this.#flightsByRow = new Map(rows.map((row) => [row, this.#flightsByRow.get(row) ?? decode(row)]));
+    this.flights = [...this.#flightsByRow.values()];
     const occurrences = this.flights.flatMap(({ scope, occurrences }) =>
       occurrences.map(({ task, key }) => `${scope} ${task} ${key}`),
     );
     const twice = occurrences.find((each, index) => occurrences.indexOf(each) < index);
     if (twice) this.fail("one live flight", `${twice} has two`);
 
-    for (const flight of this.flights.filter(({ txIds }) => !this.occurrences.has(txIds.at(-1)))) {
+    for (const flight of this.flights.filter(({ txIds }) => !this.signings.has(txIds.at(-1)))) {
       // A bump or a filler adds no work.
       if (flight.txIds.length === 1 && flight.occurrences.length > 0) this.#countUnmined(flight.signer);
-      for (const txId of flight.txIds) this.occurrences.set(txId, flight.occurrences[0]);
-      for (const { id, overCap } of this.#world.signedIn(flight)) {
-        if (overCap) this.fail("fee cap", `${id} ${overCap}`);
-      }
+      const signing = { ...flight.occurrences[0], signedAtMs: flight.signedAtMs, plan };
+      for (const txId of flight.txIds) if (!this.signings.has(txId)) this.signings.set(txId, signing);
+      for (const transaction of this.world.signedIn(flight)) this.#signed(transaction, flight, signing);
     }
   }
 
-  sent({ id, storedAs, purpose }: Transaction, plan: Plan) {
+  sent({ id, purpose }: Transaction, plan: Plan) {
     this.note(
       `  send ${id} ${JSON.stringify(purpose, (_, value) => (typeof value === "bigint" ? `${value}` : value))}`,
     );
-    if (!this.sentUnder.has(id)) this.sentUnder.set(id, plan);
-    if (!this.#storedText.includes(storedAs)) this.fail("stored before sent", `${id} is in no stored flight`);
-    const signer = this.flights.find(({ txIds }) => txIds.includes(id))?.signer;
-    const isOldKey = signer !== undefined && signer !== this.#world.keys[plan.key].address;
+    const flight = this.flights.find((each) => this.world.signedIn(each).some((signed) => signed.id === id));
+    if (!flight) return this.fail("stored before sent", `${id} is in no stored flight`);
+    const isOldKey = flight.signer !== this.world.keys[plan.key].address;
     if (isOldKey || !isAllowed(purpose, plan)) this.fail("allow-list", `the config does not allow ${id}`);
+  }
+
+  /** Grants the excuses of a transaction that was made from a false answer. */
+  #signed({ id, purpose, overCap, isFromFalseRound }: Transaction, { txIds }, { key }: Signing) {
+    if (purpose.job) this.facts.mark(`job's transaction ${id}`);
+    if (overCap) this.fail("fee cap", `${id} ${overCap}`);
+    const wasTold = (...facts: string[]) => this.facts.within(ANSWER_KEPT_MS, ...facts);
+    this.excuses.inherit(id, txIds[0]);
+    if (purpose.amount && wasTold("inflates the balance")) {
+      this.excuses.grant("signed on an overstated balance", id);
+    }
+    if (isFromFalseRound) this.excuses.grant("cannot be replaced", id);
+    if (purpose.job && this.time.nowMs() < Number(key) && wasTold("clock skew") && wasTold("old head")) {
+      this.excuses.grant("signed by a fast clock with no fresh block", id);
+    }
   }
 
   #countUnmined(key: string) {
     const { length } = this.flights.filter(({ signer, mined }) => signer === key && !mined);
-    if (length > this.#world.settings.max_in_flight) this.fail("max_in_flight", `${length} are unmined`);
+    if (length > this.world.settings.max_in_flight) this.fail("max_in_flight", `${length} are unmined`);
   }
 }
 

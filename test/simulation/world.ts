@@ -1,4 +1,14 @@
+import type { Excuses } from "./excuses.ts";
+import type { Facts } from "./facts.ts";
 import type { Plan } from "./plan.ts";
+import type { Time } from "./time.ts";
+
+/** What the models know and the keeper does not. */
+export interface Truth {
+  time: Time;
+  facts: Facts;
+  excuses: Excuses;
+}
 
 export interface NodeRequest {
   path: string;
@@ -22,26 +32,29 @@ export interface NodeState {
 /** A transaction of the keeper's, as the chain reads it. */
 export interface Transaction {
   id: string;
-  /** What a stored flight must contain for it to have been stored. */
-  storedAs: string;
   purpose:
     | { job: string; target: number }
     | { sweepTo: number; amount: bigint }
     | "registry"
     | "filler"
     | "unknown";
-  /** Set if it bids more than the config allows. */
+  /** Set if the transaction bids more than the config allows. */
   overCap?: string;
+  /** Whether it is valid only from a round that a lying node named, so that it cannot expire until then. */
+  isFromFalseRound?: boolean;
 }
 
-/** One that is in a block. */
+/** A transaction that is in a block. */
 export interface Landing extends Transaction {
+  height: number;
   timeMs: number;
   succeeded: boolean;
-  /** Fees and value, less what it earned. */
+  /** Fees and value, less what the transaction earned. */
   spent: bigint;
-  /** The keeper's balance just after, for a sweep. */
+  /** For a sweep, the keeper's balance just after it. */
   left?: bigint;
+  /** For a conditional job, how long its condition had been true. Undefined if the condition was false. */
+  trueForMs?: number;
 }
 
 /** A chain with its contracts, and the nodes' view of it. */
@@ -49,20 +62,26 @@ export interface World {
   keys: { address: string; secret: string }[];
   sweepAccounts: string[];
   registry: string | bigint;
+  blockMs: number;
   reserve: bigint;
+  /** What the keeper starts with, and what its operator tops it up to. A poor keeper cannot pay for a spike. */
+  float: bigint;
   dailySpend: bigint;
+  /** The most that one transaction can need of the balance, or of `daily_spend`, at present prices. */
+  dearestCost(): bigint;
   /** The lowest `request_budget` that the config takes. */
   leastBudget: number;
-  /** The network's own keys in keeper.toml, and a job's. */
-  settings: { chain: string; max_in_flight?: number };
-  condition: string;
-  jobCall(job: string, target: number): object;
+  /** The network's own keys in keeper.toml. */
+  settings: { chain: string; max_in_flight?: number; confirmations?: number };
+  /** The jobs that this chain can have, and the keys of a job's action. */
+  jobs: string[];
+  actionOf(job: string, target: number): object;
   coin(amount: bigint): string;
 
   answer(request: NodeRequest, node: NodeState): NodeReply | Promise<NodeReply>;
   staleView(lagMs: number, isFrozen: boolean): unknown;
-  /** Each lie, with the checks that no keeper could keep under it. */
-  lies: Record<string, string[]>;
+  /** A node marks a lie as a fact whenever the lie changes an answer. */
+  lies: string[];
   /** What a lying node says that a target said. */
   inventedReason?: string;
   /** What can happen on this chain. Each may return a function that ends it. */
@@ -72,13 +91,11 @@ export interface World {
   /** The registry task whose target refuses along with `moody`. */
   moodyTask: string;
 
-  /** The transactions that a request carries, and that a stored flight does. */
+  /** The transactions that a request carries, and those that a stored flight holds. */
   sentIn(request: NodeRequest): Transaction[];
   signedIn(flight): Transaction[];
   landings(): Landing[];
-  /** Calls of `guarded` that its condition did not ask for. */
-  needlessRuns(): number;
-  balance(address: string): bigint;
+  spendable(address: string): bigint;
   /** What the chain still waits for: a registry task not served since then, or a nonce left open. */
   unfinished(plan: Plan, sinceMs: number): string | undefined;
 }

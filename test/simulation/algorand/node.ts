@@ -1,50 +1,76 @@
 import { membersOf } from "../../../devnet/algod/admission.ts";
-import type { NodeReply, NodeRequest, NodeState } from "../world.ts";
+import type { NodeReply, NodeRequest, NodeState, Truth } from "../world.ts";
 import type { AlgorandChain } from "./chain.ts";
 import { decodeGroup } from "./transactions.ts";
 
-export const LIES = {
-  "takes a transaction and drops it": [],
-  "refuses a transaction and passes it on": [],
-  "knows no transaction": [],
-  "invents a pool error": [],
-  "lists no box": [],
-  "inflates the round": ["prompt recovery"],
-  "inflates the fee": [],
-  "shows no balance": [],
-  "inflates the balance": ["sweep reserve"],
-  "invents a confirmation": ["no tick lost", "condition"],
-};
+export const LIES = [
+  "takes a transaction and drops it",
+  "refuses a transaction and passes it on",
+  "knows no transaction",
+  "invents a pool error",
+  "lists no box",
+  "inflates the round",
+  "inflates the fee",
+  "shows no balance",
+  "inflates the balance",
+  "invents a confirmation",
+];
 
 export const INVENTED_REASON = "logic eval error: assert failed pc=7. Details: app=1, pc=7";
 const REFUSAL = `transaction AAAA: ${INVENTED_REASON}`;
+const SEND = "/v2/transactions";
 const json = (status: number, body: object) => ({ status, body: JSON.stringify(body) });
 
-export async function answer(chain: AlgorandChain, request: NodeRequest, { stale, lie }: NodeState) {
-  const { path, body } = request;
-  if (path === "/v2/transactions") {
-    if (lie === "takes a transaction and drops it") return json(200, { txId: "" });
-    if (stale || lie === "refuses a transaction and passes it on") {
-      chain.offer(membersOf(decodeGroup(body)));
-      return stale ? json(200, { txId: "" }) : json(400, { message: `TransactionPool.Remember: ${REFUSAL}` });
-    }
+export async function answer(chain: AlgorandChain, truth: Truth, request: NodeRequest, node: NodeState) {
+  const { stale, lie } = node;
+  const falseReply = lieInstead(chain, request, lie);
+  if (falseReply) return told(falseReply, truth, request, lie);
+  if (stale && request.path === SEND) {
+    chain.offer(membersOf(decodeGroup(request.body)));
+    return json(200, { txId: "" });
   }
+
+  const { status, body } = await (stale ?? chain.node).api.fetch(requestOf(request));
+  if (status === 500 || status === 501) throw new Error(`The stand-in for algod failed: ${body}`);
+  const changed = lie && status === 200 && !request.path.includes("msgpack") && falsify(body, lie, chain);
+  return changed ? told(changed, truth, request, lie) : { status, body };
+}
+
+/** A false answer that needs no look at the true one. */
+function lieInstead(chain: AlgorandChain, { path, body }: NodeRequest, lie?: string) {
   if (path.includes("/pending/") && lie === "knows no transaction")
     return json(404, { message: "not found" });
-
-  const { api } = stale ?? chain.node;
-  const response = await api.fetch(requestOf(request));
-  const reply = { status: response.status, body: Buffer.from(await response.arrayBuffer()) };
-  if (reply.status === 500 || reply.status === 501) throw new Error(`the stand-in failed: ${reply.body}`);
-  return lie && reply.status === 200 && !path.includes("msgpack") ? falsify(reply, lie, chain) : reply;
+  if (path !== SEND) return undefined;
+  if (lie === "takes a transaction and drops it") return json(200, { txId: "" });
+  if (lie !== "refuses a transaction and passes it on") return undefined;
+  chain.offer(membersOf(decodeGroup(body)));
+  return json(400, { message: `TransactionPool.Remember: ${REFUSAL}` });
 }
 
+/** Puts a lie on record as it is served, with the transaction that it is about. */
+function told(reply: NodeReply, { facts, excuses }: Truth, { path, body }: NodeRequest, lie: string) {
+  for (const fact of [lie, "node trouble"]) facts.mark(fact);
+  const txId = path === SEND ? decodeGroup(body)[0].txn.txID() : /(?<=pending\/)\w+/.exec(path)?.[0];
+  if (lie === "invents a confirmation") excuses.grant("invented confirmation", txId);
+  // Only a job backs off on a node's word. An upkeep's refusal is checked against its box.
+  if (reply.body.includes(INVENTED_REASON) && facts.ever(`job's transaction ${txId}`))
+    excuses.grant("invented refusal", txId);
+  return reply;
+}
+
+/** All of a Request that the stand-in reads. */
 function requestOf({ path, body }: NodeRequest) {
-  return new Request(`http://algod${path}`, body ? { method: "POST", body } : undefined);
+  return {
+    url: `http://algod${path}`,
+    method: body ? "POST" : "GET",
+    headers: new Map(),
+    arrayBuffer: async () => new Uint8Array(Buffer.from(body)).buffer,
+    text: async () => Buffer.from(body).toString(),
+  };
 }
 
-function falsify(reply: NodeReply, lie: string, chain: AlgorandChain): NodeReply {
-  const truth = JSON.parse(reply.body.toString());
+function falsify(body: string, lie: string, chain: AlgorandChain): NodeReply | undefined {
+  const truth = JSON.parse(body);
   const isWaiting = "pool-error" in truth && !truth["confirmed-round"];
   const changes = {
     "invents a pool error": isWaiting && { "pool-error": REFUSAL },
@@ -55,5 +81,5 @@ function falsify(reply: NodeReply, lie: string, chain: AlgorandChain): NodeReply
     "shows no balance": truth["min-balance"] && { amount: 0 },
     "inflates the balance": truth["min-balance"] && { amount: truth.amount * 3 },
   }[lie];
-  return changes ? json(200, { ...truth, ...changes }) : reply;
+  return changes ? json(200, { ...truth, ...changes }) : undefined;
 }

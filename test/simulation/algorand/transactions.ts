@@ -24,9 +24,9 @@ export function decodeGroup(bytes: Uint8Array) {
   return Array.from(members, (member) => algosdk.decodeSignedTransaction(algosdk.msgpackRawEncode(member)));
 }
 
-export function describe(txn: algosdk.Transaction, id: string, storedAs = ""): Transaction {
+export function describe(txn: algosdk.Transaction, id: string): Transaction {
   const overCap = txn.fee > MAX_FEE ? `pays ${txn.fee}, over max_fee` : undefined;
-  return { id, storedAs, overCap, purpose: purposeOf(txn) };
+  return { id, overCap, purpose: purposeOf(txn) };
 }
 
 function purposeOf({ payment, applicationCall: call, rekeyTo }: algosdk.Transaction): Transaction["purpose"] {

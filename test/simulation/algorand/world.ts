@@ -5,10 +5,9 @@ import { demoTarget } from "../../../devnet/algod/programs/targets.ts";
 import { decodeUpkeep, upkeepBoxName } from "../../../devnet/algod/programs/upkeep-box.ts";
 import { seedUpkeeps } from "../../../devnet/algod/seed.ts";
 import { appAddress, boxKey, type State } from "../../../devnet/algod/state.ts";
-import { JOBS, type Plan } from "../plan.ts";
+import type { Plan } from "../plan.ts";
 import type { Random } from "../random.ts";
-import type { Time } from "../time.ts";
-import type { Landing, World } from "../world.ts";
+import type { Landing, Truth, World } from "../world.ts";
 import { AlgorandChain, ROUND_MS } from "./chain.ts";
 import { answer, INVENTED_REASON, LIES } from "./node.ts";
 import {
@@ -24,7 +23,11 @@ import {
   TICK,
 } from "./transactions.ts";
 
+const ACCOUNT_MINIMUM = 100_000n;
 const [STEADY_TARGET, MOODY_TARGET] = [300n, 301n];
+const JOBS = ["steady", "backlog", "guarded", "moody"];
+/** A poor keeper runs dry after a few calls. */
+const POOR_FLOAT = 8_000n;
 const JOB_APPS = JOBS.flatMap((job) => [appOf(job, 0), appOf(job, 1)]);
 const GUARDED_APPS = [appOf("guarded", 0), appOf("guarded", 1)];
 
@@ -34,27 +37,28 @@ export class AlgorandWorld implements World {
   readonly sweepAccounts = SWEEP_ACCOUNTS;
   readonly registry = REGISTRY;
   readonly reserve = 10_000_000n;
+  readonly float: bigint;
+  readonly blockMs = ROUND_MS;
   readonly dailySpend = 4_500n;
   readonly leastBudget = 8;
   readonly settings = { chain: "algorand", genesis: "localnet", max_fee: this.coin(MAX_FEE) };
-  readonly condition = "ready()bool";
+  readonly jobs = JOBS;
   readonly lies = LIES;
   readonly inventedReason = INVENTED_REASON;
   readonly moodyTask = "1";
+  readonly #truth: Truth;
   readonly #random: Random;
   readonly #chain: AlgorandChain;
   readonly #landings: Landing[] = [];
   readonly #groups = new Map();
   #auditedRound = 0;
   #upkeeps = 0n;
-  #armings = 0n;
-  #rivals = 0;
+  /** Since when the condition of each guarded app has been true. */
+  readonly #armedAtMs = new Map<bigint, number>();
 
   readonly mishaps = {
-    "rival keeper": () => {
-      this.#rivals += 1;
-      return () => void this.#rivals--;
-    },
+    // A fault's name is a fact for as long as the fault lasts.
+    "rival keeper": () => () => {},
     congestion: () => {
       this.#chain.settings.feePerByte = this.#random.pick([10, 100]);
       return () => void Object.assign(this.#chain.settings, { feePerByte: 0 });
@@ -66,14 +70,17 @@ export class AlgorandWorld implements World {
     },
   };
 
-  constructor(time: Time, random: Random) {
+  constructor(truth: Truth, random: Random) {
+    const { time, facts } = truth;
+    this.#truth = truth;
+    this.float = random.chance(0.12) ? POOR_FLOAT : this.reserve;
     this.#random = random;
     this.#chain = new AlgorandChain(time);
     this.#chain.settings.olderNode = random.chance(0.2);
     this.#chain.edit((state) => {
       deploy(state, REGISTRY, registry);
       for (const app of [...JOB_APPS, STEADY_TARGET, MOODY_TARGET]) deploy(state, app, demoTarget);
-      for (const { address } of KEYS) state.credit(address, this.reserve);
+      for (const { address } of KEYS) state.credit(address, this.float + ACCOUNT_MINIMUM);
       for (const address of [RIVAL, appAddress(REGISTRY), ...SWEEP_ACCOUNTS])
         state.credit(address, this.reserve);
     });
@@ -85,12 +92,17 @@ export class AlgorandWorld implements World {
     time.every(ROUND_MS, () => {
       // While the balance is still what the last block left.
       this.landings();
-      if (this.#rivals > 0) time.after(random.between(0, 400), () => this.#race());
+      if (facts.holds("rival keeper")) time.after(random.between(0, 400), () => this.#race());
     });
   }
 
-  jobCall(job: string, target: number) {
-    return { to: appOf(job, target), call: "tick()uint64" };
+  actionOf(job: string, target: number) {
+    const when = job === "guarded" ? { call: "ready()bool" } : undefined;
+    return { to: appOf(job, target), call: "tick()uint64", when };
+  }
+
+  dearestCost() {
+    return MAX_FEE;
   }
 
   coin(amount: bigint) {
@@ -98,7 +110,7 @@ export class AlgorandWorld implements World {
   }
 
   answer(request, node) {
-    return answer(this.#chain, request, node);
+    return answer(this.#chain, this.#truth, request, node);
   }
 
   staleView(lagMs: number, isFrozen: boolean) {
@@ -131,21 +143,26 @@ export class AlgorandWorld implements World {
         if (String(txn.sender) === RIVAL) continue;
         const spent = txn.fee - (inners[1]?.signed.txn.payment?.amount ?? 0n);
         const timeMs = Math.floor(this.#chain.node.rounds.timeOfMs(round - 1) / 1_000) * 1_000;
-        const left = txn.payment && this.balance(String(txn.sender));
-        this.#landings.push({ ...describe(txn, id), timeMs, succeeded: true, spent, left });
+        const left = txn.payment && this.spendable(String(txn.sender));
+        const armedAtMs = this.#armedAtMs.get(txn.applicationCall?.appIndex);
+        this.#armedAtMs.delete(txn.applicationCall?.appIndex);
+        const trueForMs = armedAtMs && this.#truth.time.nowMs() - armedAtMs;
+        this.#landings.push({
+          ...describe(txn, id),
+          height: round,
+          timeMs,
+          succeeded: true,
+          spent,
+          left,
+          trueForMs,
+        });
       }
     }
     return this.#landings;
   }
 
-  needlessRuns() {
-    const runs = this.landings().filter(({ purpose }) => purpose.job === "guarded").length;
-    const unused = GUARDED_APPS.filter((app) => this.#globals(app).ready > 0n).length;
-    return runs - (Number(this.#armings) - unused);
-  }
-
-  balance(address: string) {
-    return this.#chain.ledger.state.account(address).amount;
+  spendable(address: string) {
+    return this.#chain.ledger.state.account(address).amount - ACCOUNT_MINIMUM;
   }
 
   unfinished({ hasRegistry }: Plan, sinceMs: number) {
@@ -158,10 +175,12 @@ export class AlgorandWorld implements World {
   #read(bytes: Uint8Array) {
     const text = Buffer.from(bytes).toString("base64");
     if (!this.#groups.has(text)) {
-      this.#groups.set(
-        text,
-        decodeGroup(bytes).map(({ txn }) => describe(txn, txn.txID(), text)),
-      );
+      const wasLiedTo = this.#truth.facts.ever("inflates the round");
+      const members = decodeGroup(bytes).map(({ txn }) => ({
+        ...describe(txn, txn.txID()),
+        isFromFalseRound: wasLiedTo && txn.firstValid > this.#chain.ledger.round + 100,
+      }));
+      this.#groups.set(text, members);
     }
     return this.#groups.get(text);
   }
@@ -171,8 +190,9 @@ export class AlgorandWorld implements World {
   }
 
   #arm() {
+    this.landings();
     const idle = GUARDED_APPS.filter((app) => this.#globals(app).ready === 0n);
-    this.#armings += BigInt(idle.length);
+    for (const app of idle) this.#armedAtMs.set(app, this.#truth.time.nowMs());
     if (idle.length > 0) this.#chain.edit((state) => setGlobals(state, idle, { ready: 1n }));
   }
 

@@ -36,6 +36,8 @@ export interface Receipt {
   gasUsed: bigint;
   gasPrice: bigint;
   logs: object[];
+  /** For a conditional job's call, how long the condition had been true. */
+  trueForMs?: number;
   /** The sender's, before and after. */
   balances: [bigint, bigint];
 }
@@ -106,15 +108,17 @@ export class EvmChain {
     }
   }
 
-  /** Replaces the newest blocks with empty ones, and returns the transactions that they held. */
-  reorg(depth: number): Tx[] {
+  /** Replaces the newest blocks with empty ones, and returns the transactions that they held, with their depths. */
+  reorg(depth: number): { tx: Tx; depth: number }[] {
     const orphans = this.blocks.splice(Math.max(1, this.blocks.length - depth));
     this.orphans.push(...orphans);
     for (const { timestamp, edits } of orphans) {
       this.mine(timestamp, { empty: true });
       for (const change of edits) this.edit(change);
     }
-    return orphans.flatMap(({ receipts }) => [...receipts.values()].map(({ tx }) => tx));
+    return orphans.flatMap(({ number, receipts }) =>
+      [...receipts.values()].map(({ tx }) => ({ tx, depth: this.blocks.length - number })),
+    );
   }
 }
 
@@ -125,7 +129,7 @@ function apply(block: Block, tx: Tx): Receipt {
   let succeeded = true;
   try {
     const state = new Map(block.state);
-    outcome = run(state, { ...tx, gasPrice }, block);
+    outcome = run(state, { ...tx, gasPrice, isMined: true }, block);
     block.state = state;
   } catch (error) {
     if (!(error instanceof Revert)) throw error;

@@ -1,6 +1,15 @@
 // The contracts that the keeper calls, as functions of a flat state. No bytecode runs.
-import { decodeFunctionData, encodeFunctionResult, type Hex, parseAbi, toFunctionSelector } from "viem";
-import { JOBS } from "../plan.ts";
+import {
+  decodeFunctionData,
+  encodeAbiParameters,
+  encodeFunctionData,
+  encodeFunctionResult,
+  type Hex,
+  parseAbi,
+  parseAbiParameters,
+  toFunctionSelector,
+} from "viem";
+import { CONDITIONAL_JOBS, JOBS } from "../plan.ts";
 import { credit } from "./chain.ts";
 import { callRegistry } from "./registry.ts";
 
@@ -13,13 +22,20 @@ export class Revert extends Error {}
 export const addressOf = (number: number): Hex => `0x${String(number).padStart(40, "0")}`;
 export const REGISTRY = addressOf(1_000);
 export const TICK = toFunctionSelector("tick()");
-/** How long the condition of `guarded` stays false after a run. */
+export const PERFORM_UPKEEP = encodeFunctionData({
+  abi: parseAbi(["function performUpkeep(bytes)"]),
+  args: [TICK],
+});
+/** How long a job's condition stays false after a run. */
 const GUARD_SECONDS = 35;
 
 const PROBER = parseAbi([
   "function probe((address to, bytes data)[] checks, uint256 gasEach) returns (bytes[])",
 ]);
-const [FALSE, TRUE] = [0, 1].map((bit) => `0x${String(bit).padStart(64, "0")}`);
+/** An upkeep's and a resolver's answers. Their first word also serves as the answer of `ready()`. */
+const [FALSE, TRUE] = [false, true].map((isReady) =>
+  encodeAbiParameters(parseAbiParameters("bool, bytes"), [isReady, TICK]),
+);
 
 export function contractOf(job: string, target: number): Hex {
   return addressOf(2_000 + 2 * JOBS.indexOf(job) + target);
@@ -42,15 +58,20 @@ export function run(state: State, message, block): { returned: Hex; gasUsed: big
   return outcome;
 }
 
-function callJobTarget(state: State, { to, data }, { timestamp }) {
+function callJobTarget(state: State, { to, data, isMined }, { timestamp }) {
   const { job } = JOB_AT.get(to);
-  const isReady = timestamp >= (state.get(`last run ${to}`) ?? 0) + GUARD_SECONDS;
-  if (data !== TICK) return { returned: isReady ? TRUE : FALSE, gasUsed: 25_000n };
-  if (job === "moody" && state.get("refusing")) throw new Revert("execution reverted");
-  // It does not refuse a needless call, so only the keeper stands in the way of one.
-  if (job === "guarded" && !isReady) state.set("needless runs", (state.get("needless runs") ?? 0) + 1);
+  const trueForSeconds = timestamp - (state.get(`last run ${to}`) ?? 0) - GUARD_SECONDS;
+  const isReady = trueForSeconds >= 0;
+  if (data !== TICK && data !== PERFORM_UPKEEP) {
+    const answer = isReady ? TRUE : FALSE;
+    return { returned: job === "guarded" ? answer.slice(0, 66) : answer, gasUsed: 25_000n };
+  }
+  const refuses = state.get("refusing") || (isMined && state.get("reverting when mined"));
+  if (job === "moody" && refuses) throw new Revert("execution reverted");
   state.set(`last run ${to}`, timestamp);
-  return { gasUsed: 45_000n };
+  // The contract does not refuse a needless call, so only the keeper stands in the way of one.
+  const isAskedFor = isReady && CONDITIONAL_JOBS.includes(job);
+  return { gasUsed: 45_000n, trueForMs: isAskedFor ? trueForSeconds * 1_000 : undefined };
 }
 
 /** What the keeper's Prober does, for a call that overrides its sender's code with it. */

@@ -1,26 +1,28 @@
 import { type Hex, keccak256, parseTransaction } from "viem";
-import type { NodeRequest, NodeState } from "../world.ts";
+import type { NodeRequest, NodeState, Truth } from "../world.ts";
 import { BLOCK_GAS, type Block, balanceOf, type EvmChain, GWEI, nonceOf, type Tx } from "./chain.ts";
 import { JOB_AT, probe, REGISTRY, Revert, run } from "./contracts.ts";
 
 export const CHAIN_ID = 8_453;
 const TIP = GWEI / 10n;
+/** How long one reading of the head may serve a pass. */
+const HEAD_KEPT_MS = 30_000;
 
-export const LIES = {
-  "takes a transaction and drops it": [],
-  "refuses a transaction and passes it on": [],
-  "has no receipts": [],
-  "serves orphaned receipts": [],
-  "understates the nonce": [],
-  "inflates the nonce": ["no false pause", "prompt recovery"],
-  "inflates the height": [],
-  "inflates the fee": [],
-  "understates the fee": [],
-  "shows no balance": [],
-  "inflates the balance": ["sweep reserve"],
-  "takes no batch": [],
-  "fails some calls of a batch": [],
-};
+export const LIES = [
+  "takes a transaction and drops it",
+  "refuses a transaction and passes it on",
+  "has no receipts",
+  "serves orphaned receipts",
+  "understates the nonce",
+  "inflates the nonce",
+  "inflates the height",
+  "inflates the fee",
+  "understates the fee",
+  "shows no balance",
+  "inflates the balance",
+  "takes no batch",
+  "fails some calls of a batch",
+];
 
 class RpcError extends Error {
   readonly code: number;
@@ -51,9 +53,17 @@ export class EvmNode {
   readonly #from: Hex;
   readonly #lie?: string;
   readonly #isOld: boolean;
+  readonly #truth: Truth;
 
   /** An old node has no `eth_simulateV1`. */
-  constructor(chain: EvmChain, { from }: NodeRequest, { stale, lie }: NodeState, isOld: boolean) {
+  constructor(
+    chain: EvmChain,
+    truth: Truth,
+    { from }: NodeRequest,
+    { stale, lie }: NodeState,
+    isOld: boolean,
+  ) {
+    this.#truth = truth;
     this.#chain = chain;
     this.#blocks = stale ? chain.blocks.slice(0, stale()) : chain.blocks;
     this.#from = from.toLowerCase();
@@ -63,7 +73,7 @@ export class EvmNode {
 
   answer(body: string) {
     const calls = JSON.parse(body);
-    if (Array.isArray(calls) && this.#lie === "takes no batch") {
+    if (Array.isArray(calls) && this.#tells("takes no batch")) {
       return { id: null, error: { code: -32_600, message: "invalid request" } };
     }
     return Array.isArray(calls)
@@ -73,12 +83,12 @@ export class EvmNode {
 
   #answerOne({ id, method, params }) {
     try {
-      if (id % 3 === 1 && this.#lie === "fails some calls of a batch")
+      if (id % 3 === 1 && this.#tells("fails some calls of a batch"))
         throw new RpcError("internal error", -32_603);
+      if (!(method in this)) throw new Error(`The model of a node has no ${method}.`);
       return { jsonrpc: "2.0", id, result: this[method](...params) ?? null };
     } catch (error) {
-      if (!(error instanceof RpcError || error instanceof Revert))
-        throw new Error("the node's model failed", { cause: error });
+      if (!(error instanceof RpcError || error instanceof Revert)) throw error;
       return { jsonrpc: "2.0", id, error: { code: error.code ?? 3, message: error.message } };
     }
   }
@@ -96,12 +106,12 @@ export class EvmNode {
   }
 
   eth_getBalance(address: Hex, tag) {
-    const times = { "shows no balance": 0n, "inflates the balance": 3n }[this.#lie] ?? 1n;
+    const times = this.#tells("shows no balance") ? 0n : this.#tells("inflates the balance") ? 3n : 1n;
     return hex(balanceOf(this.#at(tag).state, address.toLowerCase()) * times);
   }
 
   eth_getTransactionCount(address: Hex, tag) {
-    const error = { "understates the nonce": -2, "inflates the nonce": 3 }[this.#lie] ?? 0;
+    const error = this.#tells("understates the nonce") ? -2 : this.#tells("inflates the nonce") ? 3 : 0;
     return hex(Math.max(0, nonceOf(this.#at(tag).state, address.toLowerCase()) + error));
   }
 
@@ -112,7 +122,7 @@ export class EvmNode {
   eth_getBlockByNumber(tag, isFull: boolean) {
     if (tag !== "latest" && !this.#blocks[Number(tag)]) return null;
     const { number, hash, timestamp, baseFee, receipts } = this.#at(tag);
-    const claimed = tag === "latest" && this.#lie === "inflates the height" ? number + 500 : number;
+    const claimed = tag === "latest" && this.#tells("inflates the height") ? number + 500 : number;
     const transactions = [...receipts.values()].map(({ tx }) =>
       isFull ? { hash: tx.hash, from: tx.from, nonce: hex(tx.nonce) } : tx.hash,
     );
@@ -122,9 +132,12 @@ export class EvmNode {
   }
 
   eth_getTransactionReceipt(hash: Hex) {
-    const orphans = this.#lie === "serves orphaned receipts" ? this.#chain.orphans : [];
+    const orphans = this.#tells("serves orphaned receipts") ? this.#chain.orphans : [];
     const block = [...orphans, ...this.#blocks].findLast(({ receipts }) => receipts.has(hash));
-    if (!block || this.#lie === "has no receipts") return null;
+    if (!block || this.#tells("has no receipts")) return null;
+    // The keeper counts a receipt's confirmations from the height that it was last told.
+    if (this.#truth.facts.within(HEAD_KEPT_MS, "inflates the height"))
+      this.#truth.facts.mark(`seems final ${hash}`);
     const { succeeded, gasUsed, gasPrice, logs } = block.receipts.get(hash);
     const place = { transactionHash: hash, blockNumber: hex(block.number), blockHash: block.hash };
     return {
@@ -153,9 +166,9 @@ export class EvmNode {
 
   eth_sendRawTransaction(raw: Hex) {
     const tx = { ...parseRaw(raw), from: this.#from };
-    if (this.#lie === "takes a transaction and drops it") return tx.hash;
+    if (this.#tells("takes a transaction and drops it")) return tx.hash;
     const refusal = this.#chain.offer(tx);
-    if (this.#lie === "refuses a transaction and passes it on") throw new RpcError("nonce too low");
+    if (this.#tells("refuses a transaction and passes it on")) throw new RpcError("nonce too low");
     if (refusal) throw new RpcError(refusal);
     return tx.hash;
   }
@@ -188,7 +201,18 @@ export class EvmNode {
   }
 
   #quoted(fee: bigint) {
-    return { "inflates the fee": fee * 1_000n, "understates the fee": fee / 4n }[this.#lie] ?? fee;
+    return this.#tells("inflates the fee")
+      ? fee * 1_000n
+      : this.#tells("understates the fee")
+        ? fee / 4n
+        : fee;
+  }
+
+  /** Whether this node tells that lie, which then goes on record as told. */
+  #tells(lie: string) {
+    if (this.#lie !== lie) return false;
+    for (const fact of [lie, "node trouble"]) this.#truth.facts.mark(fact);
+    return true;
   }
 
   #at(tag: string): Block {

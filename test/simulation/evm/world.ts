@@ -2,12 +2,11 @@ import { encodeFunctionData, formatEther, type Hex } from "viem";
 import { privateKeyToAddress } from "viem/accounts";
 import { registryAbi } from "../../../contracts/evm/artifacts/registry-abi.ts";
 import { MIN_EVM_REQUEST_BUDGET } from "../../../keeper/config/limits.ts";
-import type { Plan } from "../plan.ts";
+import { JOBS, type Plan } from "../plan.ts";
 import type { Random } from "../random.ts";
-import type { Time } from "../time.ts";
-import type { Transaction, World } from "../world.ts";
+import type { Transaction, Truth, World } from "../world.ts";
 import { balanceOf, credit, EvmChain, GWEI, hashOf, nonceOf } from "./chain.ts";
-import { addressOf, contractOf, JOB_AT, REGISTRY, TICK } from "./contracts.ts";
+import { addressOf, contractOf, JOB_AT, PERFORM_UPKEEP, REGISTRY, TICK } from "./contracts.ts";
 import { CHAIN_ID, EvmNode, LIES, parseRaw } from "./node.ts";
 import { KEEPERS_CALLS, MOODY_TASK, newTask, overdueIn, startCycle } from "./registry.ts";
 
@@ -18,6 +17,11 @@ const OURS = KEYS.map(({ address }) => address.toLowerCase());
 const SWEEP_ACCOUNTS = [addressOf(3_000), addressOf(3_001)];
 const RIVAL = addressOf(4_000);
 const MAX_GAS_PRICE = 20n * GWEI;
+/** With the fastest clock, a head this old makes the keeper take the chain for idle. */
+const OLD_HEAD_SECONDS = 15;
+const PAYMENT = 10n ** 13n;
+/** A poor keeper can pay for some dozens of calls at the usual price, and for none at `max_gas_price`. */
+const POOR_FLOAT = 2n * 10n ** 15n;
 
 /** An automation registry and the jobs' contracts, on a model of an EVM chain. */
 export class EvmWorld implements World {
@@ -25,46 +29,43 @@ export class EvmWorld implements World {
   readonly sweepAccounts = SWEEP_ACCOUNTS;
   readonly registry = REGISTRY;
   readonly reserve = 10n ** 18n;
+  readonly float: bigint;
   readonly dailySpend: bigint;
+  readonly blockMs: number;
   readonly leastBudget = MIN_EVM_REQUEST_BUDGET;
   readonly settings;
-  readonly condition = "ready()";
+  readonly jobs = JOBS;
   readonly lies = LIES;
   readonly moodyTask = String(MOODY_TASK);
-  readonly #time: Time;
+  readonly #truth: Truth;
   readonly #random: Random;
-  readonly #excuse: (check: string) => void;
   readonly #chain: EvmChain;
   readonly #isNodeOld: boolean;
   #tasks = 0n;
-  #hasOverstatedHeight = false;
-  #hasStranger = false;
-  /** How often each of these is going on now. */
-  readonly #ongoing = { rival: 0, reorgs: 0, halt: 0 };
 
+  /** A fault's name is a fact for as long as the fault lasts, which is all that the first three need. */
   readonly mishaps = {
-    "rival keeper": () => this.#begin("rival"),
-    reorgs: () => this.#begin("reorgs"),
-    "halted chain": () => this.#begin("halt"),
-    "reorg past finality": () => {
-      this.#undoFinality();
-      return void this.#reorg(this.settings.confirmations + 2);
-    },
+    "rival keeper": () => () => {},
+    reorgs: () => () => {},
+    "halted chain": () => () => {},
+    "reorg past finality": () => void this.#reorg(this.settings.confirmations + 2),
     congestion: () => {
       const rise = this.#random.pick([
         { baseFee: 4n * GWEI },
+        { baseFee: 15n * GWEI },
         { baseFee: 40n * GWEI },
         { leastTip: GWEI / 7n },
       ]);
       Object.assign(this.#chain, rise);
       return () => void Object.assign(this.#chain, { baseFee: GWEI, leastTip: 0n });
     },
-    "emptied pool": () => void this.#chain.pool.clear(),
-    "stranger with the key": () => {
-      this.#hasStranger = true;
-      this.#excuse("no false pause");
-      return void this.#offer(OURS[0], RIVAL, "0x");
+    "target that reverts only when mined": () => {
+      const set = (isOn: boolean) => this.#chain.edit((state) => state.set("reverting when mined", isOn));
+      set(true);
+      return () => set(false);
     },
+    "emptied pool": () => void this.#chain.pool.clear(),
+    "stranger with the key": () => void this.#offer(OURS[0], RIVAL, "0x"),
     "new task": () => void this.#register({}),
     "cancelled task": () => {
       const gone = BigInt(this.#random.between(0, Number(this.#tasks) - 1));
@@ -73,34 +74,48 @@ export class EvmWorld implements World {
     },
   };
 
-  constructor(time: Time, random: Random, excuse: (check: string) => void) {
-    this.#time = time;
+  constructor(truth: Truth, random: Random) {
+    this.#truth = truth;
     this.#random = random;
-    this.#excuse = excuse;
-    const blockMs = random.pick([2_000, 4_000, 12_000]);
+    const blockMs = random.chance(0.06) ? 40_000 : random.pick([2_000, 4_000, 12_000]);
+    this.blockMs = blockMs;
+    this.float = random.chance(0.12) ? POOR_FLOAT : this.reserve;
     this.#isNodeOld = random.chance(0.2);
     this.dailySpend = BigInt(random.between(3, 20)) * 10n ** 14n;
     this.settings = {
       chain: "evm",
       chain_id: CHAIN_ID,
       max_gas_price: `${MAX_GAS_PRICE / GWEI} gwei`,
-      confirmations: random.between(1, 3),
+      confirmations: blockMs <= 12_000 && random.chance(0.08) ? 12 : random.between(1, 3),
       max_in_flight: random.pick([64, 64, blockMs / 1_000]),
       bump_after: random.pick(["10s", "30s"]),
     };
     this.#chain = new EvmChain(this.#seconds);
     this.#chain.edit((state) => {
-      for (const address of [...OURS, RIVAL]) credit(state, address, this.reserve);
+      for (const address of OURS) credit(state, address, this.float);
+      credit(state, RIVAL, this.reserve);
       startCycle(state, 1n, this.#seconds - random.between(0, 90));
       state.set("tasks", []);
     });
     this.#register({ isActive: true, hasPredicate: random.chance(0.25) });
     this.#register({ isActive: true });
-    time.every(blockMs, () => this.#makeBlock());
+    truth.time.every(blockMs, () => this.#makeBlock());
   }
 
-  jobCall(job: string, target: number) {
-    return { to: contractOf(job, target), call: "tick()" };
+  actionOf(job: string, target: number) {
+    const to = contractOf(job, target);
+    if (job === "upkeep") return { upkeep: to };
+    const more = {
+      guarded: { when: { call: "ready()" } },
+      resolver: { resolver: { call: "checker()" } },
+      payer: { value: this.coin(PAYMENT) },
+    };
+    return { to, call: "tick()", ...more[job] };
+  }
+
+  dearestCost() {
+    const isDear = this.#truth.facts.within(3 * 60_000, "congestion", "halted chain");
+    return 700_000n * (isDear ? MAX_GAS_PRICE : 3n * GWEI);
   }
 
   coin(amount: bigint) {
@@ -108,17 +123,16 @@ export class EvmWorld implements World {
   }
 
   answer(request, node) {
-    this.#hasOverstatedHeight ||= node.lie === "inflates the height";
-    // The keeper may sign for a nonce that was used before the blocks that it will search.
-    if (this.#hasStranger && node.lie === "understates the nonce") this.#excuse("prompt recovery");
-    const reply = new EvmNode(this.#chain, request, node, this.#isNodeOld).answer(request.body);
+    if (this.#seconds - this.#chain.head.timestamp >= OLD_HEAD_SECONDS) this.#truth.facts.mark("old head");
+    const reply = new EvmNode(this.#chain, this.#truth, request, node, this.#isNodeOld).answer(request.body);
     return { status: 200, body: JSON.stringify(reply) };
   }
 
   /** How many blocks the node has. */
   staleView(lagMs: number, isFrozen: boolean) {
-    const untilMs = isFrozen ? this.#time.nowMs() : Number.POSITIVE_INFINITY;
-    const isSeen = ({ timestamp }) => timestamp * 1_000 <= Math.min(this.#time.nowMs(), untilMs) - lagMs;
+    const untilMs = isFrozen ? this.#truth.time.nowMs() : Number.POSITIVE_INFINITY;
+    const isSeen = ({ timestamp }) =>
+      timestamp * 1_000 <= Math.min(this.#truth.time.nowMs(), untilMs) - lagMs;
     return () => Math.max(1, this.#chain.blocks.findLastIndex(isSeen) + 1);
   }
 
@@ -132,7 +146,7 @@ export class EvmWorld implements World {
 
   sentIn({ body }) {
     const raws = body.match(/(?<="eth_sendRawTransaction","params":\[")\w+/g) ?? [];
-    return raws.map((raw) => describe(parseRaw(raw), raw));
+    return raws.map((raw) => describe(parseRaw(raw)));
   }
 
   signedIn({ signed }) {
@@ -140,21 +154,17 @@ export class EvmWorld implements World {
   }
 
   landings() {
-    return this.#chain.blocks.flatMap(({ timestamp, receipts }) =>
+    return this.#chain.blocks.flatMap(({ number: height, timestamp, receipts }) =>
       [...receipts.values()]
         .filter(({ tx }) => OURS.includes(tx.from) && tx.to !== RIVAL)
-        .map(({ tx, succeeded, balances: [before, after] }) => {
-          const left = tx.value > 0n ? after : undefined;
-          return { ...describe(tx), timeMs: timestamp * 1_000, succeeded, spent: before - after, left };
+        .map(({ tx, succeeded, trueForMs, balances: [before, after] }) => {
+          const [timeMs, spent] = [timestamp * 1_000, before - after];
+          return { ...describe(tx), height, timeMs, succeeded, spent, left: after, trueForMs };
         }),
     );
   }
 
-  needlessRuns() {
-    return this.#chain.head.state.get("needless runs") ?? 0;
-  }
-
-  balance(address: string) {
+  spendable(address: string) {
     return balanceOf(this.#chain.head.state, address.toLowerCase());
   }
 
@@ -168,33 +178,26 @@ export class EvmWorld implements World {
   }
 
   get #seconds() {
-    return Math.floor(this.#time.nowMs() / 1_000);
-  }
-
-  #begin(what: "rival" | "reorgs" | "halt") {
-    this.#ongoing[what] += 1;
-    return () => void this.#ongoing[what]--;
+    return Math.floor(this.#truth.time.nowMs() / 1_000);
   }
 
   #makeBlock() {
-    const { rival, reorgs, halt } = this.#ongoing;
-    if (halt) return;
-    if (rival) this.#race();
-    if (reorgs && this.#random.chance(0.5)) this.#reorg(this.settings.confirmations - 1);
+    const { facts } = this.#truth;
+    if (facts.holds("halted chain")) return;
+    if (facts.holds("rival keeper")) this.#race();
+    if (facts.holds("reorgs") && this.#random.chance(0.5)) this.#reorg(this.settings.confirmations - 1);
     this.#chain.mine(this.#seconds);
   }
 
-  /** Some of what it undoes goes back to the pool, and the rest is forgotten. */
-  #reorg(depth: number) {
-    const undone = this.#chain.reorg(depth);
-    // Confirmations are counted from the height that a node reports.
-    if (undone.length > 0 && this.#hasOverstatedHeight) this.#undoFinality();
-    for (const tx of undone) if (this.#random.chance(0.5)) this.#chain.offer(tx);
-  }
-
-  /** What a receipt said has stopped being true, and the keeper has acted on it. */
-  #undoFinality() {
-    for (const check of ["no tick lost", "condition", "daily_spend", "sweep reserve"]) this.#excuse(check);
+  /** Some of the transactions that a reorg undoes go back to the pool, and the rest are forgotten. */
+  #reorg(blocks: number) {
+    const { facts, excuses } = this.#truth;
+    for (const { tx, depth } of this.#chain.reorg(blocks)) {
+      facts.mark(`undone ${tx.hash}`);
+      const wasFinal = depth >= this.settings.confirmations || facts.ever(`seems final ${tx.hash}`);
+      if (wasFinal && OURS.includes(tx.from)) excuses.grant("undone after it was final", tx.hash);
+      if (this.#random.chance(0.5)) this.#chain.offer(tx);
+    }
   }
 
   #race() {
@@ -230,15 +233,19 @@ export class EvmWorld implements World {
 
 const KEEPERS_ABI = registryAbi.filter(({ name }) => /^(execute|processTasks|monitorCycleEnd)$/.test(name));
 
-function describe(tx, storedAs = ""): Transaction {
+function describe(tx): Transaction {
   const overCap = tx.cap > MAX_GAS_PRICE ? `bids ${tx.cap}, over max_gas_price` : undefined;
-  return { id: tx.hash, storedAs, overCap, purpose: purposeOf(tx) };
+  return { id: tx.hash, overCap, purpose: purposeOf(tx) };
 }
 
 function purposeOf({ chainId, to, data, value }): Transaction["purpose"] {
   if (chainId !== CHAIN_ID) return "unknown";
+  const job = JOB_AT.get(to);
+  if (job) {
+    const isAsConfigured = data === (job.job === "upkeep" ? PERFORM_UPKEEP : TICK);
+    return isAsConfigured && value === (job.job === "payer" ? PAYMENT : 0n) ? job : "unknown";
+  }
   if (value > 0n) return data === "0x" ? { sweepTo: SWEEP_ACCOUNTS.indexOf(to), amount: value } : "unknown";
   if (to === REGISTRY && KEEPERS_CALLS.includes(data.slice(0, 10))) return "registry";
-  if (OURS.includes(to) && data === "0x") return "filler";
-  return (data === TICK && JOB_AT.get(to)) || "unknown";
+  return OURS.includes(to) && data === "0x" ? "filler" : "unknown";
 }

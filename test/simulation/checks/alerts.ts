@@ -1,0 +1,97 @@
+// Each alert must be true when it is raised, by the models' own record of what happened.
+import { minBalanceOf, type Plan } from "../plan.ts";
+import type { Witness } from "../witness.ts";
+import { spentOnDay } from "./chain.ts";
+
+/** A pass may commit what it learnt a lease ago, and the keeper may take a boundary to look again. */
+const RECENT_MS = 150_000;
+/** A cap that is raised and cleared more often than this in one run is flapping. */
+const MAX_CAP_ALERTS = 3;
+
+type Rule = (alert, plan: Plan, witness: Witness) => boolean;
+
+const RULES: Record<string, Rule> = {
+  executed: wasMined,
+  swept: wasMined,
+  stranger: (_alert, _plan, { facts }) => facts.ever("rival keeper"),
+  registered: (_alert, _plan, witness) => witness.facts.ever("new task") || wasTold(witness, "lists no box"),
+  cancelled: (_alert, _plan, witness) =>
+    witness.facts.ever("cancelled task") || wasTold(witness, "lists no box"),
+  misconfigured: () => false,
+  run_dry: () => false,
+  // The models' upkeeps hold funds for about a week, so either answer can be right.
+  short_runway: (_alert, plan) => plan.hasRegistry,
+
+  unserviced: (_alert, plan, witness) => witness.firstFaultMs !== undefined || isShortOfFunds(plan, witness),
+
+  job_failing({ task }, _plan, { facts, records, slandered }) {
+    if (task === "moody" && facts.ever("refusing target", "target that reverts only when mined")) return true;
+    // The witness has already asked for this failure's excuse.
+    return records.some(({ job, tx_id }) => job === task && slandered.has(tx_id));
+  },
+
+  missed_tick({ task }, plan, witness) {
+    const isRecorded = witness.records.some(({ event, job }) => event === "missed" && job === task);
+    const hasCause = witness.firstFaultMs !== undefined || isShortOfFunds(plan, witness);
+    return hasCause && (isRecorded || task === "backlog");
+  },
+
+  low_balance(_alert, plan, witness) {
+    const { world, facts, flights } = witness;
+    const needed = minBalanceOf(world) + world.dearestCost() * BigInt(1 + flights.length);
+    const isLow = world.spendable(world.keys[plan.key].address) < needed;
+    if (isLow || (world.float < world.reserve && facts.within(RECENT_MS, "top-up"))) return true;
+    return wasTold(witness, "shows no balance");
+  },
+
+  spend_cap({ atMs }, plan, witness) {
+    const { world, flights, alerts } = witness;
+    const raised = alerts.filter(({ kind, status }) => kind === "spend_cap" && status === "problem");
+    const needed = spentOnDay(witness, atMs) + world.dearestCost() * BigInt(1 + flights.length);
+    return plan.isCapped && needed > world.dailySpend && raised.length <= MAX_CAP_ALERTS;
+  },
+
+  nodes_down: (_alert, _plan, { facts }) =>
+    facts.within(RECENT_MS, "node trouble", "halted chain", "congestion", "expired lease"),
+
+  stuck_transaction({ txId, atMs }, _plan, { signings, facts, world, time }) {
+    const minedAtMs = world.landings().find(({ id }) => id === txId)?.timeMs;
+    const isUnmined = !(minedAtMs < time.nowMs() - 2 * world.blockMs);
+    const isUnseen = facts.within(RECENT_MS, "node trouble", "expired lease", "spent quota");
+    return atMs - signings.get(txId).signedAtMs >= 60_000 && (isUnmined || isUnseen);
+  },
+
+  paused({ text }, _plan, witness) {
+    if (!text.startsWith("Jobs are paused")) return witness.facts.ever("pause");
+    return witness.facts.ever("stranger with the key") || wasTold(witness, "inflates the nonce");
+  },
+};
+
+export function checkAlert(alert, plan: Plan, witness: Witness) {
+  const { kind, status, text, txId } = alert;
+  if (!(kind in RULES)) return witness.fail("the model holds", `no rule says when a ${kind} alert is true`);
+  if (status === "recovered" || RULES[kind](alert, plan, witness)) return;
+  witness.fail("true alerts", `${kind}: ${text}`, [txId]);
+}
+
+/** Whether the alert only repeats a lie that a node has just served. If so, the run counts as excused. */
+function wasTold({ facts, excuses }: Witness, lie: string) {
+  const isBelieved = facts.within(RECENT_MS, lie);
+  if (isBelieved) excuses.believed("true alerts");
+  return isBelieved;
+}
+
+/** A reorg may have undone the transaction between the receipt and the alert. */
+function wasMined({ txId }, _plan: Plan, { world, facts, signings }: Witness) {
+  // A run that the keeper learnt of from the registry's state has no transaction id.
+  if (!signings.has(txId)) {
+    return facts.ever("rival keeper") || world.landings().some(({ purpose }) => purpose === "registry");
+  }
+  return (
+    world.landings().some(({ id, succeeded }) => id === txId && succeeded) || facts.ever(`undone ${txId}`)
+  );
+}
+
+export function isShortOfFunds(plan: Plan, { world }: Witness) {
+  return plan.isCapped || world.float < world.reserve;
+}

@@ -1,0 +1,82 @@
+// What only the chain can show: that no transaction ran twice, ran needlessly or cost too much.
+import { CONDITIONAL_JOBS } from "../plan.ts";
+import type { Witness } from "../witness.ts";
+import type { Landing } from "../world.ts";
+
+const DAY_MS = 86_400_000;
+const MAX_PAID_TRIES = 3;
+
+export function checkChain(witness: Witness) {
+  const landings = witness.world.landings().map((each) => ({ ...each, ...witness.signings.get(each.id) }));
+  const own = landings.filter(({ purpose }) => typeof purpose === "object");
+  for (const [run, tries] of Map.groupBy(own, ({ task, key }) => `${task} ${key}`)) {
+    checkTries(witness, run, tries);
+  }
+  const succeeded = own.filter((landing) => landing.succeeded);
+  for (const ofTask of Map.groupBy(succeeded, ({ task }) => task).values()) {
+    for (const [index, landing] of ofTask.entries()) checkLanding(witness, landing, ofTask[index - 1]);
+  }
+  // An invented refusal looks just like a true one, unless the transaction lands.
+  const slandered = landings.find(({ id }) => witness.slandered.has(id));
+  if (slandered) witness.fail("no false backoff", `${slandered.id} counted as a failure, and landed`);
+  checkDailySpend(witness, landings);
+}
+
+/** What the keeper's transactions of one day, by its own clock, have cost under `daily_spend`. */
+export function spentOnDay(witness: Witness, timeMs: number) {
+  const isThatDay = ({ id }) => dayOf(witness.signings.get(id).signedAtMs) >= dayOf(timeMs - 10 * 60_000);
+  return totalOf(witness.world.landings().filter((landing) => isThatDay(landing) && landing.spent > 0n));
+}
+
+function checkTries(witness: Witness, run: string, tries) {
+  const [first, second] = tries.filter(({ succeeded }) => succeeded);
+  if (second) witness.fail("runs once", `${run} ran in ${first.id} and in ${second.id}`);
+  // An operator who asks for a retry is willing to pay again.
+  const retries = witness.commands.filter(({ name }) => name !== "scan").length;
+  if (tries.length > MAX_PAID_TRIES * (1 + retries)) {
+    witness.fail("paid tries", `${run} was paid for ${tries.length} times`);
+  }
+}
+
+function checkLanding(witness: Witness, landing, previous?: Landing) {
+  const { world, facts } = witness;
+  const { id, purpose, task, key, timeMs, left, trueForMs, plan } = landing;
+  const both = [id, previous?.id];
+  if ("sweepTo" in purpose) {
+    // Other flights may have paid their fees out of the reserve first.
+    if (left >= (world.reserve * 95n) / 100n) return;
+    return witness.fail("sweep reserve", `${id} left ${world.coin(left)}`, both);
+  }
+  if (timeMs < Number(key)) witness.fail("never early", `${task} ${key} ran at ${timeMs}`, [id]);
+  if (CONDITIONAL_JOBS.includes(task) && trueForMs === undefined) {
+    witness.fail("condition", `${task} ran in ${id} while its condition was false`, both);
+  }
+  const isBeforeFaults = !(timeMs >= witness.firstFaultMs);
+  if (isBeforeFaults && trueForMs < plan.jobs[task].standbySeconds * 1_000) {
+    witness.fail("standby", `${task} ran in ${id} when its condition had been true for ${trueForMs} ms`);
+  }
+  // A reorg can return a mined tick to the pool, where the next tick joins it.
+  if (task !== "backlog" && previous?.height === landing.height && !facts.ever(`undone ${previous.id}`)) {
+    witness.fail("one at a time", `${task} ran twice in block ${landing.height}: ${both}`, both);
+  }
+}
+
+function checkDailySpend(witness: Witness, landings) {
+  const { world } = witness;
+  const underCap = landings.filter(({ plan, purpose }) => plan.isCapped && purpose.amount === undefined);
+  for (const ofDay of Map.groupBy(underCap, ({ signedAtMs }) => dayOf(signedAtMs)).values()) {
+    if (totalOf(ofDay) <= world.dailySpend) continue;
+    const excused = ofDay.filter(({ id }) => witness.excuses.has("daily_spend", id));
+    const isExplained = totalOf(ofDay) - totalOf(excused) <= world.dailySpend;
+    const txIds = isExplained ? excused.map(({ id }) => id) : [];
+    witness.fail("daily_spend", `spent ${world.coin(totalOf(ofDay))} in one day`, txIds);
+  }
+}
+
+function totalOf(landings: Landing[]) {
+  return landings.reduce((total, { spent }) => total + spent, 0n);
+}
+
+function dayOf(timeMs: number) {
+  return Math.floor(timeMs / DAY_MS);
+}

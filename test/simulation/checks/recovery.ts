@@ -1,0 +1,50 @@
+// Once the faults have stopped, all due work must get done, and the keeper must say that it is well.
+import { minBalanceOf } from "../plan.ts";
+import type { Platform } from "../platform.ts";
+import { unaccountedTick } from "./ticks.ts";
+
+export const UNSWEPT = "the surplus is not swept";
+
+interface Owed {
+  check: string;
+  detail: string;
+}
+
+/** The first thing that is still owed from before `calmMs`, or that has not got going since. */
+export function owedSince(platform: Platform, calmMs: number): Owed | undefined {
+  const owed = (check: string, detail?: string) => detail && { check, detail };
+  return (
+    owed("all work finishes", unfinished(platform, calmMs)) ??
+    owed("no tick lost", unaccountedTick(platform, calmMs)) ??
+    owed("health recovers", unwell(platform))
+  );
+}
+
+function unfinished(platform: Platform, calmMs: number): string | undefined {
+  const { world, witness, plan } = platform;
+  const flight = witness.flights.find(({ signedAtMs }) => signedAtMs < calmMs);
+  if (flight) return `the flight ${flight.id} has not ended`;
+  const [alert] = [...witness.undelivered].find(([, atMs]) => atMs < calmMs) ?? [];
+  if (alert) return `the alert ${alert} has not been delivered`;
+
+  const recent = world.landings().filter(({ succeeded, timeMs }) => succeeded && timeMs >= calmMs);
+  const idle = Object.keys(plan.jobs).find((job) => !recent.some(({ purpose }) => purpose.job === job));
+  if (idle) return `${idle} has not run`;
+  const surplus = world.spendable(world.keys[plan.key].address) - world.reserve;
+  const isSwept = plan.sweepTo === undefined || surplus < world.reserve / 5n;
+  return world.unfinished(plan, calmMs) ?? (isSwept ? undefined : UNSWEPT);
+}
+
+function unwell({ instance, witness, world, plan }: Platform): string | undefined {
+  const isLow = world.spendable(world.keys[plan.key].address) < minBalanceOf(world);
+  const isStillTrue = ({ kind }) => kind === "short_runway" || (kind === "low_balance" && isLow);
+  const latest = new Map(witness.alerts.map((alert) => [`${alert.kind} ${alert.task}`, alert]));
+  const open = [...latest.values()].find((alert) => alert.status === "problem" && !isStillTrue(alert));
+  if (open) return `no recovery has followed the alert ${open.kind}: ${open.text}`;
+
+  const { causes, warnings, service, troubled } = instance.keeper.report();
+  const problem = causes[0] ?? warnings.find((warning) => !isStillTrue(warning));
+  if (problem) return `the report still says: ${problem.text}`;
+  const tasks = Object.values(troubled).flatMap((views) => views.map(({ id, state }) => `${id} is ${state}`));
+  return service === "served" ? undefined : `the service is ${service}: ${tasks}`;
+}
