@@ -29,7 +29,7 @@ export class SqlRunQueue implements RunQueue {
   readonly #ended = new Set<string>();
   #writes: [query: string, ...params: SqlValue[]][] = [];
   #loaded?: Map<string, Map<string, Waiting>>;
-  readonly #sorted = new Map<string, Waiting[]>();
+  readonly #sorted = new Map<string, readonly QueuedRun[]>();
 
   constructor(sql: SqlDriver) {
     this.#sql = sql;
@@ -58,8 +58,11 @@ export class SqlRunQueue implements RunQueue {
     const run = this.#runsOf(job).get(key);
     if (!run) return;
     const input = RETRYABLE.includes(outcome) ? this.#encodedInput(job, key) : null;
+    this.#sorted.set(
+      job,
+      this.waiting(job).filter((other) => other !== run),
+    );
     this.#runsOf(job).delete(key);
-    this.#sorted.delete(job);
     this.#ended.add(`${job} ${key}`);
     this.#writes.push(
       ["DELETE FROM runs WHERE job = ? AND key = ? RETURNING 1", job, key],

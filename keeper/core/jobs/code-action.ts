@@ -1,11 +1,12 @@
 import { formatDuration } from "../duration.ts";
-import type { CallsResult, CodeAnswer, Handlers, JobStorage } from "../ports/code.ts";
+import type { CodeAnswer, Handlers, JobStorage } from "../ports/code.ts";
 import type { ChainContext } from "../ports/context.ts";
 import type { Actions, Decision, Run } from "../ports/jobs.ts";
 import type { Failure } from "../ports/work.ts";
 import type { CodeSettings } from "../settings.ts";
 import { SECOND_MS } from "../time.ts";
 import type { CodeCalls } from "./code-runner.ts";
+import type { JobState } from "./state.ts";
 
 /** The code's own runtime reports a timeout first. This margin covers a runtime that is stuck in a busy loop. */
 const ANSWER_MARGIN_MS = 5 * SECOND_MS;
@@ -16,14 +17,13 @@ export interface CodeState {
   output: string[];
   /** The decision whose calls are being sent. */
   decided?: { run: Run; calls: unknown[]; handlers: Handlers; storageBefore: JobStorage };
-  /** A handler that is still to be called. It stays here until the handler's answer is stored. */
-  owed?: { run: Run; result: CallsResult };
 }
 
 /** Asks one job's code what to send. The code is asked about one thing at a time, so its storage has one writer. */
 export class CodeAction {
   readonly #job: string;
   readonly #settings: CodeSettings;
+  readonly #jobState: JobState;
   readonly #calls: CodeCalls;
   readonly #actions: Actions;
   readonly #context: ChainContext;
@@ -31,12 +31,14 @@ export class CodeAction {
   constructor(
     job: string,
     settings: CodeSettings,
+    jobState: JobState,
     calls: CodeCalls,
     actions: Actions,
     context: ChainContext,
   ) {
     this.#job = job;
     this.#settings = settings;
+    this.#jobState = jobState;
     this.#calls = calls;
     this.#actions = actions;
     this.#context = context;
@@ -55,15 +57,15 @@ export class CodeAction {
   /** When a pass next has something to do for the code. It is undefined while the code is idle. */
   attentionAtMs(): number | undefined {
     const call = this.#calls.of(this.#job);
-    if (!call) return this.#state.owed && 0;
+    if (!call) return this.#jobState.owedHandler && 0;
     return call.answer ? call.askedAtMs : call.askedAtMs + this.#settings.timeoutMs + ANSWER_MARGIN_MS;
   }
 
   /** Calls the handler that is owed, or stores its answer. Returns whether the code is free to decide a run. */
   runHandler(): boolean {
+    if (!this.#jobState.owedHandler) return true;
+    const { run, result } = this.#jobState.owedHandler;
     const state = this.#state;
-    if (!state.owed) return true;
-    const { run, result } = state.owed;
     const call = this.#calls.of(this.#job);
     if (!call || call.request.kind === "decide") {
       this.#calls.ask(
@@ -74,7 +76,7 @@ export class CodeAction {
     }
     const answer = this.#takeAnswer();
     if (!answer) return false;
-    state.owed = undefined;
+    this.#jobState.owedHandler = undefined;
     if (answer.kind !== "error") state.storage = answer.storage;
     else
       this.#context.log("handler_failed", {
@@ -135,9 +137,10 @@ export class CodeAction {
     const { run, calls, handlers } = state.decided;
     state.decided = undefined;
     if (!result) return;
-    if ("txIds" in result && handlers.onSuccess) state.owed = { run, result: { kind: "success", ...result } };
+    if ("txIds" in result && handlers.onSuccess)
+      this.#jobState.owedHandler = { run, result: { kind: "success", ...result } };
     if ("failure" in result && handlers.onFailure)
-      state.owed = { run, result: { kind: "failure", calls, ...result } };
+      this.#jobState.owedHandler = { run, result: { kind: "failure", calls, ...result } };
   }
 
   #takeAnswer(): CodeAnswer | undefined {

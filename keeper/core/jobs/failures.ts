@@ -36,9 +36,12 @@ export function failRun(job: Job, run: OpenRun, failure: Failure, nowMs: number)
     },
     nowMs,
   );
+  // A refused transaction can still land through another node, so its run stays open while the flight lives.
+  const isInFlight = job.flights.some(({ detail }) => detail.run === run.key);
+  retry.isFinal &&= !isInFlight;
   if (!retry.isFinal) {
     // The config's calls are decided again for each try, since their condition may have changed.
-    const kept = job.code || hasLanded ? plan : undefined;
+    const kept = job.code || hasLanded || isInFlight ? plan : undefined;
     job.update(run.key, {
       ...counts,
       plan: kept,

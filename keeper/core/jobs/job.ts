@@ -17,6 +17,8 @@ export interface JobParts {
   triggers: Trigger[];
   records: TaskRecords;
   code?: CodeAction;
+  /** Whether the network only watches because its secret is not set yet. */
+  isKeyMissing: boolean;
 }
 
 /** One job's open runs: when each expires, which may be tried now, and how each is closed. It makes no request. */
@@ -28,8 +30,9 @@ export class Job {
   readonly triggers: Trigger[];
   readonly code?: CodeAction;
   readonly #records: TaskRecords;
+  readonly #isKeyMissing: boolean;
 
-  constructor({ settings, description, state, triggers, records, code }: JobParts) {
+  constructor({ settings, description, state, triggers, records, code, isKeyMissing }: JobParts) {
     this.name = settings.name;
     this.settings = settings;
     this.description = description;
@@ -37,6 +40,7 @@ export class Job {
     this.triggers = triggers;
     this.code = code;
     this.#records = records;
+    this.#isKeyMissing = isKeyMissing;
   }
 
   /** Whether each run first asks if there is anything to do. A later check then stands in for an earlier one. */
@@ -185,6 +189,8 @@ export class Job {
 
   /** How many more of this trigger's runs may be sent now. */
   #room(trigger: Trigger, senderRoom: number): number {
+    // A watcher would use a queued run up, and no later run does its work. So the run waits for the key.
+    if (trigger.isQueue && this.#isKeyMissing) return 0;
     const { flights, description } = this;
     const unmined = flights.filter((flight) => !flight.mined).length;
     // A check waits until the last call is final. Before that, it could be true again after a reorg.

@@ -89,10 +89,11 @@ class Batch {
     job.state.uncheckedSinceMs = undefined;
     if (decision.kind === "skip") {
       const condition = `its condition is false${decision.note ? `: ${decision.note}` : ""}`;
-      // One false check answers for a whole backlog of ticks.
-      const answered = run.trigger.isQueue
-        ? [run]
-        : job.unsent().filter(({ trigger }) => trigger === run.trigger);
+      // One false check answers for a whole backlog of ticks. Code is told each tick's time, so it is asked about each.
+      const answered =
+        run.trigger.isQueue || job.code
+          ? [run]
+          : job.unsent().filter(({ trigger }) => trigger === run.trigger);
       for (const each of answered)
         skip(job, each, job.code ? `its code skipped: ${decision.note}` : condition);
       return;

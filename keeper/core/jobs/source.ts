@@ -38,6 +38,7 @@ export interface JobSourceDeps {
   queue: RunQueue;
   codeCalls: CodeCalls;
   scanEveryMs: number;
+  isKeyMissing: boolean;
   /** Why the keeper as a whole could serve no job from this time on, if it could not. */
   whyStalled(sinceMs: number, chainMadeNoBlock: boolean): string | undefined;
 }
@@ -71,9 +72,13 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
       const state = this.#states.get(name) ?? {};
       this.#states.set(name, state);
       const triggers = triggersOf(settings, state, queue, this.#wallMs);
-      const code = settings.code && new CodeAction(name, settings.code, codeCalls, chain.actions, context);
+      const code =
+        settings.code && new CodeAction(name, settings.code, state, codeCalls, chain.actions, context);
       const description = chain.actions.describe(name);
-      this.#jobs.set(name, new Job({ settings, description, state, triggers, records, code }));
+      this.#jobs.set(
+        name,
+        new Job({ settings, description, state, triggers, records, code, isKeyMissing: deps.isKeyMissing }),
+      );
     }
   }
 
@@ -87,6 +92,11 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
   async scan(): Promise<"whole"> {
     for (const job of this.#jobs.values()) this.#advance(job, this.#time.earliest());
     return "whole";
+  }
+
+  /** Calls the handlers that jobs' code is owed. A job's backoff or a pause does not delay them. */
+  runHandlers(): void {
+    for (const { code } of this.#jobs.values()) code?.runHandler();
   }
 
   /** Queues the events that have come, and records those that are lost. */

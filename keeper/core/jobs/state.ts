@@ -1,4 +1,5 @@
-import type { LimitedAmount } from "../ports/jobs.ts";
+import type { CallsResult } from "../ports/code.ts";
+import type { LimitedAmount, Run } from "../ports/jobs.ts";
 
 /** All that is stored of one job, other than its queue and its code's storage. */
 export interface JobState {
@@ -21,6 +22,8 @@ export interface JobState {
   paidFailures?: number;
   /** While standing by: since when the condition has been true, and when it was last seen so. */
   standby?: { sinceMs: number; checkedAtMs: number };
+  /** The code's `onSuccess` or `onFailure` that is still to be called. It stays here until its answer is stored. */
+  owedHandler?: { run: Run; result: CallsResult };
   /** Why the last run was skipped. */
   note?: string;
   /** What the job's limited transfers have moved on one UTC day, by limit. */

@@ -59,6 +59,7 @@ export function finish(network: PassContext, progressed: boolean): void {
   for (const source of network.sources) {
     network.records(source.scope).liftHolds(({ until }) => network.hasReached(until) || isAbsurd(until));
   }
+  network.jobs.runHandlers();
   const next = lookAhead(network);
   reviewProblems(network, next.hasWorkNow);
   planWake(network, next, progressed);

@@ -57,6 +57,8 @@ async function tryTask(
 
   const [retry] = await attempt(network, source, [task]);
   if (retry) return { outcome: "failed", reason: retry.failure.reason };
+  if (source.describe(task)?.facts.deciding)
+    return { outcome: "in_flight", reason: "its code is deciding the run" };
   const flight = network.flights.find(
     ({ scope, occurrences }) =>
       scope === source.scope &&

@@ -17,7 +17,7 @@ import type { KeeperDeps } from "./deps.ts";
 import { Funds } from "./funds.ts";
 import { Records } from "./records.ts";
 import { RetryBudget } from "./retry-budget.ts";
-import { whyStalled } from "./stall.ts";
+import { OVERLOADED, whyStalled } from "./stall.ts";
 import { Stats } from "./stats.ts";
 import { type Status, statusOf } from "./status.ts";
 
@@ -73,8 +73,8 @@ export class PassContext {
       queue: unit.runs,
       codeCalls,
       scanEveryMs: this.alignMs,
-      whyStalled: (sinceMs, chainMadeNoBlock) =>
-        whyStalled(this.status, sinceMs, { nowMs: clock.nowMs(), chainMadeNoBlock }),
+      isKeyMissing: settings.missingSecret !== undefined,
+      whyStalled: (sinceMs, chainMadeNoBlock) => this.#causeOfMiss(sinceMs, chainMadeNoBlock),
     });
     this.sweep = settings.sweep && new SweepSource(settings, settings.sweep, this.chain, context, this.funds);
     this.sources = [this.jobs, this.chain.registry, this.sweep].filter((source) => source !== undefined);
@@ -141,6 +141,15 @@ export class PassContext {
     });
     this.#codeCalls.committed();
     this.#onCommit();
+  }
+
+  /** Also notes an overload, which `/health` then reports. */
+  #causeOfMiss(sinceMs: number, chainMadeNoBlock: boolean): string | undefined {
+    const { status, flights } = this;
+    const nowMs = this.clock.nowMs();
+    const cause = whyStalled(sinceMs, { status, flights, nowMs, chainMadeNoBlock });
+    if (cause === OVERLOADED) status.overloadedAtMs = nowMs;
+    return cause;
   }
 
   #context(): ChainContext {

@@ -129,6 +129,13 @@ test("onSuccess and onFailure are each called once for their run, before the nex
   expect(requests[3]).toMatchObject({ failure: { reason: "stale price" }, calls: [{ name: "call 2" }] });
 });
 
+test("onFailure is not put off by the backoff that follows paid reverts", async () => {
+  const { chain, kinds } = counting(undefined, { handlers: { onFailure: true }, job: every(3_600) });
+  chain.revertsWhenMined = () => "too late";
+  await chain.run(3_600 + 40);
+  expect([kinds(), chain.mined.length]).toEqual([["decide", "failure"], 3]);
+});
+
 test("a handler that a crash cut short is called again", async () => {
   const { chain, kinds } = counting(undefined, { handlers: { onSuccess: true } });
   await chain.run(60, () => kinds().includes("success"));

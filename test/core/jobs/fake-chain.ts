@@ -173,7 +173,7 @@ export class FakeChain {
         balance: async () => (await head()) && { balance: this.balance, spendable: this.balance },
         simulate: async (work) => this.#simulate(work),
       },
-      sender: this.#sender(context, head, expectedAtMs, seen),
+      sender: this.#settings.missingSecret ? undefined : this.#sender(context, head, expectedAtMs, seen),
       actions: this.#actions(),
       events:
         (hasEvents && {

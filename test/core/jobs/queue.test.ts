@@ -60,6 +60,15 @@ describe("a webhook's run", () => {
     expect(keys(chain)).toEqual(["a"]);
   });
 
+  test("waits while the key's secret is not set", async () => {
+    const chain = new FakeChain({ hook: WEBHOOK }, { missingSecret: "KEY" });
+    post(chain, "a");
+    await chain.run(120);
+    chain.restart({ hook: WEBHOOK }, {});
+    await chain.run(10);
+    expect(keys(chain)).toEqual(["a"]);
+  });
+
   test("is forgotten a week after it ended", async () => {
     const chain = new FakeChain({ hook: WEBHOOK });
     post(chain, "a");
