@@ -1,18 +1,22 @@
 import { Buffer } from "node:buffer";
-import { NodeFault } from "../core/errors.ts";
+import { BudgetSpent, LeaseLost, messageOf, NodeFault } from "../core/errors.ts";
 import type { Fetch } from "../core/ports/context.ts";
 import { SECOND_MS } from "../core/time.ts";
+import { retryAfterMsOf, Throttled } from "./throttling.ts";
 
-/** Long enough for a slow public node, and short enough that a fallback still serves the same round or two. */
-const TIMEOUT_MS = 8 * SECOND_MS;
-/** Several times the largest honest reply, a page of boxes or a full block, and well inside the isolate. */
+/** A slow public node answers within this, and a fallback can still serve the same round or the next. */
+export const TIMEOUT_MS = 8 * SECOND_MS;
+/** This is several times the largest honest reply (a page of boxes, or a full block), and fits in memory. */
 export const MAX_REPLY_BYTES = 16 * 2 ** 20;
 
-/** A Worker sends none by itself, and Discord and some providers' firewalls refuse a request without one. */
+/** A node that sheds load at random is likely to take the very next request. */
+const SHEDDING_WAIT_MS = 250;
+
+/** A Worker sends no user agent by itself, and Discord and some providers' firewalls require one. */
 const USER_AGENT = "Edgekeeper";
 
 export interface NodeRequest {
-  /** Added to the node's own path, with any query. */
+  /** A path and query to append to the node's own URL. */
   path?: string;
   body?: string | Uint8Array<ArrayBuffer>;
   contentType?: string;
@@ -25,7 +29,7 @@ export interface NodeReply {
   body: Buffer;
 }
 
-/** One request to one node, read to its end. */
+/** Makes one request to one node, and reads the whole reply. A failed connection is a `NodeFault`. */
 export type Exchange = (request: NodeRequest) => Promise<NodeReply>;
 
 export function exchanger(fetch: Fetch, nodeUrl: string, nodeHeaders: Record<string, string>): Exchange {
@@ -39,7 +43,7 @@ export function exchanger(fetch: Fetch, nodeUrl: string, nodeHeaders: Record<str
     if (contentType) headers["content-type"] = contentType;
     if (path) appendPath(url, path);
 
-    // Cleared at the end, unlike `AbortSignal.timeout`: a pending timer keeps a Durable Object awake and billed.
+    // `AbortSignal.timeout` cannot be cleared, and a pending timer keeps a Durable Object awake and billed.
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(new TimedOut(timeoutMs)), timeoutMs);
     try {
@@ -54,7 +58,11 @@ export function exchanger(fetch: Fetch, nodeUrl: string, nodeHeaders: Record<str
       });
       return { status: response.status, headers: response.headers, body: await readWithinLimit(response) };
     } catch (error) {
-      throw deadline.signal.aborted ? deadline.signal.reason : error;
+      if (deadline.signal.aborted) throw deadline.signal.reason;
+      if (error instanceof BudgetSpent || error instanceof LeaseLost || error instanceof NodeFault)
+        throw error;
+      // `fetch` reports a failed connection as a TypeError, which would otherwise pass for a bug of ours.
+      throw new NodeFault(messageOf(error), { cause: error });
     } finally {
       clearTimeout(timer);
     }
@@ -73,9 +81,12 @@ export class ReplyTooLarge extends NodeFault {
   }
 }
 
-/** For a status that the caller has no use for. */
-export function unexpectedStatus({ status, body }: NodeReply): NodeFault {
-  return new NodeFault(`HTTP ${status} ${body.toString("utf8", 0, 2_000)}`);
+/** The fault to throw for a reply that the caller cannot use. Free nodes shed load with 403 as well as 429. */
+export function unexpectedStatus({ status, headers, body }: NodeReply): NodeFault {
+  const message = `HTTP ${status} ${body.toString("utf8", 0, 2_000)}`;
+  const retryAfterMs = retryAfterMsOf(headers);
+  if (status === 403) return new Throttled(message, retryAfterMs, SHEDDING_WAIT_MS);
+  return status === 429 || retryAfterMs > 0 ? new Throttled(message, retryAfterMs) : new NodeFault(message);
 }
 
 /** `fetch` refuses a URL with a password in it. */

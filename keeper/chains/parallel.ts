@@ -1,9 +1,9 @@
 import pLimit from "p-limit";
 
-/** workerd queues any more than this, and a queued request would use up its timeout waiting. */
+/** workerd queues connections beyond this number, and a queued request would spend its timeout waiting. */
 export const CONNECTIONS = 6;
 
-/** Starts them in order, and keeps what succeeded even if the rest did not. */
+/** Asks about each item, starting in order. The results that came are kept even if other items failed. */
 export async function inParallel<Item, Result>(
   items: readonly Item[],
   ask: (item: Item) => Promise<Result>,

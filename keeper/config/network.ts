@@ -29,7 +29,7 @@ export interface Surroundings {
 /** A pass needs a few requests to settle, read the head, simulate and send. */
 const MIN_REQUEST_BUDGET = 8;
 const DEFAULT_ALIGN_SECONDS = 60;
-/** On either chain. */
+/** Matches the zero address of EVM and of Algorand. */
 const ZERO_ADDRESS = /^(0x0{40}|A{52}Y5HFKQ)$/;
 
 const token = textField((text) => {
@@ -37,9 +37,30 @@ const token = textField((text) => {
   return text || undefined;
 });
 
+/** `fetch` sets these itself, or the keeper does. */
+const RESERVED_HEADER = /^(host|connection|content-(length|type)|transfer-encoding|upgrade|expect)$/i;
+
+const headerValue = textField((text) => {
+  if (/^[\x20-\x7e]+$/.test(text)) return text.trim();
+  throw new BadInput("a header's value is one line of ASCII. Copy it again");
+});
+
+const headers = z.record(z.string(), headerValue).transform((values, context) => {
+  for (const name of Object.keys(values)) {
+    if (!/^[\w-]+$/.test(name))
+      refuse(context, [], "a header's name is letters, digits and hyphens, as in x-api-key");
+    if (RESERVED_HEADER.test(name)) refuse(context, [name], "the keeper sets this header itself. Remove it");
+  }
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name.toLowerCase(), value]));
+});
+
 const endpoint = z.preprocess(
   (value) => (isTable(value) ? value : { url: value }),
-  table({ url, token: token.describe("Sent with each request.").optional() }).meta({
+  table({
+    url,
+    token: token.describe("Sent with each request.").optional(),
+    headers: headers.describe("Sent with each request. Their values are treated as secrets.").optional(),
+  }).meta({
     type: ["string", "object"],
   }),
 );
@@ -65,7 +86,7 @@ export function sharedKeys<Address extends string>(coin: Coin, address: z.ZodTyp
         (nodes) => nodes.length >= 1 && nodes.length <= MAX_NODES_PER_NETWORK,
         `list 1 to ${MAX_NODES_PER_NETWORK} nodes`,
       )
-      .describe("Node URLs, or { url, token } tables. Later ones are fallbacks."),
+      .describe("Node URLs, or { url, token, headers } tables. Later ones are fallbacks."),
     key: keyVariable
       .describe(`The secret that holds the signing key, as "${referenceTo("NAME")}".`)
       .optional(),

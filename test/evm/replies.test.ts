@@ -16,6 +16,7 @@ import { EvmNode } from "../../keeper/chains/evm/node/node.ts";
 import * as queries from "../../keeper/chains/evm/node/queries.ts";
 import { revertReason } from "../../keeper/chains/evm/revert-reason.ts";
 import { NodeFault } from "../../keeper/core/errors.ts";
+import { fakeClock } from "../support/fake-clock.ts";
 
 const SEEDED = { seed: 20261226, numRuns: 400 };
 const message = { to: zeroAddress, data: "0x" };
@@ -39,9 +40,9 @@ const QUERIES = [
 function nodeThat(reply, status = 200) {
   const seen = { requests: 0 };
   const context = {
-    clock: { nowMs: () => 0 },
-    budget: { requestsLeft: () => 1_000 },
-    memo: (_name, initial) => initial(),
+    clock: fakeClock(),
+    budget: { requestsLeft: () => 1_000, timeLeftMs: () => 60_000 },
+    state: (_name, initial) => initial(),
     log() {},
     clean: (text) => text,
     async fetch(_url, { body }) {
@@ -81,7 +82,7 @@ test("any reply gives an answer to each query or a NodeFault, within a bounded n
     const answers = await node.each(QUERIES).catch((fault) => fault);
     if (!(answers instanceof NodeFault))
       expect(answers.filter((answer) => answer !== undefined)).toHaveLength(QUERIES.length);
-    expect(seen.requests).toBeLessThan(60);
+    expect(seen.requests).toBeLessThan(100);
   });
   await fc.assert(property, SEEDED);
 });

@@ -1,5 +1,5 @@
-// When the next block is worth asking for. A JSON-RPC node cannot be asked to wait, so the keeper
-// learns the chain's rhythm and asks just after each beat.
+// When to ask for the next block. A JSON-RPC node cannot be asked to wait, so the keeper learns how often
+// blocks come, and asks just after each one is due.
 import { SECOND_MS } from "../../core/time.ts";
 
 export interface Cadence {
@@ -7,28 +7,28 @@ export interface Cadence {
   /** The head's own timestamp. */
   timeMs: number;
   seenAtMs: number;
-  /** Unknown until two heads have been seen. */
+  /** The average time between blocks. It is undefined until two heads have been seen. */
   blockMs?: number;
-  /** From a block's timestamp until the node has it, by our clock. */
+  /** The time from a block's timestamp until the node has the block, by our clock. */
   lagMs: number;
 }
 
 const ASSUMED_BLOCK_MS = SECOND_MS;
 export const MIN_BLOCK_MS = 250;
-/** Longer gaps are a chain that mines on demand, which has no rhythm to learn. */
+/** A longer gap comes from a chain that mines on demand, and predicts nothing. */
 const MAX_BLOCK_MS = 15 * SECOND_MS;
-/** What was learnt weighs as much as this many new blocks. */
+/** The average so far weighs as much as this many new blocks. */
 const MEMORY_BLOCKS = 4;
-/** Asking this long after the beat spares most second requests. */
+/** Asking this long after a block is due avoids most second requests. */
 const MARGIN_MS = 120;
-/** Each block is expected a little sooner than the last, or a lag learnt on a slow day would stay. */
+/** The lag shrinks by this at each block. Otherwise a lag that was learnt on a slow day would stay. */
 const LAG_DECAY_MS = 10;
 const MAX_POLL_GAP_MS = 5 * SECOND_MS;
 
 export function observed(last: Cadence | undefined, height: number, timeMs: number, nowMs: number): Cadence {
   if (last?.height === height) return { ...last, seenAtMs: nowMs };
   const blockMs = last && height > last.height ? learntBlockMs(last, height, timeMs, nowMs) : last?.blockMs;
-  // It arrived since the last look, and within one block of now.
+  // The block arrived after the last look, and no more than one block time ago.
   const earliestMs = Math.max(last?.seenAtMs ?? 0, nowMs - (blockMs ?? ASSUMED_BLOCK_MS));
   const arrivedMs = clamp(timeMs + (last?.lagMs ?? 0) - LAG_DECAY_MS, earliestMs, nowMs);
   return { height, timeMs, seenAtMs: nowMs, blockMs, lagMs: arrivedMs - timeMs };
@@ -42,19 +42,19 @@ export function blockMsOf(cadence: Cadence | undefined): number {
   return cadence?.blockMs ?? ASSUMED_BLOCK_MS;
 }
 
-/** When to look for a height. The longer it is overdue, the longer between looks. */
+/** When to look for the block at this height. The more overdue it is, the longer the wait between looks. */
 export function expectedAtMs(cadence: Cadence, height: number): number {
   if (height <= cadence.height) return cadence.seenAtMs;
   const blockMs = blockMsOf(cadence);
-  const beatMs = arrivedAtMs(cadence) + (height - cadence.height) * blockMs;
-  const overdueMs = cadence.seenAtMs - beatMs;
-  if (overdueMs < 0) return beatMs + MARGIN_MS;
+  const dueMs = arrivedAtMs(cadence) + (height - cadence.height) * blockMs;
+  const overdueMs = cadence.seenAtMs - dueMs;
+  if (overdueMs < 0) return dueMs + MARGIN_MS;
   return cadence.seenAtMs + Math.round(clamp(overdueMs / 2, MIN_BLOCK_MS, MAX_POLL_GAP_MS));
 }
 
 function learntBlockMs(last: Cadence, height: number, timeMs: number, nowMs: number): number {
   const blocks = height - last.height;
-  // Timestamps are the finer measure, unless they leap, as a test chain's do.
+  // Timestamps measure better than our own clock, unless they jump ahead, as a test chain's can.
   const slackMs = 2 * (last.blockMs ?? MAX_BLOCK_MS);
   const spanMs = Math.min(timeMs - last.timeMs, nowMs - last.seenAtMs + slackMs);
   const sampleMs = clamp(spanMs / blocks, 0, MAX_BLOCK_MS);
@@ -62,6 +62,6 @@ function learntBlockMs(last: Cadence, height: number, timeMs: number, nowMs: num
   return Math.round(Math.max(sampleMs * weight + blockMsOf(last) * (1 - weight), MIN_BLOCK_MS));
 }
 
-function clamp(value: number, least: number, most: number): number {
-  return Math.min(Math.max(value, least), most);
+function clamp(value: number, min: number, max: number): number {
+  return Math.min(Math.max(value, min), max);
 }

@@ -16,6 +16,7 @@ export function evmClock(heads: Heads): ChainClock {
     expectedAtMs: (height) => heads.expectedAtMs(height),
     // A JSON-RPC node cannot hold a request open, so there is no use in asking early.
     waitFromMs: (height) => heads.expectedAtMs(height),
+    isOnDemand: () => heads.isOnDemand(),
     waitFor: (height, byMs) => heads.waitFor(height, byMs),
   };
 }

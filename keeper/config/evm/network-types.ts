@@ -7,18 +7,20 @@ export interface EvmConfig extends NetworkSettings {
   chain: "evm";
   chainId: number;
   rpc: Endpoint[];
-  /** Absent when watching. */
+  /** Undefined when the network only watches. */
   key?: Hex;
   /** Whose balance and simulations a watcher reports. */
   address?: Address;
   registry?: Address;
   maxGasPrice?: bigint;
   minTip: bigint;
-  /** For one transaction. */
+  /** The most that one transaction may cost. */
   maxFee?: bigint;
   maxInFlight: number;
-  /** Blocks, counting its own, before a receipt is final. */
+  /** How many blocks make a receipt final, counting the block that holds it. */
   confirmations: number;
+  /** Whether the chain makes a block only when it has a transaction. Undefined leaves it to the chain's traits. */
+  minesOnDemand?: boolean;
   /** How long a transaction may stay unmined before its price is raised. */
   bumpAfterMs: number;
   /** The most calls in one JSON-RPC request. */

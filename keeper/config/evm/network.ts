@@ -3,7 +3,7 @@ import { ETH } from "../../core/amount.ts";
 import { BadInput } from "../../core/bad-input.ts";
 import type { Coin } from "../../core/settings.ts";
 import { SECOND_MS } from "../../core/time.ts";
-import { amount, duration, integer, oneOf, refuse, table, textField } from "../fields.ts";
+import { amount, boolean, duration, integer, oneOf, refuse, table, textField } from "../fields.ts";
 import { jobsOf } from "../job.ts";
 import { readSettings, readSigner, type Surroundings, sharedKeys } from "../network.ts";
 import type { EvmConfig } from "../types.ts";
@@ -13,13 +13,13 @@ import { readPrivateKey } from "./values.ts";
 const DEFAULTS = {
   /** A thousandth of a coin. */
   minBalance: 10n ** 15n,
-  /** What geth's pool is sure to hold for one account. */
+  /** geth's pool queues this many transactions for one account. */
   maxInFlight: 64,
   confirmations: 2,
   bumpAfterMs: 30 * SECOND_MS,
   batchSize: 100,
 };
-/** geth's own cap. */
+/** geth takes no larger batch. */
 const MAX_BATCH_SIZE = 1_000;
 
 const KEY_RULES = { read: readPrivateKey, addressOf: privateKeyToAddress };
@@ -44,6 +44,11 @@ export function evmTable(coin: Coin) {
     confirmations: integer(1, 1_000)
       .describe("Blocks, counting its own, before a receipt is final. By default 2.")
       .optional(),
+    mines_on_demand: boolean
+      .describe(
+        "Take the last block as final once no block has come for 30 s. By default only on a local chain.",
+      )
+      .optional(),
     bump_after: duration
       .describe('Raise the price of a transaction unmined for this long. By default "30s".')
       .optional(),
@@ -54,7 +59,7 @@ export function evmTable(coin: Coin) {
   });
 }
 
-/** Amounts are read in the network's coin, so that is looked at first. */
+/** Amounts are written in the network's coin, so the `coin` key is read before the rest. */
 export function evmNetwork(surroundings: Surroundings, writtenCoin: unknown) {
   const coin = coinField.safeParse(writtenCoin).data ?? ETH;
   return evmTable(coin).transform((network, context): EvmConfig => {
@@ -77,6 +82,7 @@ export function evmNetwork(surroundings: Surroundings, writtenCoin: unknown) {
       maxFee: network.max_fee,
       maxInFlight: network.max_in_flight ?? DEFAULTS.maxInFlight,
       confirmations: network.confirmations ?? DEFAULTS.confirmations,
+      minesOnDemand: network.mines_on_demand,
       bumpAfterMs: network.bump_after ?? DEFAULTS.bumpAfterMs,
       batchSize: network.batch_size ?? DEFAULTS.batchSize,
       jobs: network.jobs ?? [],

@@ -1,7 +1,9 @@
+// One JSON-RPC request, and what its reply says about each call in it.
 import { NodeFault } from "../../../core/errors.ts";
 import { type Exchange, type NodeReply, ReplyTooLarge, unexpectedStatus } from "../../http.ts";
+import { retryAfterMsOf, Throttled } from "../../throttling.ts";
 import { type Envelope, envelope, type RpcError } from "./replies.ts";
-import { isInvalidRequest, refusesBatch } from "./rpc-errors.ts";
+import { isInvalidRequest, isThrottled, refusesBatch } from "./rpc-errors.ts";
 
 export interface RpcCall {
   method: string;
@@ -9,58 +11,86 @@ export interface RpcCall {
 }
 
 export interface BatchReply {
-  /** In the order of the calls, with a hole for each that went unanswered. */
+  /** In the order of the calls, with undefined for each call that is still to be asked. */
   replies: (Envelope | undefined)[];
-  /** Set when the batch was too long: a size worth trying. */
-  shrinkTo?: number;
+  /** Set when the node says that the batch was too long. `limit` is the size that it names, if it names one. */
+  tooLong?: { limit?: number };
+  /** Set when the node served some of the calls and throttled the rest. */
+  throttled?: Throttled;
 }
 
 const PAYLOAD_TOO_LARGE = 413;
-/** Gateways send a JSON-RPC error under these, for a method or a parameter that they do not take. */
-const STATUSES_OF_ERRORS = [200, 400, 403, 405];
+const TOO_MANY_REQUESTS = 429;
+/** Gateways send JSON-RPC replies under these statuses, for a call that they refuse or throttle. */
+const STATUSES_OF_REPLIES = [200, 400, 403, 405, TOO_MANY_REQUESTS];
 
-/** One request. Throws `NodeFault` if the reply is not JSON-RPC. */
-export async function postBatch(exchange: Exchange, calls: RpcCall[]): Promise<BatchReply> {
+/** Throws `NodeFault`, or its subclass `Throttled`, if the node serves none of the calls. */
+export async function postBatch(
+  exchange: Exchange,
+  calls: RpcCall[],
+  timeoutMs?: number,
+): Promise<BatchReply> {
   const numbered = calls.map(({ method, params }, id) => ({ jsonrpc: "2.0", id, method, params }));
-  // A lone call goes bare, which suits a node that takes no batch.
+  // A lone call is sent without an array around it, which suits a node that takes no batch.
   const body = JSON.stringify(calls.length === 1 ? numbered[0] : numbered);
   try {
-    return readReply(await exchange({ body, contentType: "application/json" }), calls.length);
+    return readReply(await exchange({ body, contentType: "application/json", timeoutMs }), calls);
   } catch (error) {
-    if (error instanceof ReplyTooLarge && calls.length > 1) return tooLong(calls.length);
+    if (error instanceof ReplyTooLarge && calls.length > 1) return { replies: [], tooLong: {} };
     throw error;
   }
 }
 
-function readReply(reply: NodeReply, size: number): BatchReply {
-  if (reply.status === PAYLOAD_TOO_LARGE && size > 1) return tooLong(size);
-  const envelopes = envelopesOf(reply);
+function readReply(reply: NodeReply, calls: RpcCall[]): BatchReply {
+  const isBatch = calls.length > 1;
+  if (isBatch && reply.status === PAYLOAD_TOO_LARGE) return { replies: [], tooLong: {} };
+  const envelopes = envelopesOf(reply, isBatch);
   const byId = new Map(envelopes.map((each) => [String(each.id), each]));
-  const replies = Array.from({ length: size }, (_, id) => byId.get(String(id)));
-  const unaddressed = envelopes.find(({ id, error }) => error && (id ?? null) === null)?.error;
+  const addressed = calls.map((_, id) => byId.get(String(id)));
+  const unaddressed = envelopes.find(({ id, error }) => error && (id ?? null) === null)?.error ?? undefined;
 
   const refusal = envelopes.find(({ error }) => error && refusesBatch(error))?.error;
-  if (size > 1 && refusal) {
-    const served = replies.map((each) => (each?.error && refusesBatch(each.error) ? undefined : each));
-    return { ...tooLong(size, refusal), replies: served };
+  if (isBatch && refusal) {
+    const replies = addressed.map((each) => (each?.error && refusesBatch(each.error) ? undefined : each));
+    const numbers = refusal.message.match(/\b\d+\b/g)?.map(Number);
+    return { replies, tooLong: { limit: numbers?.find((limit) => limit >= 1 && limit < calls.length) } };
   }
-  if (size > 1 && unaddressed && isInvalidRequest(unaddressed)) return tooLong(size);
-  if (!STATUSES_OF_ERRORS.includes(reply.status)) throw unexpectedStatus(reply);
-  if (unaddressed) return { replies: replies.map((each) => each ?? { error: unaddressed }) };
-  if (replies.every((each) => each === undefined)) throw new NodeFault("a reply that answers no call");
-  return { replies };
+  if (isBatch && unaddressed && isInvalidRequest(unaddressed)) return { replies: [], tooLong: {} };
+  if (!STATUSES_OF_REPLIES.includes(reply.status)) throw unexpectedStatus(reply);
+
+  // An error with no id belongs to the calls whose method it names, or to those that the reply left out.
+  const concerns = ({ method }: RpcCall) =>
+    !isBatch || addressed.some(Boolean) || unaddressed?.message.includes(method);
+  const replies = calls.map(
+    (call, id) => addressed[id] ?? (unaddressed && concerns(call) ? { error: unaddressed } : undefined),
+  );
+  const throttles = (error?: RpcError | null) =>
+    error && (isThrottled(error) || reply.status === TOO_MANY_REQUESTS);
+  const served = replies.map((each) => (throttles(each?.error) ? undefined : each));
+  const throttle = envelopes.find(({ error }) => throttles(error))?.error;
+  const throttled = throttle ? new Throttled(describe(throttle), retryAfterMsOf(reply.headers)) : undefined;
+  if (served.some(Boolean)) return { replies: served, throttled };
+  if (throttled) throw throttled;
+  if (reply.status !== 200) throw unexpectedStatus(reply);
+  throw new NodeFault(unaddressed ? describe(unaddressed) : "a reply that answers no call");
 }
 
-function envelopesOf(reply: NodeReply): Envelope[] {
+/** A single object in reply to a batch is about the whole batch, whatever id it carries. */
+function envelopesOf(reply: NodeReply, isBatch: boolean): Envelope[] {
+  const text = reply.body.toString();
+  let body: unknown;
   try {
-    return [JSON.parse(reply.body.toString())].flat().flatMap((each) => envelope.safeParse(each).data ?? []);
+    body = JSON.parse(text);
   } catch {
-    throw unexpectedStatus(reply);
+    const fault = unexpectedStatus(reply);
+    const isThrottling =
+      !(fault instanceof Throttled) && reply.status !== 200 && isThrottled({ code: 0, message: text });
+    throw isThrottling ? new Throttled(fault.message, 0) : fault;
   }
+  const envelopes = [body].flat().flatMap((each) => envelope.safeParse(each).data ?? []);
+  return isBatch && !Array.isArray(body) ? envelopes.map(({ error }) => ({ error })) : envelopes;
 }
 
-/** A refusal often names the limit, which saves finding it by halves. */
-function tooLong(size: number, refusal?: RpcError): BatchReply {
-  const named = refusal?.message.match(/\b\d+\b/g)?.map(Number) ?? [];
-  return { replies: [], shrinkTo: named.find((limit) => limit >= 1 && limit < size) ?? Math.ceil(size / 2) };
+export function describe({ code, message }: RpcError): string {
+  return `error ${code}, ${message}`;
 }

@@ -2,9 +2,9 @@ import { concat, encodeFunctionData, hexToBigInt, keccak256, numberToHex, parseA
 import type { Query } from "./node.ts";
 import { amount, bytes, reading } from "./replies.ts";
 
-/** The same on every OP Stack chain. */
+/** The oracle has this address on every OP Stack chain. */
 const GAS_PRICE_ORACLE = "0x420000000000000000000000000000000000000F";
-/** Bytes that do not compress, so that no transaction costs more for each byte. */
+/** These bytes do not compress, so no real transaction costs more per byte than this sample. */
 const SAMPLE = concat([0, 1, 2, 3].map((seed) => keccak256(numberToHex(seed))));
 const QUOTE_SAMPLE = encodeFunctionData({
   abi: parseAbi(["function getL1Fee(bytes) view returns (uint256)"]),
@@ -15,7 +15,7 @@ export function gasPriceQuote(): Query<bigint> {
   return { method: "eth_gasPrice", params: [], read: reading(amount) };
 }
 
-/** Null on a node that does not say. */
+/** Gives null on a node that suggests no tip. */
 export function tipQuote(): Query<bigint | null> {
   return {
     method: "eth_maxPriorityFeePerGas",
@@ -25,7 +25,7 @@ export function tipQuote(): Query<bigint | null> {
   };
 }
 
-/** A rollup's fee for each byte. Null if it cannot be had, and `absent` on a chain with no oracle. */
+/** Gives a rollup's fee per byte, null if the call fails, or `absent` on a chain with no oracle. */
 export function dataFeeQuote(): Query<bigint | null | "absent"> {
   const perByte = bytes.transform((word) =>
     size(word) === 32 ? hexToBigInt(word) / BigInt(size(SAMPLE)) : ("absent" as const),

@@ -1,33 +1,27 @@
 import pLimit from "p-limit";
 import type { EvmConfig } from "../../../config/types.ts";
-import { BudgetSpent, Misconfigured, messageOf, NodeFault } from "../../../core/errors.ts";
+import { Misconfigured, NodeFault } from "../../../core/errors.ts";
 import type { ChainContext } from "../../../core/ports/context.ts";
-import { Endpoints } from "../../endpoints.ts";
+import { Endpoints, Unanswered } from "../../endpoints.ts";
 import type { Exchange } from "../../http.ts";
 import { CONNECTIONS } from "../../parallel.ts";
-import { postBatch, type RpcCall } from "./batch.ts";
+import { postBatch } from "./batch.ts";
+import { type Answers, Batcher, type Connection } from "./batcher.ts";
 import { Limits } from "./limits.ts";
-import { amount, type Envelope, type RpcError, reading } from "./replies.ts";
-import { isThrottled } from "./rpc-errors.ts";
+import { Pace } from "./pace.ts";
+import { answerOf, CHAIN_ID, type Query } from "./query.ts";
 
-/** One JSON-RPC call, and how to read its reply. */
-export interface Query<Answer = unknown> extends RpcCall {
-  /** Throws `NodeFault` for a result that cannot be right. */
-  read(result: unknown): Answer;
-  /** The answer that an error amounts to. Without one, the error is the node's fault. */
-  recover?(error: RpcError): Answer | undefined;
-}
+export { inChunks } from "./batcher.ts";
+export type { Query };
 
-type Answers<Queries extends Query[]> = { [Index in keyof Queries]: ReturnType<Queries[Index]["read"]> };
-type Heard = Map<Query, unknown>;
-
-const CHAIN_ID: Query<bigint> = { method: "eth_chainId", params: [], read: reading(amount) };
+type AnswersTo<Queries extends Query[]> = { [Index in keyof Queries]: ReturnType<Queries[Index]["read"]> };
 
 /** A network's JSON-RPC nodes, asked in batches. */
 export class EvmNode {
   readonly limits: Limits;
   readonly #context: ChainContext;
   readonly #endpoints: Endpoints;
+  readonly #connections = new Map<Exchange, Connection>();
   readonly #inTurn = pLimit(CONNECTIONS);
 
   constructor({ rpc, chainId, batchSize }: EvmConfig, context: ChainContext) {
@@ -40,33 +34,42 @@ export class EvmNode {
     });
   }
 
-  /** Every answer from one node, so that they agree with each other. Or throws `NodeFault`. */
-  async all<const Queries extends Query[]>(queries: Queries): Promise<Answers<Queries>> {
-    const heard: Heard = new Map();
-    if (queries.length > 0) await this.#endpoints.ask((exchange) => this.#hear(exchange, queries, heard));
-    return queries.map((query) => heard.get(query)) as Answers<Queries>;
+  /** Gets every answer from one node, so that the answers agree with each other. Or throws `NodeFault`. */
+  async all<const Queries extends Query[]>(queries: Queries): Promise<AnswersTo<Queries>> {
+    if (queries.length === 0) return [] as AnswersTo<Queries>;
+    const answersByNode = new Map<Exchange, Answers>();
+    return this.#endpoints.ask(async (exchange) => {
+      const answers = answersByNode.get(exchange) ?? new Map();
+      answersByNode.set(exchange, answers);
+      await this.#ask(exchange, queries, answers);
+      return queries.map((query) => answers.get(query)) as AnswersTo<Queries>;
+    });
   }
 
-  /** For queries that stand alone: one that no node answers spoils no other. Throws if none is answered. */
+  /**
+   * Asks queries that stand alone. One that no node answers gets a `NodeFault` in its place, and spoils no other.
+   * Throws only if the nodes themselves are failing and nothing was answered.
+   */
   async each<Answer>(queries: Query<Answer>[]): Promise<(Answer | NodeFault)[]> {
-    const heard: Heard = new Map();
-    const open = () => queries.filter((query) => !heard.has(query) || heard.get(query) instanceof NodeFault);
+    const answers: Answers = new Map();
     try {
-      if (queries.length > 0) await this.#endpoints.ask((exchange) => this.#hear(exchange, open(), heard));
+      if (queries.length > 0) await this.#endpoints.ask((exchange) => this.#ask(exchange, queries, answers));
     } catch (error) {
-      if (!(error instanceof NodeFault) || open().length === queries.length) throw error;
-      for (const query of open()) heard.set(query, error);
+      if (!(error instanceof NodeFault)) throw error;
+      const open = queries.filter((query) => !answers.has(query) || answers.get(query) instanceof NodeFault);
+      if (open.length === queries.length && !(error instanceof Unanswered)) throw error;
+      for (const query of open) if (!answers.has(query)) answers.set(query, error);
     }
-    return queries.map((query) => heard.get(query) as Answer | NodeFault);
+    return queries.map((query) => answers.get(query) as Answer | NodeFault);
   }
 
   requestsFor(calls: number): number {
-    return Math.ceil(calls / this.limits.batchSize());
+    return Math.ceil(calls / this.limits.callsPerRequest());
   }
 
   /** How many calls the budget allows, with `keptRequests` left over. */
   callsLeft(keptRequests: number): number {
-    return Math.max(0, this.#context.budget.requestsLeft() - keptRequests) * this.limits.batchSize();
+    return Math.max(0, this.#context.budget.requestsLeft() - keptRequests) * this.limits.callsPerRequest();
   }
 
   /** Prefers another node to the one that last answered. */
@@ -74,50 +77,26 @@ export class EvmNode {
     this.#endpoints.distrustLast(reason);
   }
 
-  /** Fills in an answer or a fault for each query, then throws the first fault. */
-  async #hear(exchange: Exchange, queries: Query[], heard: Heard): Promise<void> {
-    for (const query of queries) heard.delete(query);
-    // Each round is answered in part or shrinks the batch, so this ends.
-    for (let open = queries; open.length > 0; open = open.filter((query) => !heard.has(query))) {
-      const batches = inChunks(open, this.limits.batchSize());
-      // Work that was sized before the batch shrank is sized anew in the next pass.
-      if (batches.length > this.#context.budget.requestsLeft())
-        throw new BudgetSpent("too many calls for one pass");
-      const posts = batches.map((batch) => this.#inTurn(() => this.#post(exchange, batch, heard)));
-      // No request may outlive its pass, so all are awaited before any failure is thrown.
-      const failed = (await Promise.allSettled(posts)).find((post) => post.status === "rejected");
-      if (failed) throw failed.reason;
-    }
-    const fault = queries.map((query) => heard.get(query)).find((answer) => answer instanceof NodeFault);
+  /** Asks one node for the queries that lack a good answer, and then throws the gravest fault that is left. */
+  async #ask(exchange: Exchange, queries: Query[], answers: Answers): Promise<void> {
+    for (const [query, answer] of answers) if (answer instanceof NodeFault) answers.delete(query);
+    await new Batcher(this.#connectionTo(exchange), answers).ask(queries);
+    const faults = [...answers.values()].filter((answer) => answer instanceof NodeFault);
+    const fault = faults.find((each) => !(each instanceof Unanswered)) ?? faults[0];
     if (fault) throw fault;
   }
 
-  async #post(exchange: Exchange, batch: Query[], heard: Heard): Promise<void> {
-    if (batch.length > this.limits.batchSize()) return;
-    const { replies, shrinkTo } = await postBatch(exchange, batch);
-    if (shrinkTo) this.limits.shrinkBatch(shrinkTo);
-    for (const [index, query] of batch.entries()) {
-      const reply = replies[index];
-      if (reply) heard.set(query, answerOf(query, reply));
-    }
-  }
-}
-
-export function inChunks<Item>(items: Item[], size: number): Item[][] {
-  const starts = Array.from({ length: Math.ceil(items.length / size) }, (_, index) => index * size);
-  return starts.map((start) => items.slice(start, start + size));
-}
-
-function answerOf<Answer>(query: Query<Answer>, { result, error }: Envelope): Answer | NodeFault {
-  if (error) {
-    const recovered = isThrottled(error) ? undefined : query.recover?.(error);
-    if (recovered !== undefined) return recovered;
-    return new NodeFault(`${query.method}: error ${error.code}, ${error.message}`);
-  }
-  try {
-    return query.read(result);
-  } catch (fault) {
-    return new NodeFault(`${query.method}: ${messageOf(fault)}`, { cause: fault });
+  #connectionTo(exchange: Exchange): Connection {
+    const [context, limits, inTurn] = [this.#context, this.limits, this.#inTurn];
+    const connection = this.#connections.get(exchange) ?? {
+      context,
+      limits,
+      exchange,
+      inTurn,
+      pace: new Pace(context, limits),
+    };
+    this.#connections.set(exchange, connection);
+    return connection;
   }
 }
 

@@ -1,13 +1,14 @@
 import { type Address, type Hex, numberToHex } from "viem";
 import { z } from "zod";
 import { NodeFault } from "../../../core/errors.ts";
+import { isBug } from "../../endpoints.ts";
 import { revertReason } from "../revert-reason.ts";
 import type { Query } from "./node.ts";
 import * as replies from "./replies.ts";
 import { type Block, type NodeReceipt, type RpcError, reading } from "./replies.ts";
 import { lacksFunds, revertDataOf } from "./rpc-errors.ts";
 
-/** A height, or a name for one. */
+/** A block, by its height or by name. */
 export type Tag = number | "latest" | "pending";
 
 export interface Message {
@@ -36,6 +37,7 @@ export function ethCall(message: Message, tag: Tag, ...overrides: object[]): Que
   return {
     method: "eth_call",
     params: [formatMessage(message), formatTag(tag), ...overrides],
+    subject: subjectOf(message),
     read: (result) => ({ returned: readBytes(result) }),
     recover: revertOf,
   };
@@ -45,6 +47,7 @@ export function estimateGas(message: Message, tag: Tag): Query<bigint | Revert |
   return {
     method: "eth_estimateGas",
     params: [formatMessage(message), formatTag(tag)],
+    subject: subjectOf(message),
     read: readAmount,
     recover: (error) => (lacksFunds(error) ? "unfunded" : revertOf(error)),
   };
@@ -91,7 +94,7 @@ export function getReceipt(hash: Hex): Query<NodeReceipt | null> {
     if (receipt && receipt.transactionHash !== hash) throw new NodeFault("another transaction's receipt");
     return receipt;
   };
-  // geth says so for any hash that it does not know, until it has indexed its whole history.
+  // Until geth has indexed its whole history, it gives this error for any hash that it does not know.
   const recover = ({ message }: RpcError) => (/indexing is in progress/.test(message) ? null : undefined);
   return { method: "eth_getTransactionReceipt", params: [hash], read, recover };
 }
@@ -122,12 +125,13 @@ export function sendRaw(raw: Hex): Query<{ refusal?: string }> {
   };
 }
 
-/** For what a node may be unable to say, and is not at fault for. */
+/** Makes a query give null instead of a fault, for something that a sound node may be unable to say. */
 export function orNull<Answer>(query: Query<Answer>): Query<Answer | null> {
   const read = (result: unknown) => {
     try {
       return query.read(result);
-    } catch {
+    } catch (error) {
+      if (isBug(error)) throw error;
       return null;
     }
   };
@@ -141,6 +145,11 @@ export function revertOf(error: RpcError): Revert | undefined {
     reverted,
     reason: reverted === "0x" ? error.message || revertReason("0x") : revertReason(reverted),
   };
+}
+
+/** Tells one contract call from another, as `Query.subject`. */
+export function subjectOf({ to, data }: Pick<Message, "to" | "data">): string {
+  return to + data;
 }
 
 export function formatMessage({ from, to, data, value, gas, gasPrice }: Message): object {

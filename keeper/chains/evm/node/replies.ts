@@ -2,7 +2,7 @@ import type { Hex } from "viem";
 import { z } from "zod";
 import { NodeFault } from "../../../core/errors.ts";
 
-// Nodes differ in case, and in whether they pad a number, so both are settled here.
+// Nodes differ in letter case and in whether they pad a number, so these schemas normalise both.
 const hexLike = (pattern: RegExp) =>
   z
     .string()
@@ -11,7 +11,7 @@ const hexLike = (pattern: RegExp) =>
 
 export const bytes = hexLike(/^0x[0-9a-f]*$/i).refine((text) => text.length % 2 === 0, "half a byte");
 export const amount = hexLike(/^0x[0-9a-f]{1,64}$/i).transform((text) => BigInt(text));
-/** A height, a nonce or a time in seconds: small enough to stay exact as a number, in milliseconds too. */
+/** A height, a nonce or a time in seconds. The bound keeps it exact as a number, even in milliseconds. */
 export const count = amount.refine((value) => value < 2n ** 42n, "too large").transform(Number);
 const hash = hexLike(/^0x[0-9a-f]{64}$/i);
 const address = hexLike(/^0x[0-9a-f]{40}$/i);
@@ -51,14 +51,17 @@ const rpcError = z.object({
   data: z.unknown().optional(),
 });
 
-/** Gateways put a bare sentence where JSON-RPC has an object. */
+/** Some gateways send a string where JSON-RPC has an error object. */
 const anyError = z.union([rpcError, z.string().transform((message): RpcError => ({ code: 0, message }))]);
 
-export const envelope = z.object({
-  id: z.unknown().optional(),
-  result: z.unknown().optional(),
-  error: anyError.nullish(),
-});
+/** Some providers put a throttled call's error in the batch by itself, with no envelope and no id. */
+const isBareError = (item: unknown) =>
+  item instanceof Object && "message" in item && !("result" in item) && !("error" in item);
+
+export const envelope = z.preprocess(
+  (item) => (isBareError(item) ? { id: (item as { id?: unknown }).id, error: item } : item),
+  z.object({ id: z.unknown().optional(), result: z.unknown().optional(), error: anyError.nullish() }),
+);
 
 const simulatedCall = z.object({
   status: count,

@@ -1,5 +1,5 @@
-// What a JSON-RPC error means. Clients agree on few codes, so the words count too, but revert data
-// outranks them: a contract chooses its own words, and can pose as a node.
+// What a JSON-RPC error means. Clients agree on few codes, so the message counts too. Revert data outranks
+// both, because a contract chooses its own revert message and could imitate a node's.
 import type { Hex } from "viem";
 import { bytes, type RpcError } from "./replies.ts";
 
@@ -11,54 +11,79 @@ const THROTTLED_CODES = [429, -32005, -32007, -32016, -32029, -32090];
 const UNSUPPORTED_CODES = [INVALID_REQUEST, -32601, -32602, -32004];
 
 const THROTTLED = /rate.?limit|too many requests|request limit|quota|capacity|compute units|try again/i;
+/** Besu and some providers use a throttling code for a fault in the call itself, such as its gas or its range. */
+const ABOUT_THE_CALL = /\bgas\b|\bfee\b|nonce|upfront|sender|\brange\b|\bresults\b|response size/i;
 const UNSUPPORTED =
   /unsupported|not (supported|allowed|whitelisted|implemented)|method.*not|too many (arg|param)/i;
-const HALTED =
-  /^(execution )?revert|out of ?gas|invalid (opcode|jump)|stack (under|over)flow|intrinsic gas|gas required exceeds|vm (exception|execution error)/i;
-/** The one halt that comes as an internal error: anvil's and reth's. Any other is the node's own trouble. */
-const REVM_HALTED = /^EVM error/;
+const BEHIND = /(header|block)( requested)? not found|unknown block|header for hash not found/i;
+const REVERTED = /^(execution )?revert|vm execution error/i;
+/** The EVM stopped the call. These messages mean that under any code, since no node describes itself so. */
+const HALTED = new RegExp(
+  [
+    // anvil, reth, Frontier and Hardhat
+    "^EVM error|VM Exception|^(Error: )?Transaction reverted",
+    // geth, and the clients that copy its messages
+    "out of ?gas|invalid (opcode|jump)|stack (under|over)flow|stack limit reached|intrinsic gas",
+    "gas required exceeds|return data out of bounds|gas uint64 overflow|write protection|max call depth",
+    // Besu
+    "could not be completed due to an exception|bad instruction|insufficient_gas",
+  ].join("|"),
+  "i",
+);
 
 /** The revert data, if the error says that the call ran and failed. */
 export function revertDataOf(error: RpcError): Hex | undefined {
   const data = dataOf(error);
   if (data !== undefined && data !== "0x") return data;
+  if (HALTED.test(error.message)) return "0x";
   if (soundsThrottled(error)) return undefined;
-  if (error.code === EXECUTION_REVERTED || REVM_HALTED.test(error.message)) return "0x";
-  return error.code !== INTERNAL_ERROR && HALTED.test(error.message) ? "0x" : undefined;
+  if (error.code === EXECUTION_REVERTED) return "0x";
+  // Some gateways call their own failures reverts. A real revert under that code has a data field.
+  const isCredible = error.code !== INTERNAL_ERROR || data !== undefined;
+  return isCredible && REVERTED.test(error.message) ? "0x" : undefined;
 }
 
+/** Whether waiting will help. A message that also claims a revert may be the contract's, so it is not waited on. */
 export function isThrottled(error: RpcError): boolean {
-  return soundsThrottled(error) && revertDataOf(error) === undefined;
+  return soundsThrottled(error) && !REVERTED.test(error.message) && revertDataOf(error) === undefined;
+}
+
+/** The node does not have the block yet, as when a provider's backends are a block apart. */
+export function isBehind(error: RpcError): boolean {
+  return BEHIND.test(error.message) && revertDataOf(error) === undefined;
 }
 
 /** The node does not have this method, or does not take these parameters. */
 export function isUnsupported(error: RpcError): boolean {
-  if (soundsThrottled(error) || revertDataOf(error) !== undefined || lacksFunds(error)) return false;
+  if (soundsThrottled(error) || isBehind(error) || lacksFunds(error)) return false;
+  if (revertDataOf(error) !== undefined) return false;
   return UNSUPPORTED_CODES.includes(error.code) || UNSUPPORTED.test(error.message);
 }
 
 export function lacksFunds(error: RpcError): boolean {
-  return (
-    /insufficient (funds|balance)|out ?of ?funds/i.test(error.message) && (dataOf(error) ?? "0x") === "0x"
-  );
+  const saysSo = /insufficient (funds|balance)|out ?of ?funds?|upfront cost exceeds/i.test(error.message);
+  return saysSo && (dataOf(error) ?? "0x") === "0x";
 }
 
+/** The error says in so many words that the batch is too large. */
 export function refusesBatch(error: RpcError): boolean {
   if (revertDataOf(error) !== undefined || THROTTLED.test(error.message)) return false;
   return error.code === BATCH_TOO_LARGE || /batch|response (is )?too (large|big)/i.test(error.message);
 }
 
-/** How a node that takes no batch at all answers one. */
+/** A node that takes no batch at all answers one with this error. */
 export function isInvalidRequest(error: RpcError): boolean {
   return error.code === INVALID_REQUEST && !soundsThrottled(error);
 }
 
 function soundsThrottled({ code, message }: RpcError): boolean {
-  return THROTTLED_CODES.includes(code) || THROTTLED.test(message);
+  if (/block range|more than \d+ results/i.test(message)) return false;
+  return THROTTLED.test(message) || (THROTTLED_CODES.includes(code) && !ABOUT_THE_CALL.test(message));
 }
 
-/** Hardhat nests it, and Nethermind puts a word before it. */
+/** Hardhat nests the data, Nethermind puts a word before it, and older Frontier nodes leave out the `0x`. */
 function dataOf({ data }: RpcError): Hex | undefined {
   const inner = data instanceof Object && "data" in data ? data.data : data;
-  return typeof inner === "string" ? bytes.safeParse(inner.replace(/^Reverted /, "")).data : undefined;
+  if (typeof inner !== "string") return undefined;
+  return bytes.safeParse(inner.replace(/^Reverted /, "").replace(/^(?=[0-9a-f]{72})/i, "0x")).data;
 }

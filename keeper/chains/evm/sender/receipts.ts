@@ -39,9 +39,8 @@ export async function lookUpReceipts(
 }
 
 /** A chain that mines on demand may never add the blocks that would confirm its last. */
-export function isFinal({ config, reader }: SenderContext, height: number, head: HeadState): boolean {
-  const depth = head.height - height + 1;
-  return depth >= config.confirmations || (depth >= 1 && reader.heads.standsStill());
+export function isFinal(_sender: SenderContext, height: number, head: HeadState): boolean {
+  return height <= head.finalHeight;
 }
 
 /** Asks after every hash of each flight, since any of them may be the one that was mined. */

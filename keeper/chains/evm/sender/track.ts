@@ -52,7 +52,8 @@ function recordReceipt(
   const height = receipt.blockNumber;
   // Mined since the head was read. This pass's checks do not see it, so it must not count as mined yet.
   if (height > head.height) return [];
-  sender.reader.heads.noteReceipt(height, dataFeePerByte(flight, receipt));
+  sender.reader.heads.noteReceipt(height, head.timeMs);
+  sender.reader.heads.noteDataFee(dataFeePerByte(flight, receipt));
   if (isFinal(sender, height, head)) {
     sender.nonces.spent(flight, height);
     return [settled(flight, receipt)];
