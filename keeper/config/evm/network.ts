@@ -7,7 +7,8 @@ import { amount, boolean, duration, integer, oneOf, refuse, table, textField } f
 import { jobsOf } from "../job.ts";
 import { readSettings, readSigner, type Surroundings, sharedKeys } from "../network.ts";
 import type { EvmConfig } from "../types.ts";
-import { evmAddress, evmJob } from "./job.ts";
+import { evmJob } from "./job.ts";
+import { evmAddress } from "./keys.ts";
 import { readPrivateKey } from "./values.ts";
 
 const DEFAULTS = {
