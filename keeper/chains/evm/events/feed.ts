@@ -59,8 +59,7 @@ class LogFeed implements EventFeed {
 
   async read(roomFor: (job: string) => number): Promise<{ runs: Run[]; gaps: EventGap[] }> {
     const { heads, node } = this.#reader;
-    const { height } = await heads.current();
-    const confirmed = heads.standsStill() ? height : height - this.#config.confirmations + 1;
+    const { height, finalHeight: confirmed } = await heads.current();
     const followers = this.#jobs.map(({ name, event, maxQueued }) => {
       const cursor = cursorFor(this.#stored(name), event, height);
       return { name, trigger: event, cursor, maxQueued, room: Math.max(0, roomFor(name)) };
