@@ -5,11 +5,19 @@ import { defineConfig } from "vitest/config";
 
 const IN_WORKERD = "test/**/*.workerd.test.ts";
 const ON_REAL_ALGOD = "test/**/*.localnet.test.ts";
-// One suite for both the stand-in and a real node, which holds the first to the second.
-const ON_EITHER_ALGOD = "test/**/*.scenario.test.ts";
 const ON_REAL_GETH = "test/**/*.geth.test.ts";
+// Running one suite on both the stand-in and a real node keeps the stand-in honest.
+const ON_EITHER_ALGOD = "test/**/*.scenario.test.ts";
 const ON_EITHER_EVM_NODE = "test/evm/scenarios/!(*.slow).test.ts";
-const SLOW = ["test/**/*.slow.test.ts"];
+/** Tests that start the Worker, a browser or another process, or that wait for real seconds. */
+const SLOW = [
+  "test/**/*.slow.test.ts",
+  "test/*/worker.test.ts",
+  "test/algorand/keeper.scenario.test.ts",
+  "test/dashboard/pages.test.ts",
+  "test/scripts/launch.test.ts",
+  "test/worker/deploy.test.ts",
+];
 
 // Vite spells a text import its own way.
 const textImports = {
@@ -19,27 +27,34 @@ const textImports = {
     id.endsWith("/assets/index.ts") ? code.replaceAll('" with { type: "text" }', '?raw"') : null,
 } as const;
 
-function inNode(name: string, files: { include: string[]; exclude?: string[] }, env = {}) {
-  // Many tests start the command, which then need not compile its libraries each time.
+function inNode(name: string, { env = {}, ...options }: { env?: object; [option: string]: unknown }) {
+  // Tests that start the command share a cache, so that each need not compile the libraries again.
   const NODE_COMPILE_CACHE = join(import.meta.dirname, ".cache", "compiled");
-  const timeouts = { testTimeout: 90_000, hookTimeout: 90_000 };
   return {
     plugins: [textImports],
-    test: { name, css: true, env: { NODE_COMPILE_CACHE, ...env }, ...files, ...timeouts },
+    test: {
+      name,
+      css: true,
+      env: { NODE_COMPILE_CACHE, ...env },
+      globalSetup: "test/support/scratch-folder.ts",
+      testTimeout: 90_000,
+      hookTimeout: 90_000,
+      ...options,
+    },
   };
 }
 
 export default defineConfig({
   test: {
-    // Many tests spend their time waiting for a block, so there are more workers than a small machine has cores.
+    // Many tests spend their time waiting for a node, so there are more workers than a small machine has cores.
     maxWorkers: Math.max(4, availableParallelism() - 1),
     projects: [
       inNode("node", {
         include: ["test/**/*.test.ts"],
         exclude: [IN_WORKERD, ON_REAL_ALGOD, ON_REAL_GETH, ...SLOW],
+        // Loading viem, algosdk and the keeper takes longer than most files' tests, so a worker does it once.
+        isolate: false,
       }),
-      inNode("slow", { include: SLOW }),
-      inNode("geth", { include: [ON_REAL_GETH, ON_EITHER_EVM_NODE] }, { EDGEKEEPER_TEST_EVM: "geth" }),
       {
         plugins: [
           textImports,
@@ -47,17 +62,16 @@ export default defineConfig({
         ],
         test: { name: "workerd", include: [IN_WORKERD], testTimeout: 60_000 },
       },
-      {
-        test: {
-          name: "localnet",
-          include: [ON_REAL_ALGOD, ON_EITHER_ALGOD],
-          // On a dev-mode node, one file's sends would move another's rounds.
-          fileParallelism: false,
-          env: { EDGEKEEPER_TEST_ALGOD: "real" },
-          testTimeout: 600_000,
-          hookTimeout: 300_000,
-        },
-      },
+      inNode("slow", { include: SLOW }),
+      inNode("geth", { include: [ON_REAL_GETH, ON_EITHER_EVM_NODE], env: { EDGEKEEPER_TEST_EVM: "geth" } }),
+      inNode("localnet", {
+        include: [ON_REAL_ALGOD, ON_EITHER_ALGOD],
+        // On a dev-mode node, one file's sends would move another's rounds.
+        fileParallelism: false,
+        env: { EDGEKEEPER_TEST_ALGOD: "real" },
+        testTimeout: 600_000,
+        hookTimeout: 300_000,
+      }),
     ],
   },
 });

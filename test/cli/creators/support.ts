@@ -1,16 +1,9 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, expect, vi } from "vitest";
-import { register as registry } from "../../../cli/commands/registry.ts";
-import { register as task } from "../../../cli/commands/task.ts";
-import { register as upkeep } from "../../../cli/commands/upkeep.ts";
-import { runProgram } from "../../../cli/support/program.ts";
+import { expect, inject } from "vitest";
+import { invoke } from "../invoke.ts";
 
-const folder = mkdtempSync(join(tmpdir(), "edgekeeper-test-"));
-afterAll(() => rmSync(folder, { recursive: true, force: true }));
-// Each run of the program listens on stdout once more.
-process.stdout.setMaxListeners(0);
+const folder = mkdtempSync(join(inject("scratchFolder"), "creators-"));
 
 export function fileWith(name: string, text: string): string {
   writeFileSync(join(folder, name), text);
@@ -27,26 +20,7 @@ export function algorandConfig(
   return fileWith(`${Math.random()}.toml`, network + lines);
 }
 
-/** The command line from its arguments to its exit code, in this process: a new one would cost two seconds a command. */
-export async function edgekeeper(args: unknown[], variables: Record<string, string> = {}) {
-  const printed = { stdout: "", stderr: "" };
-  const spies = (["stdout", "stderr"] as const).map((stream) =>
-    vi.spyOn(process[stream], "write").mockImplementation((text) => {
-      printed[stream] += text;
-      return true;
-    }),
-  );
-  for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
-  process.argv = ["node", "edgekeeper", ...args.map(String)];
-  try {
-    await runProgram([registry, upkeep, task]);
-    return { ...printed, code: process.exitCode ?? 0 };
-  } finally {
-    process.exitCode = undefined;
-    vi.unstubAllEnvs();
-    for (const spy of spies) spy.mockRestore();
-  }
-}
+export const edgekeeper = (args: unknown[], env: Record<string, string> = {}) => invoke(args, { env });
 
 /** Commands on one config, signed by one key unless another is given. */
 export function commandsOn(config: () => string, defaultKey: () => string) {

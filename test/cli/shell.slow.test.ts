@@ -7,7 +7,7 @@ import { parseInstant } from "../../cli/support/instant.ts";
 import { printError, printResult } from "../../cli/support/output.ts";
 import manifest from "../../package.json" with { type: "json" };
 import { ALGORAND, EVM, load, PRIVATE_KEY } from "../config/samples.ts";
-import { folderWith, invoke } from "./invoke.ts";
+import { folderWith, invokeInShell } from "./invoke.ts";
 
 afterEach(() => {
   vi.unstubAllEnvs();
@@ -15,7 +15,11 @@ afterEach(() => {
 });
 
 test("--version is the package's", async () => {
-  expect(await invoke(["--version"])).toEqual({ code: 0, stdout: `${manifest.version}\n`, stderr: "" });
+  expect(await invokeInShell(["--version"])).toEqual({
+    code: 0,
+    stdout: `${manifest.version}\n`,
+    stderr: "",
+  });
 });
 
 test("every command has examples, and every one that acts takes --json", async () => {
@@ -34,7 +38,7 @@ test("every command has examples, and every one that acts takes --json", async (
 test.each([["--help"], ["cron", "@daily"]])("%s loads no chain SDK and no workerd", async (...args) => {
   const spy = `import { registerHooks } from "node:module";
     registerHooks({ load: (url, context, next) => (console.error(url), next(url, context)) });`;
-  const { code, stderr } = await invoke(args, {
+  const { code, stderr } = await invokeInShell(args, {
     nodeFlags: [`--import=data:text/javascript,${encodeURIComponent(spy)}`],
   });
   expect(code).toBe(0);
@@ -44,12 +48,12 @@ test.each([["--help"], ["cron", "@daily"]])("%s loads no chain SDK and no worker
 
 test("cron lists ticks as JSON, in UTC whatever the machine's zone", async () => {
   const args = ["cron", "0 9 * * MON-fri", "--after", "2027-01-01T09:00", "--count", "2", "--json"];
-  const { stdout } = await invoke(args, { env: { TZ: "Asia/Tokyo" } });
+  const { stdout } = await invokeInShell(args, { env: { TZ: "Asia/Tokyo" } });
   expect(JSON.parse(stdout)).toEqual(["2027-01-04T09:00:00Z", "2027-01-05T09:00:00Z"]);
 });
 
 test("cron says the schedule in words, with no colour in a pipe", async () => {
-  const { stdout } = await invoke(["cron", "@weekly", "--after", "2027-01-01", "--count", "1"]);
+  const { stdout } = await invokeInShell(["cron", "@weekly", "--after", "2027-01-01", "--count", "1"]);
   expect(stdout).toBe("At 00:00, only on Sunday (UTC)\n0 0 * * 0\n\n2027-01-03T00:00:00Z  Sun  +2d\n");
 });
 
@@ -59,7 +63,7 @@ test.each([
   [["cron", "@daily", "--count", "0"], "--count"],
   [["crom"], "Did you mean cron?"],
 ])("%j exits 2 with the fix on stderr, and no stack", async (args, fix) => {
-  const { code, stdout, stderr } = await invoke(args);
+  const { code, stdout, stderr } = await invokeInShell(args);
   expect([code, stdout]).toEqual([2, ""]);
   expect(stderr).toContain(fix);
   expect(stderr).not.toMatch(/^\s+at /m);
