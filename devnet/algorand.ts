@@ -2,6 +2,7 @@
 import { Buffer } from "node:buffer";
 import * as algosdk from "algosdk";
 import demoTarget from "../contracts/algorand/artifacts/DemoTarget.arc56.json" with { type: "json" };
+import jobTarget from "../contracts/algorand/artifacts/JobTarget.arc56.json" with { type: "json" };
 import testTarget from "../contracts/algorand/artifacts/TestTarget.arc56.json" with { type: "json" };
 import * as client from "../keeper/chains/algorand/registry/client.ts";
 import { type Execution, executionsAmong } from "./algod/executions.ts";
@@ -56,6 +57,13 @@ export class AlgorandDevnet extends AlgorandAccounts {
   async deployTestTarget(): Promise<bigint> {
     const app = await this.#create(testTarget);
     await this.fund(String(algosdk.getApplicationAddress(app)), 14n * ALGO);
+    return app;
+  }
+
+  /** Its account is funded, so that it can send inner transactions and hold assets. */
+  async deployJobTarget(): Promise<bigint> {
+    const app = await this.#create(jobTarget);
+    await this.fund(String(algosdk.getApplicationAddress(app)), ALGO);
     return app;
   }
 
@@ -141,7 +149,7 @@ export class AlgorandDevnet extends AlgorandAccounts {
     ]);
   }
 
-  /** A global integer. Both targets keep the number of calls that passed in `count`. */
+  /** A global integer. Every target keeps the number of calls that passed in `count`. */
   async counter(app: bigint, key = "count"): Promise<bigint> {
     const { params } = await this.algod.getApplicationByID(app).do();
     return params?.globalState?.find((entry) => Buffer.from(key).equals(entry.key))?.value.uint ?? 0n;
@@ -154,7 +162,12 @@ export class AlgorandDevnet extends AlgorandAccounts {
     );
   }
 
-  async #create({ byteCode, state }: typeof demoTarget | typeof testTarget): Promise<bigint> {
+  async #create({
+    byteCode,
+    state,
+  }: Pick<typeof demoTarget, "byteCode"> & {
+    state: Pick<typeof demoTarget.state, "schema">;
+  }): Promise<bigint> {
     const creation = algosdk.makeApplicationCreateTxnFromObject({
       ...(await this.payer()),
       onComplete: algosdk.OnApplicationComplete.NoOpOC,

@@ -7,9 +7,14 @@ import {
   type TransactionParams,
   TransactionType,
 } from "algosdk";
+import { type Applied, unapplied } from "./applied.ts";
 import { Refusal } from "./errors.ts";
-import { type Applied, type Evaluation, unapplied } from "./evaluation.ts";
-import { type App, appAddress, boxKey, type Holding, pairKey } from "./state.ts";
+import { MAX_LOG_BYTES, MAX_VALID_ROUNDS } from "./protocol.ts";
+import type { References } from "./references.ts";
+import { type App, appAddress, boxKey, type Holding, pairKey, type State } from "./state.ts";
+
+/** Version 6, `pushint 1`. */
+const APPROVE = Uint8Array.of(0x06, 0x81, 0x01);
 
 /** What a contract does, written out by hand in place of its TEAL. */
 export interface Program {
@@ -18,8 +23,19 @@ export interface Program {
   pcOf(message: string): number;
 }
 
+/** What a program needs of the group that is being evaluated. */
+export interface Group {
+  readonly state: State;
+  readonly round: bigint;
+  readonly references: References;
+  readonly results: Applied[];
+  opcodesLeft: number;
+  admitInner(inner: { isAppCall: boolean }): void;
+  apply(applied: Applied, groupIndex: number, callers: bigint[]): void;
+}
+
 export interface Frame {
-  evaluation: Evaluation;
+  evaluation: Group;
   applied: Applied;
   sender: string;
   groupIndex: number;
@@ -35,7 +51,7 @@ export class Call {
   readonly round: bigint;
   readonly fields: ApplicationTransactionFields;
   readonly #frame: Frame;
-  readonly #evaluation: Evaluation;
+  readonly #evaluation: Group;
   readonly #program: Program;
   #failure = { pc: 0, opcodes: "" };
 
@@ -48,6 +64,14 @@ export class Call {
     this.#frame = frame;
     this.#evaluation = frame.evaluation;
     this.#program = program;
+  }
+
+  get firstValid(): bigint {
+    return this.#frame.applied.signed.txn.firstValid;
+  }
+
+  get opcodesLeft(): number {
+    return this.#evaluation.opcodesLeft;
   }
 
   run(): void {
@@ -83,7 +107,19 @@ export class Call {
   }
 
   log(...parts: Uint8Array[]): void {
-    this.#frame.applied.logs.push(Buffer.concat(parts));
+    const { logs } = this.#frame.applied;
+    const bytes = Buffer.concat([...logs, ...parts]).length;
+    if (bytes > MAX_LOG_BYTES)
+      throw new Refusal(`program logs too large. ${bytes} bytes >  ${MAX_LOG_BYTES} bytes limit`);
+    logs.push(Buffer.concat(parts));
+  }
+
+  /** A program may read the blocks before its first valid round that are at most 1,001 before its last. */
+  readBlock(round: bigint): void {
+    const { firstValid, lastValid } = this.#frame.applied.signed.txn;
+    const oldest = lastValid > MAX_VALID_ROUNDS + 1n ? lastValid - MAX_VALID_ROUNDS - 1n : 1n;
+    if (round < oldest || round >= firstValid)
+      throw new Refusal(`round ${round} is not available. It's outside [${oldest}-${firstValid - 1n}]`);
   }
 
   /** The member of the group this many places before the call. */
@@ -150,6 +186,13 @@ export class Call {
     if (!this.app(appIndex)) throw new Refusal(`app ${appIndex} does not exist`);
     const onComplete = OnApplicationComplete.NoOpOC;
     this.#submit({ type: TransactionType.appl, appCallParams: { appIndex, appArgs, onComplete } });
+  }
+
+  /** Adds one app call's opcodes to the group. */
+  createAndDeleteApp(): void {
+    const onComplete = OnApplicationComplete.DeleteApplicationOC;
+    const appCallParams = { appIndex: 0, onComplete, approvalProgram: APPROVE, clearProgram: APPROVE };
+    this.#submit({ type: TransactionType.appl, appCallParams });
   }
 
   #submit(fields: Omit<TransactionParams, "sender" | "suggestedParams">): void {

@@ -1,25 +1,13 @@
 import { Buffer } from "node:buffer";
-import type { SignedTransaction } from "algosdk";
 import type { Member } from "./admission.ts";
+import { type Applied, unapplied } from "./applied.ts";
 import { callApp } from "./apps.ts";
+import type { Group } from "./call.ts";
 import { goDump, inWords, NotModelled, Refusal } from "./errors.ts";
 import { type Genesis, MIN_FEE, OPCODES_PER_APP_CALL } from "./protocol.ts";
 import { References, type Unnamed } from "./references.ts";
 import { minBalance, State } from "./state.ts";
 import { createAsset, debit, freezeAsset, pay, transferAsset } from "./transfers.ts";
-
-/** A transaction and what came of it. After a refusal it holds what was done up to there. */
-export interface Applied {
-  signed: SignedTransaction;
-  logs: Uint8Array[];
-  inners: Applied[];
-  /** Its own program's, without those of the programs that it called. */
-  opcodes: number;
-  createdApp?: bigint;
-  createdAsset?: bigint;
-  /** The key that should have signed, under `fix-signers`. */
-  fixedSigner?: string;
-}
 
 /** The leniencies of a simulation. */
 interface Leniency {
@@ -28,12 +16,8 @@ interface Leniency {
   fixSigners?: boolean;
 }
 
-export function unapplied(signed: SignedTransaction): Applied {
-  return { signed, logs: [], inners: [], opcodes: 0 };
-}
-
 /** One group, tried in one round on a draft of the ledger. Its members pool fees, opcodes and references. */
-export class Evaluation {
+export class Evaluation implements Group {
   readonly state: State;
   readonly round: bigint;
   readonly references: References;

@@ -1,7 +1,8 @@
 import type { Buffer } from "node:buffer";
 import type { Member } from "./admission.ts";
+import { type Applied, unapplied } from "./applied.ts";
 import { NotModelled, Refusal } from "./errors.ts";
-import { type Applied, Evaluation, unapplied } from "./evaluation.ts";
+import { Evaluation } from "./evaluation.ts";
 import type { Genesis } from "./protocol.ts";
 import { State } from "./state.ts";
 

@@ -8,6 +8,7 @@ export const OPCODES_PER_APP_CALL = 700;
 export const BYTES_PER_BOX_REFERENCE = 2_048;
 export const MAX_REFERENCES = 8;
 export const MAX_ACCESS_LIST = 16;
+export const MAX_LOG_BYTES = 1_024;
 export const CONSENSUS_VERSION = "stand-in";
 
 export interface Genesis {

@@ -30,8 +30,8 @@ export class StandIn {
 
   constructor(options: StandInOptions) {
     const { clock = WALL_CLOCK, roundMs = 2_800, firstRound = 1_000, genesisId = "dockernet-v1" } = options;
-    const { devMode = false, olderNode = false, feePerByte = 0, token } = options;
-    this.settings = { devMode, olderNode, feePerByte, token };
+    const { devMode = false, olderNode = false, feePerByte = 0, blocksKept = Infinity, token } = options;
+    this.settings = { devMode, olderNode, feePerByte, blocksKept, token };
     this.#ledger = new Ledger(genesisNamed(genesisId), firstRound);
     this.#rounds = new Rounds(this.#ledger, clock, devMode ? Number.POSITIVE_INFINITY : roundMs);
     const api = algodApi({ ledger: this.#ledger, rounds: this.#rounds, settings: this.settings });

@@ -12,6 +12,7 @@ import { fail } from "./wire.ts";
 
 export function algodApi(node: Node): Hono {
   const app = new Hono().get("/health", (context) => context.json(null));
+  app.get("/genesis", (context) => context.json({ devmode: node.settings.devMode || undefined }));
   app.use((context, next) => {
     const { token } = node.settings;
     if (token && context.req.header("x-algo-api-token") !== token) fail(401, "Invalid API Token");

@@ -1,8 +1,8 @@
 import { ApplyData, EvalDelta, SignedTransaction, SignedTxnInBlock, SignedTxnWithAD } from "algosdk";
 import { type Context, Hono } from "hono";
 import { without } from "../admission.ts";
+import type { Applied } from "../applied.ts";
 import { NotModelled } from "../errors.ts";
-import type { Applied } from "../evaluation.ts";
 import { CONSENSUS_VERSION, MIN_FEE } from "../protocol.ts";
 import type { Node } from "./node.ts";
 import { fail, reply } from "./wire.ts";
@@ -12,7 +12,8 @@ export function blockRoutes(node: Node): Hono {
   const { ledger, rounds, settings } = node;
   const transactionsOf = (context: Context) => {
     const round = Number(context.req.param("round"));
-    if (round > ledger.round) fail(404, "failed to retrieve information from the ledger");
+    if (round > ledger.round || round <= ledger.round - settings.blocksKept)
+      fail(404, "failed to retrieve information from the ledger");
     return { round, transactions: ledger.blocks.get(round)?.transactions ?? [] };
   };
   return new Hono()

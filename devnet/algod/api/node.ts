@@ -9,7 +9,9 @@ export interface Settings {
   olderNode: boolean;
   /** The µALGO a byte that a congested pool demands. */
   feePerByte: number;
-  /** Unset, any token or none will do. */
+  /** How many of the latest blocks it serves. An archival node serves them all. */
+  blocksKept: number;
+  /** The token that requests must carry. When this is unset, none is checked. */
   token?: string;
 }
 

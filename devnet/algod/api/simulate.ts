@@ -1,8 +1,9 @@
 import { decodeMsgpack, modelsv2 } from "algosdk";
 import { Hono } from "hono";
 import { admit, membersOf } from "../admission.ts";
+import type { Applied } from "../applied.ts";
 import { NotModelled, Refusal } from "../errors.ts";
-import { type Applied, Evaluation } from "../evaluation.ts";
+import { Evaluation } from "../evaluation.ts";
 import type { Unnamed } from "../references.ts";
 import type { Node } from "./node.ts";
 import { describe, fail, reply } from "./wire.ts";

@@ -20,8 +20,12 @@ export function transactionRoutes(node: Node): Hono {
       if (settings.devMode) rounds.jump(() => ledger.sealNow());
       return reply(context, { txId: group[0]?.id });
     })
-    .get("/v2/transactions/pending", (context) => {
-      const waiting = ledger.waiting().map(({ signed }) => signed);
+    .on("GET", ["/v2/transactions/pending", "/v2/accounts/:address/transactions/pending"], (context) => {
+      const address = context.req.param("address");
+      const waiting = ledger
+        .waiting()
+        .map(({ signed }) => signed)
+        .filter(({ txn }) => !address || String(txn.sender) === address);
       const top = waiting.slice(0, Number(context.req.query("max")) || undefined);
       return reply(context, { "top-transactions": top, "total-transactions": waiting.length });
     })

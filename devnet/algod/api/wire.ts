@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import { type Encodable, msgpackRawEncode, stringifyJSON } from "algosdk";
 import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
-import type { Applied } from "../evaluation.ts";
+import type { Applied } from "../applied.ts";
 
 /** Answers in the format that the request asks for. Bytes become base64 in JSON, and `undefined` is left out. */
 export function reply(context: Context, body: object, status = 200): Response {

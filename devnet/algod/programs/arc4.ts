@@ -16,6 +16,8 @@ export interface Model {
   artifact: Artifact;
   initialGlobals: Record<string, bigint>;
   methods: Record<string, Handler>;
+  /** Runs a call that names no method, such as a bare one, and returns whether the contract takes it. */
+  unrouted?(call: Call, appArgs: Buffer[]): boolean;
   /** Roughly what a method costs on its usual path. */
   opcodes: Record<string, number> & { otherwise: number };
 }
@@ -23,7 +25,7 @@ export interface Model {
 const RETURN_PREFIX = Buffer.from("151f7c75", "hex");
 
 /** Routes and checks calls as the compiler's own router does, from the contract's ARC-56 description. */
-export function arc4Program({ artifact, initialGlobals, methods, opcodes }: Model): Program {
+export function arc4Program({ artifact, initialGlobals, methods, unrouted, opcodes }: Model): Program {
   const routes = new Map(
     artifact.methods.map((description) => {
       const method = new ABIMethod(description);
@@ -36,7 +38,9 @@ export function arc4Program({ artifact, initialGlobals, methods, opcodes }: Mode
     pcOf: (message) => assertions.find(({ errorMessage }) => errorMessage === message)?.pc[0] ?? 0,
     run(call: Call) {
       const { appIndex, appArgs, onComplete } = call.fields;
-      const [selector, ...args] = appArgs.map((arg) => Buffer.from(arg));
+      const allArgs = appArgs.map((arg) => Buffer.from(arg));
+      if (appIndex !== 0n && unrouted?.(call, allArgs)) return call.spend(opcodes.otherwise);
+      const [selector, ...args] = allArgs;
       if (!selector) {
         call.assert(appIndex === 0n && onComplete === OnApplicationComplete.NoOpOC, "Not a creation");
         return call.setGlobals(initialGlobals);
