@@ -25,7 +25,7 @@ export function algorandChecks(network: AlgorandConfig): ChainChecks {
 
     async solvency(probe, scan) {
       const account = getApplicationAddress(registry ?? 0n).toString();
-      const funds = () => probe.inPass((_network, context) => new Algod(network, context).funds(account));
+      const funds = () => probe.inPass((_network, context) => new Algod(network, context).account(account));
       // Other keepers move money while the boxes are read, so only a gap seen on both sides of the scan counts.
       const before = await funds();
       const owed = (await scan()).reduce((sum, task) => sum + (task.amounts.balance?.value ?? 0n), 0n);

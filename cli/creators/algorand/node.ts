@@ -9,19 +9,15 @@ import { max } from "../../../keeper/core/bigints.ts";
 import { SECOND_MS } from "../../../keeper/core/time.ts";
 import { firstSoundNode } from "../network.ts";
 
-const { read, readIfFound } = replies;
-/** algod's own 404s carry a message. A gateway's say only that it is lost. */
+const { accountReply, applicationReply, read, readIfFound } = replies;
+/** algod's own 404s carry a message, and a gateway's do not. */
 const FROM_ALGOD = /"message"/;
 const LONG_POLL_MS = 65 * SECOND_MS;
 
-// What creators need of replies that a keeper reads less of.
+// The creators' commands read more of these replies than the keeper does.
 const uint64 = z.coerce.bigint();
 const bytes = z.string().transform((text) => Buffer.from(text, "base64"));
-const accountReply = replies.accountReply.extend({ "auth-addr": z.string().optional() });
 const holdingReply = z.object({ "asset-holding": z.object({ amount: uint64, "is-frozen": z.boolean() }) });
-const applicationReply = z.object({
-  params: replies.applicationReply.shape.params.extend({ "approval-program": bytes }),
-});
 const pendingReply = z.object({
   "confirmed-round": z.int().default(0),
   "pool-error": z.string().default(""),
@@ -70,7 +66,7 @@ export class Node {
     return { amount, minBalance, spendable: max(0n, amount - minBalance), rekeyedTo };
   }
 
-  /** Nothing, unless the account has opted in. */
+  /** Returns undefined unless the account has opted in. */
   async holding(address: string, asset: bigint) {
     const holding = (await this.#find(`/v2/accounts/${address}/assets/${asset}`, holdingReply))?.[
       "asset-holding"
@@ -117,7 +113,7 @@ export class Node {
     return read(await this.#exchange({ path: "/v2/transactions/simulate", ...post }), replies.simulateReply);
   }
 
-  /** Nothing, if the node took it. */
+  /** Returns undefined if the node took the group. */
   async send(group: Uint8Array): Promise<replies.Refusal | undefined> {
     const post = { body: new Uint8Array(group), contentType: "application/x-binary" };
     const reply = await this.#exchange({ path: "/v2/transactions", ...post });

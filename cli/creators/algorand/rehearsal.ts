@@ -1,12 +1,26 @@
 // What a run would do and cost a keeper, found with no key, the way that a keeper finds it.
 import { Buffer } from "node:buffer";
-import { Address, assignGroupID, encodeUint64 } from "algosdk";
+import {
+  assignGroupID,
+  encodeUint64,
+  makeApplicationCreateTxnFromObject,
+  OnApplicationComplete,
+  type Transaction,
+} from "algosdk";
 import type { Simulated } from "../../../keeper/chains/algorand/node/replies.ts";
+import { OPCODES_PER_CALL, paddingPrograms } from "../../../keeper/chains/algorand/padding.ts";
 import { EXECUTE_SELECTOR } from "../../../keeper/chains/algorand/registry/registry.ts";
 import { boxName, type Upkeep } from "../../../keeper/chains/algorand/registry/upkeep.ts";
 import { fitAlone, type Try } from "../../../keeper/chains/algorand/simulator/alone.ts";
 import { feeNeeded } from "../../../keeper/chains/algorand/simulator/costs.ts";
-import { buildGroup, MAX_GROUP_SIZE } from "../../../keeper/chains/algorand/transactions.ts";
+import {
+  buildGroup,
+  type Envelope,
+  envelopeOf,
+  MAX_GROUP_SIZE,
+  suggestedParamsOf,
+  USUAL_VALID_ROUNDS,
+} from "../../../keeper/chains/algorand/transactions.ts";
 import { type AppCallBody, NO_REFERENCES } from "../../../keeper/chains/algorand/types.ts";
 import { min, sum } from "../../../keeper/core/bigints.ts";
 import { failureInWords } from "./failures.ts";
@@ -16,12 +30,14 @@ import type { Registry } from "./session.ts";
 const GENEROUS_FEES = 272n;
 const ENOUGH_FEES = 16n;
 const MAX_EXTRA_OPCODES = 320_000;
-/** What Arcron's `execute` leaves of its own 700 for the target. Ours leaves a little more. */
-const OPCODES_LEFT_BY_EXECUTE = 415;
+/** What Arcron's `execute` spends of its own 700. Ours spends a little less. */
+const OPCODES_OF_EXECUTE = 285;
+/** Version 10, `pushint 1`, and an even number of `!`, so that it approves once it has spent that many. */
+const LIKE_EXECUTE = Uint8Array.of(0x0a, 0x81, 0x01, ...Array(OPCODES_OF_EXECUTE - 1).fill(0x14));
 
 export type Rehearsal = { cost: bigint; failure?: undefined } | { cost?: undefined; failure: string };
 
-/** An upkeep that is due in the next round. */
+/** Simulates the `execute` of an upkeep that is due in the next round. */
 export function rehearseExecute(registry: Registry, upkeep: Upkeep): Promise<Rehearsal> {
   const references = {
     ...NO_REFERENCES,
@@ -29,10 +45,10 @@ export function rehearseExecute(registry: Registry, upkeep: Upkeep): Promise<Reh
     boxes: [{ app: registry.id, name: boxName(upkeep.id) }],
   };
   const appArgs = [EXECUTE_SELECTOR, encodeUint64(upkeep.id)];
-  return rehearse(registry, upkeep.creator, { type: "call", appId: registry.id, appArgs, references }, 0);
+  return rehearse(registry, upkeep.creator, { type: "call", appId: registry.id, appArgs, references });
 }
 
-/** Nothing can be executed before it is due, so this calls the target directly, from the registry's account. */
+/** An upkeep cannot be executed before it is due, so this calls the target directly, from the registry's account. */
 export async function rehearseCall(
   registry: Registry,
   sponsor: string,
@@ -43,12 +59,10 @@ export async function rehearseCall(
   if (!app) return { failure: `app ${target} does not exist` };
   // These two stand for the references that `execute` takes for itself.
   const references = { ...NO_REFERENCES, apps: [registry.id], boxes: [{ app: 0n, name: new Uint8Array() }] };
-  const { cost, failure } = await rehearse(
-    registry,
-    sponsor,
-    { type: "call", appId: target, appArgs, references },
-    OPCODES_LEFT_BY_EXECUTE,
-  );
+  const body: AppCallBody = { type: "call", appId: target, appArgs, references };
+  const behindExecute = await rehearse(registry, sponsor, body, { imitatesExecute: true });
+  // A real target is alone in its inner group, and may insist on that.
+  const { cost, failure } = behindExecute.failure ? await rehearse(registry, sponsor, body) : behindExecute;
   // `execute` and its payout come on top.
   if (failure === undefined) return { cost: cost + 2n * registry.params.minFee };
   const lacksMethod = !app.program.includes(Buffer.from(appArgs[0] ?? []));
@@ -63,60 +77,72 @@ async function rehearse(
   registry: Registry,
   sponsor: string,
   body: AppCallBody,
-  spareOpcodes: number,
+  { imitatesExecute = false } = {},
 ): Promise<Rehearsal> {
-  const attempt = await simulatorFor(registry, sponsor, spareOpcodes);
-  const draft = { body, fee: 0n };
-  const fitted = await fitAlone(draft, await attempt([draft]), attempt, registry.address);
+  const attempt = await simulatorFor(registry, sponsor, imitatesExecute);
+  const drafts = [{ body, fee: 0n }];
+  const fitted = await fitAlone(drafts, await attempt(drafts), attempt, registry.address);
   if ("cause" in fitted) return { failure: fitted.reason };
   const { failure, members } = fitted.simulated;
   if (failure) return { failure: failureInWords(failure.message) };
   return { cost: sum(members.map((member) => feeNeeded(member, registry.params))) };
 }
 
-/** The registry pays the fees from its escrows. While it has too little, the sponsor pays them from the end of the group. */
+/**
+ * The registry pays the fees from its escrows, or the sponsor does while the registry has too little.
+ *
+ * `imitatesExecute` puts a call in front that leaves the target as many opcodes as `execute` would. A simulation's
+ * extra budget cannot do that: algod grants it again with each inner call, so a target that buys opcodes would buy
+ * too few, and seem cheaper than it is.
+ */
 async function simulatorFor(
   { node, params, address }: Registry,
   sponsor: string,
-  spareOpcodes: number,
+  imitatesExecute: boolean,
 ): Promise<Try> {
   const [own, sponsors] = await Promise.all([node.account(address), node.account(sponsor)]);
   const isPoor = own.spendable < ENOUGH_FEES * params.minFee && sponsors.spendable > own.spendable;
   const offer = (spendable: bigint) => min(spendable, GENEROUS_FEES * params.minFee);
-  const from = (sender: string) => ({
-    sender: Address.fromString(sender),
-    params,
-    firstValid: params.round,
-    lastValid: params.round + 1_000,
-  });
+  const from = (sender: string) => envelopeOf(sender, params, params.round, USUAL_VALID_ROUNDS);
 
   return async (drafts, { strict = false, extraOpcodes = false } = {}): Promise<Simulated> => {
     const isSponsored = isPoor && drafts.length < MAX_GROUP_SIZE;
+    const isPreceded = imitatesExecute && drafts.length + Number(isSponsored) < MAX_GROUP_SIZE;
     const paid = drafts.map((draft, index) => ({
       ...draft,
       fee: index === 0 && !isSponsored ? offer(own.spendable) : 0n,
     }));
-    const group = buildGroup(paid, from(address));
-    if (isSponsored) {
-      group.push(
-        ...buildGroup(
-          [{ body: { type: "payment", to: sponsor, amount: 0n }, fee: offer(sponsors.spendable) }],
-          from(sponsor),
-        ),
-      );
-      for (const txn of group) txn.group = undefined;
-      assignGroupID(group);
-    }
-    const simulated = await node.simulate(group, {
+    const fees = {
+      body: { type: "transfer", to: sponsor, amount: 0n },
+      fee: offer(sponsors.spendable),
+    } as const;
+    const group = [
+      ...(isPreceded ? [imitationOfExecute(from(address))] : []),
+      ...buildGroup(paid, from(address)),
+      ...(isSponsored ? buildGroup([fees], from(sponsor)) : []),
+    ];
+    for (const txn of group) txn.group = undefined;
+    const simulated = await node.simulate(group.length > 1 ? assignGroupID(group) : group, {
       lenient: !strict,
-      extraOpcodeBudget: extraOpcodes ? MAX_EXTRA_OPCODES : spareOpcodes,
+      extraOpcodeBudget: extraOpcodes ? MAX_EXTRA_OPCODES : 0,
     });
-    // The call itself comes last, and the spare opcodes are not for padding to supply.
+    // The call itself comes last. Padding need not supply the opcodes that `execute` leaves it.
+    const spareOpcodes = isPreceded ? OPCODES_PER_CALL - OPCODES_OF_EXECUTE : 0;
     const members = simulated.members
-      .slice(0, drafts.length)
+      .slice(Number(isPreceded), Number(isPreceded) + drafts.length)
       .map((member, index) =>
         index === drafts.length - 1 ? { ...member, opcodes: member.opcodes - spareOpcodes } : member,
       );
     return { ...simulated, members };
   };
+}
+
+function imitationOfExecute(envelope: Envelope): Transaction {
+  return makeApplicationCreateTxnFromObject({
+    sender: envelope.sender,
+    suggestedParams: suggestedParamsOf(envelope, 0n),
+    ...paddingPrograms(0),
+    approvalProgram: LIKE_EXECUTE,
+    onComplete: OnApplicationComplete.DeleteApplicationOC,
+  });
 }

@@ -9,11 +9,14 @@ const LEASE_TAKEN = new RegExp(String.raw`${OPENING}transaction \w+ using an ove
 const BY_PROGRAM = new RegExp(
   String.raw`${OPENING}transaction \w+: (logic eval error|transaction rejected by)`,
 );
+const BY_LEDGER = new RegExp(
+  String.raw`${OPENING}transaction \w+: (receiver error|asset \d+ |underflow on|account \w+ balance|only ClearState)`,
+);
 const BY_INNER = new RegExp(String.raw`${OPENING}transaction \w+: logic eval error: inner tx 0 failed`);
 
 type Explanation = Pick<Failure, "cause" | "reason">;
 
-/** In the pool or in a block. It says that the node has seen our bytes, not that they have landed. */
+/** Whether the node has the bytes in its pool or in a block. That does not prove that they have landed. */
 export function isAlreadySeen({ message }: Refusal): boolean {
   return ALREADY_SEEN.test(message);
 }
@@ -33,14 +36,21 @@ export function classifyPoolError(message: string): Explanation {
 export function classifySimulation({ failure, members }: Simulated, sender: string): Failure {
   const { message = "", path = [] } = failure ?? {};
   const [member = 0, inner] = path;
-  const ranProgram = (members[member]?.opcodes ?? 0) > 0;
-  const cannotPay = inner === undefined && message.includes(`account ${sender} balance`);
-  if (cannotPay)
-    return { kind: "not_sent", cause: "keeper", reason: "the keeper's balance cannot cover the fee" };
-  // Later inner transactions are a registry's own payouts.
+  const { opcodes = 0, effects } = members[member] ?? {};
+  const cannotPay = [`account ${sender} balance`, `overspend (account ${sender}`].some((words) =>
+    message.includes(words),
+  );
+  if (cannotPay && inner === undefined) {
+    const what = effects?.type === "pay" ? "the payment and its fee" : "the fee";
+    return { kind: "not_sent", cause: "keeper", reason: `the keeper's balance cannot cover ${what}` };
+  }
+  // No program runs for a transfer that the ledger refuses, or for an app that is gone. Both are the task's to mend.
+  if (opcodes === 0 && inner === undefined && BY_LEDGER.test(message))
+    return { kind: "not_sent", cause: "task", reason: withoutOpening(message) };
+  // Only the first inner transaction is the target's. The later ones are the registry's own payouts.
   const found = classifyRefusal({
     message,
-    byProgram: ranProgram || inner !== undefined,
+    byProgram: opcodes > 0 || inner !== undefined,
     byInner: inner === 0,
   });
   return { kind: "simulation_reverted", ...found };

@@ -1,32 +1,41 @@
 import type { AlgorandConfig } from "../../config/types.ts";
 import type { OpenChain } from "../../core/ports/chain.ts";
 import { addressOfSeed } from "./address.ts";
-import { AlgorandActions, algorandTransfers, describeJobs } from "./calls.ts";
 import { AlgorandClock } from "./clock.ts";
+import { AlgorandActions } from "./jobs/actions.ts";
+import { describeJob } from "./jobs/describe.ts";
+import { ContractErrors } from "./jobs/error-messages.ts";
+import { AlgorandEventFeed } from "./jobs/event-feed.ts";
 import { Algod } from "./node/algod.ts";
 import { ArcronSource } from "./registry/source.ts";
 import { AlgorandSender } from "./sender/sender.ts";
 import { AlgorandSimulator } from "./simulator/simulator.ts";
+import { algorandTransfers } from "./transfers.ts";
 
 export function algorandChain(config: AlgorandConfig): OpenChain {
-  const { key, registry, jobs } = config;
+  const { key, registry } = config;
   const address = key ? addressOfSeed(key) : config.address;
-  const descriptions = describeJobs(config);
+  const jobs = new Map(config.jobs.map((job) => [job.name, { ...job, description: describeJob(job) }]));
+  const errorMessages = new Map(config.jobs.flatMap((job) => [...job.errors]));
+  const hasEvents = config.jobs.some((job) => job.event);
+  const waitsForEveryRound = hasEvents && config.eventsEveryMs === undefined;
   return (context) => {
     const algod = new Algod(config, context);
+    const shared = { algod, context, address, errors: new ContractErrors(algod, errorMessages) };
     return {
       kind: "algorand",
       heightName: "round",
       address,
-      clock: new AlgorandClock(algod, context.clock),
-      simulator: new AlgorandSimulator(algod, config, context, address),
+      clock: new AlgorandClock(algod, context.clock, { waitsForEveryRound }),
+      simulator: new AlgorandSimulator(shared, config),
       sender:
-        key && address && !config.watchOnly ? new AlgorandSender(algod, context, key, address) : undefined,
+        key && address && !config.watchOnly ? new AlgorandSender({ ...shared, address }, key) : undefined,
       registry:
         registry === undefined
           ? undefined
           : new ArcronSource({ algod, config, context, appId: registry, address }),
-      actions: new AlgorandActions(algod, context, jobs, descriptions, address),
+      actions: new AlgorandActions(jobs, shared),
+      events: hasEvents ? new AlgorandEventFeed(algod, config, context) : undefined,
       transfers: algorandTransfers(algod),
     };
   };

@@ -2,7 +2,7 @@ import { type Draft, NO_REFERENCES } from "./types.ts";
 
 /** What each app call adds to its group's pool, inner ones too. */
 export const OPCODES_PER_CALL = 700;
-/** The same, less what creating a padding app spends. */
+/** What a padding call adds, less the opcodes that creating its app spends. */
 export const OPCODES_PER_PADDING = 685;
 const INNERS_PER_PADDING = 16;
 
@@ -26,7 +26,7 @@ export function paddingPrograms(inners: number): { approvalProgram: Uint8Array; 
   };
 }
 
-/** That many padding calls in at most `slots` transactions. Nothing, if they cannot fit. */
+/** Fits this many padding calls into at most `slots` transactions. Returns undefined if they cannot fit. */
 export function paddingDrafts(calls: number, slots: number): Draft[] | undefined {
   const outer = Math.min(calls, slots);
   const inners = calls - outer;

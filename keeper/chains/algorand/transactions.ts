@@ -1,12 +1,14 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import {
-  type Address,
+  Address,
   assignGroupID,
   makeApplicationCallTxnFromObject,
+  makeAssetTransferTxnWithSuggestedParamsFromObject,
   makePaymentTxnWithSuggestedParamsFromObject,
   OnApplicationComplete,
   type ResourceReference,
+  type SuggestedParams,
   type Transaction,
 } from "algosdk";
 import type { Params } from "./node/replies.ts";
@@ -14,8 +16,8 @@ import { paddingPrograms } from "./padding.ts";
 import type { Draft, Pairs, References } from "./types.ts";
 
 export const MAX_GROUP_SIZE = 16;
-/** The protocol's limit on how long a transaction stays valid. */
-export const MAX_VALID_ROUNDS = 1_000;
+/** About how long the keeper's transactions stay valid on a public network. */
+export const USUAL_VALID_ROUNDS = 12;
 
 export interface Envelope {
   sender: Address;
@@ -24,33 +26,47 @@ export interface Envelope {
   lastValid: number;
 }
 
+export function envelopeOf(
+  sender: string,
+  params: Params,
+  firstValid: number,
+  validRounds: number,
+): Envelope {
+  return { sender: Address.fromString(sender), params, firstValid, lastValid: firstValid + validRounds };
+}
+
+export function suggestedParamsOf({ params, firstValid, lastValid }: Envelope, fee: bigint): SuggestedParams {
+  return {
+    flatFee: true,
+    fee,
+    minFee: params.minFee,
+    firstValid,
+    lastValid,
+    genesisID: params.genesisId,
+    genesisHash: new Uint8Array(Buffer.from(params.genesisHash, "base64")),
+  };
+}
+
 export function buildGroup(drafts: Draft[], envelope: Envelope): Transaction[] {
   const transactions = drafts.map((draft, index) => build(draft, index, envelope));
   return transactions.length > 1 ? assignGroupID(transactions) : transactions;
 }
 
 function build({ body, fee, lease, access }: Draft, index: number, envelope: Envelope): Transaction {
-  const { sender, params, firstValid, lastValid } = envelope;
   const common = {
-    sender,
-    suggestedParams: {
-      flatFee: true,
-      fee,
-      minFee: params.minFee,
-      firstValid,
-      lastValid,
-      genesisID: params.genesisId,
-      genesisHash: new Uint8Array(Buffer.from(params.genesisHash, "base64")),
-    },
+    sender: envelope.sender,
+    suggestedParams: suggestedParamsOf(envelope, fee),
     lease: lease === undefined ? undefined : new Uint8Array(createHash("sha256").update(lease).digest()),
+    // Two identical transactions in one group are refused as a replay. A lease or a note sets them apart.
+    note: lease === undefined && index > 0 ? Uint8Array.of(index) : undefined,
   };
   switch (body.type) {
-    case "payment":
-      return makePaymentTxnWithSuggestedParamsFromObject({
-        ...common,
-        receiver: body.to,
-        amount: body.amount,
-      });
+    case "transfer": {
+      const transfer = { ...common, receiver: body.to, amount: body.amount };
+      return body.asset === undefined
+        ? makePaymentTxnWithSuggestedParamsFromObject(transfer)
+        : makeAssetTransferTxnWithSuggestedParamsFromObject({ ...transfer, assetIndex: body.asset });
+    }
     case "call":
       return makeApplicationCallTxnFromObject({
         ...common,
@@ -68,8 +84,6 @@ function build({ body, fee, lease, access }: Draft, index: number, envelope: Env
         ...foreignArrays(body.references),
         appIndex: 0,
         onComplete: OnApplicationComplete.DeleteApplicationOC,
-        // Two identical transactions in one group are refused as a replay.
-        note: Uint8Array.of(index),
       });
   }
 }

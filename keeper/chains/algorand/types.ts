@@ -3,7 +3,7 @@ export interface References {
   accounts: string[];
   apps: bigint[];
   assets: bigint[];
-  /** One with app 0 and no name only buys box I/O. */
+  /** A reference with app 0 and no name only buys box I/O. */
   boxes: { app: bigint; name: Uint8Array }[];
 }
 
@@ -16,22 +16,28 @@ export interface AppCallBody {
   references: References;
 }
 
-export interface PaymentBody {
-  type: "payment";
+/** A payment, or with `asset` an asset transfer. It has no field that could close, rekey or claw back. */
+export interface TransferBody {
+  type: "transfer";
   to: string;
   amount: bigint;
+  asset?: bigint;
 }
 
-/** What a source asks for. It becomes one transaction for each of its work's claims. */
+/** What one transaction does. */
+export type Body = AppCallBody | TransferBody;
+
+/** What a source asks for. */
 export interface Call {
-  body: AppCallBody | PaymentBody;
-  /** For each claim, the name of its once-only key on chain. */
+  /** The transactions of one occurrence. They are repeated for each further occurrence of the same work. */
+  bodies: Body[];
+  /** For each occurrence, the name of the lease that keeps it from running twice. */
   leases?: string[];
-  /** The first round that can run it. A node that simulates an earlier one is behind. */
+  /** The first round that can run the call. A node that simulates an earlier round is behind. */
   fromRound?: number;
   /** Set for a registry's `execute`, which pays its caller and refuses to run twice. */
   execution?: {
-    /** For each claim, what the box says that it pays. */
+    /** For each occurrence, the fee that the upkeep's box promises. */
     pays: bigint[];
     mayShareGroup: boolean;
   };
@@ -39,23 +45,27 @@ export interface Call {
 
 export interface Payload {
   drafts: Draft[];
-  /** The contract itself refuses a second run, so a node's word that the first has failed is enough. */
+  /** The length of the validity window that was simulated. It decides which past blocks a program may read. */
+  validRounds: number;
+  /** Whether the contract itself refuses a second run, so that one node's word that the first failed is enough. */
   isRepeatSafe: boolean;
 }
 
-/** A transaction, but for its sender and its rounds. */
+/** A transaction without its sender and its rounds. */
 export interface Draft {
-  body: AppCallBody | PaymentBody | PaddingBody;
+  body: Body | PaddingBody;
   fee: bigint;
   lease?: string;
-  /** Send the references as an access list, which holds twice as many. It must name each holding and local state. */
+  /** Set on the last transaction of each occurrence, whose id stands for the occurrence in logs. */
+  endsOccurrence?: boolean;
+  /** Set when the references go in an access list, which holds twice as many but must also name these pairs. */
   access?: Pairs;
 }
 
 /** Creates and deletes a trivial app, which adds room for references and opcodes to its group. */
 export interface PaddingBody {
   type: "padding";
-  /** More such apps for it to create, once the group itself is full. */
+  /** How many more such apps it creates in inner transactions, once the group itself is full. */
   inners: number;
   references: References;
 }
@@ -70,31 +80,42 @@ export interface Signed {
   bytes: Uint8Array;
   firstValid: number;
   lastValid: number;
-  /** For each claim, with its padding. */
+  /** For each occurrence, the fees of its transactions and its padding. */
   fees: bigint[];
   value: bigint;
   isRepeatSafe: boolean;
 }
 
-/** The lists are in the order of the claims. */
+/** Each list has one item for each occurrence. */
 export interface ReceiptData {
   txIds: string[];
   fees: bigint[];
-  /** Known only for a flight of one claim that was looked up by its id. */
-  effects?: Effects;
+  /** An item is undefined if no node would show what its transaction did. */
+  effects: (Effects | undefined)[];
 }
 
-/** What a transaction did, as a simulation and a confirmation both report it. */
+/** What a transaction did, as a simulation, a confirmation and a block all report it. */
 export interface Effects {
   fee: bigint;
   type: string;
-  /** Of a payment or an asset transfer. */
+  /** The amount of a payment or an asset transfer. */
   amount: bigint;
   logs: Uint8Array[];
   inners: Effects[];
 }
 
-/** How far one job has read the chain's events. */
+/** How far one job has read the chain's events. It is empty until the job's first read. */
 export interface EventCursor {
   readThrough?: number;
+  /** Which chain the rounds are those of. A LocalNet that is reset starts again from round 0. */
+  genesisHash?: string;
+  /** With `events_every`, when to read next. */
+  readAgainAtMs?: number;
+}
+
+/** The ALGO that these transactions send. */
+export function algoSentBy(drafts: Pick<Draft, "body">[]): bigint {
+  const amountOf = ({ body }: Pick<Draft, "body">) =>
+    body.type === "transfer" && body.asset === undefined ? body.amount : 0n;
+  return drafts.reduce((total, draft) => total + amountOf(draft), 0n);
 }

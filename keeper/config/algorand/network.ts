@@ -5,12 +5,13 @@ import { amount, integer, oneOf, table, textField } from "../fields.ts";
 import { jobsOf } from "../job.ts";
 import { readSettings, readSigner, type Surroundings, sharedKeys } from "../network.ts";
 import type { AlgorandConfig } from "../types.ts";
-import { algorandAddress, algorandJob, appId } from "./job.ts";
+import { algorandJob } from "./job.ts";
+import { algorandAddress, appId } from "./keys.ts";
 import { readMnemonic } from "./values.ts";
 
 export const NAMED_GENESES = ["testnet", "mainnet", "localnet"] as const;
 
-/** Those of Arcron's own bot. */
+/** These are the defaults of Arcron's own bot. */
 const DEFAULTS = { minBalance: 300_000n, maxFee: 10_000n, refusalBackoffRounds: 64 };
 const MIN_FEE = 1_000n;
 
@@ -36,7 +37,7 @@ export const algorandTable = table({
   registry: appId.describe("The application id of the Arcron registry to serve.").optional(),
   max_fee: amount(ALGO)
     .refine((fee) => fee >= MIN_FEE, 'no transaction costs under "0.001 ALGO". Raise it')
-    .describe('The most that one execution may cost. By default "0.01 ALGO".')
+    .describe('The most that one execution, call or transfer may cost in fees. By default "0.01 ALGO".')
     .optional(),
   refusal_backoff_rounds: integer(1, 1_000_000)
     .describe("The longest wait after a target refuses. By default 64.")

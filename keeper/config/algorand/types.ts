@@ -1,14 +1,20 @@
 import type { JobSettings, NetworkSettings } from "../../core/settings.ts";
 import type { Endpoint } from "../endpoint.ts";
+import type { Allowed } from "./actions/allow.ts";
+import type { Step } from "./actions/step.ts";
+import type { ErrorMessages } from "./contract.ts";
+import type { AlgorandEventFilter } from "./event-filter.ts";
+
+export type { AppCall } from "./call.ts";
 
 export interface AlgorandConfig extends NetworkSettings {
   chain: "algorand";
   /** `testnet`, `mainnet`, `localnet`, or a genesis id. */
   genesis: string;
   rpc: Endpoint[];
-  /** The Ed25519 seed. Absent when watching. */
+  /** The Ed25519 seed. A watcher has none. */
   key?: Uint8Array;
-  /** Whose balance and simulations a watcher reports. */
+  /** The account whose balance and simulations a watcher reports. */
   address?: string;
   registry?: bigint;
   maxFee: bigint;
@@ -19,19 +25,12 @@ export interface AlgorandConfig extends NetworkSettings {
   jobs: AlgorandJob[];
 }
 
-/** An ARC-4 call, already encoded. */
-export interface AppCall {
-  appId: bigint;
-  signature: string;
-  /** The selector, then the arguments. */
-  appArgs: Uint8Array[];
-  /** What the `account`, `application` and `asset` arguments index. */
-  accounts: string[];
-  apps: bigint[];
-  assets: bigint[];
-}
+export type AlgorandAction = { kind: "steps"; steps: Step[] } | { kind: "code"; allow: Allowed[] };
 
 export interface AlgorandJob extends JobSettings {
-  call: AppCall;
-  when?: AppCall & { from?: string; revertIsFalse: boolean };
+  action: AlgorandAction;
+  when?: Step & { from?: string; revertIsFalse: boolean };
+  event?: AlgorandEventFilter;
+  /** By app, the error messages of the ABIs that the job names. */
+  errors: Map<bigint, ErrorMessages>;
 }

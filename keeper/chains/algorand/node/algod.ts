@@ -8,14 +8,16 @@ import type { ChainContext } from "../../../core/ports/context.ts";
 import type { Balance } from "../../../core/ports/simulator.ts";
 import { MINUTE_MS, SECOND_MS } from "../../../core/time.ts";
 import { Endpoints } from "../../endpoints.ts";
-import { type Exchange, type NodeReply, TimedOut } from "../../http.ts";
-import { assertGenesis } from "./genesis.ts";
+import { type Exchange, type NodeReply, TimedOut, unexpectedStatus } from "../../http.ts";
+import { type Block, decodeBlock } from "./block.ts";
+import { assertGenesis, isPublicChain } from "./genesis.ts";
 import * as replies from "./replies.ts";
 import { read, readIfFound } from "./replies.ts";
 import { Rounds } from "./rounds.ts";
 
 /** A page also ends at a million raw bytes, which is about 6,700 of the smallest upkeeps. */
 const BOXES_PER_PAGE = 10_000;
+const POOLED_CALLS_READ = 64;
 /** Algorand makes a block every three seconds, so a node that shows none for this long has lost the network. */
 const FROZEN_AFTER_MS = MINUTE_MS;
 /** algod's own errors are JSON with a message. */
@@ -26,11 +28,15 @@ export class Algod {
   readonly rounds: Rounds;
   readonly #genesis: string;
   readonly #endpoints: Endpoints;
+  readonly #nodeCount: number;
   #params?: Promise<replies.Params>;
+  /** Flights, events and rivals are often looked for in the same block. */
+  #lastBlock?: Block;
 
   constructor({ genesis, rpc }: AlgorandConfig, context: ChainContext) {
     this.rounds = new Rounds(context);
     this.#genesis = genesis;
+    this.#nodeCount = rpc.length;
     this.#endpoints = new Endpoints(rpc, context, {
       identity: genesis,
       identify: async (exchange) => void (await this.#readParams(exchange)),
@@ -38,12 +44,13 @@ export class Algod {
     });
   }
 
-  /** Asked once a pass. */
+  /** Asks a node at most once a pass. */
   params(): Promise<replies.Params> {
     this.#params ??= this.#endpoints
       .ask((exchange) => this.#readParams(exchange))
       .then((params) => {
         this.#see(params.round);
+        if (this.rounds.devMode?.genesisHash !== params.genesisHash) this.rounds.devMode = undefined;
         return params;
       });
     return this.#params;
@@ -75,14 +82,55 @@ export class Algod {
     return reply && (reply.blockTxids ?? []);
   }
 
-  /** In msgpack. */
-  block(round: number): Promise<Uint8Array | undefined> {
-    return this.#ifServed(`/v2/blocks/${round}?format=msgpack`, (found) => found.body);
+  /** A node that lacks the block is at fault, and the next one is asked. */
+  async block(round: number): Promise<Block> {
+    if (this.#lastBlock?.round === round) return this.#lastBlock;
+    const path = `/v2/blocks/${round}?format=msgpack`;
+    return this.#endpoints.ask(async (exchange) => {
+      const reply = await exchange({ path });
+      if (reply.status !== 200) throw new NodeFault(`block ${round}: ${unexpectedStatus(reply).message}`);
+      return this.#decode(reply, round);
+    });
   }
 
-  async funds(address: string): Promise<Balance> {
+  async blockIfServed(round: number): Promise<Block | undefined> {
+    if (this.#lastBlock?.round === round) return this.#lastBlock;
+    return this.#ifServed(`/v2/blocks/${round}?format=msgpack`, (found) => this.#decode(found, round));
+  }
+
+  /** Whether the preferred node still has an old block. */
+  async keepsBlock(round: number): Promise<boolean> {
+    return (await this.#find(`/v2/blocks/${round}?header-only=true`, replies.headerReply)) !== undefined;
+  }
+
+  /** Prefers a node that still has an old block, such as an archival fallback. Returns whether there is one. */
+  async preferNodeWith(round: number): Promise<boolean> {
+    for (let nodesLeft = this.#nodeCount; nodesLeft > 0; nodesLeft--) {
+      if (await this.keepsBlock(round)) return true;
+      if (nodesLeft > 1) this.distrust(`it no longer keeps block ${round}`);
+    }
+    return false;
+  }
+
+  /** The app calls that an account has waiting in the node's pool. */
+  async pooledCallsFrom(address: string): Promise<z.output<typeof replies.poolReply>> {
+    const path = `/v2/accounts/${address}/transactions/pending?max=${POOLED_CALLS_READ}`;
+    return (await this.#ifServed(path, (found) => read(found, replies.poolReply))) ?? [];
+  }
+
+  /** Asks once for each genesis whether the node is in dev mode, as AlgoKit's LocalNet is. */
+  async learnDevMode(): Promise<void> {
+    if (isPublicChain(this.#genesis) || this.rounds.devMode) return;
+    const { genesisHash } = await this.params();
+    const genesis = await this.#ifServed("/genesis", (found) => read(found, replies.genesisReply));
+    this.rounds.devMode = { genesisHash, isOn: genesis?.devmode ?? false };
+  }
+
+  /** `rekeyedTo` is the address whose key signs for the account, if that is not its own. */
+  async account(address: string): Promise<Balance & { rekeyedTo?: string }> {
     const account = await this.#get(`/v2/accounts/${address}?exclude=all`, replies.accountReply);
-    return { balance: account.amount, spendable: max(0n, account.amount - account["min-balance"]) };
+    const spendable = max(0n, account.amount - account["min-balance"]);
+    return { balance: account.amount, spendable, rekeyedTo: account["auth-addr"] };
   }
 
   async holds(address: string, asset: bigint): Promise<boolean> {
@@ -137,7 +185,7 @@ export class Algod {
     return simulated;
   }
 
-  /** Nothing, if the node took it. */
+  /** Returns undefined if the node took the group. */
   send(group: Uint8Array): Promise<replies.Refusal | undefined> {
     const post = {
       path: "/v2/transactions",
@@ -150,7 +198,7 @@ export class Algod {
     });
   }
 
-  /** Nothing, if this node has not heard of it. */
+  /** Returns undefined if this node has not heard of the transaction. */
   pending(txId: string) {
     return this.#find(`/v2/transactions/pending/${txId}`, replies.pendingReply);
   }
@@ -165,6 +213,11 @@ export class Algod {
     if (this.rounds.stillMs >= FROZEN_AFTER_MS) this.distrust(`it is still at round ${round}`);
   }
 
+  #decode({ body }: NodeReply, round: number): Block {
+    this.#lastBlock = decodeBlock(body, round);
+    return this.#lastBlock;
+  }
+
   async #readParams(exchange: Exchange): Promise<replies.Params> {
     const params = read(await exchange({ path: "/v2/transactions/params" }), replies.paramsReply);
     assertGenesis(this.#genesis, params);
@@ -175,7 +228,7 @@ export class Algod {
     return this.#endpoints.ask(async (exchange) => read(await exchange({ path }), schema));
   }
 
-  /** Nothing, from a node that has pruned the block or a provider that bars the route. The keeper can do without. */
+  /** For what the keeper can do without. Returns undefined if the node lacks it, or its provider bars the route. */
   #ifServed<Answer>(path: string, readFound: (found: NodeReply) => Answer): Promise<Answer | undefined> {
     return this.#endpoints.ask(async (exchange) => {
       const reply = await exchange({ path });

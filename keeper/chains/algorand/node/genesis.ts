@@ -7,7 +7,11 @@ const KNOWN = new Map<string, { ids: string[]; hash?: string }>([
   ["localnet", { ids: ["dockernet-v1", "sandnet-v1", "devnet-v1"] }],
 ]);
 
-/** What is signed carries the node's own genesis, so this is what keeps it off any other chain. */
+export function isPublicChain(genesis: string): boolean {
+  return /^(test|main|beta)net/.test(genesis);
+}
+
+/** A transaction is signed for whatever genesis the node reports, so this check is what keeps it off another chain. */
 export function assertGenesis(genesis: string, { genesisId, genesisHash }: Params): void {
   const { ids, hash } = KNOWN.get(genesis) ?? { ids: [genesis] };
   if (!ids.includes(genesisId)) {

@@ -7,7 +7,7 @@ import { type NodeReply, unexpectedStatus } from "../../http.ts";
 import type { Effects } from "../types.ts";
 
 const count = z.int().nonnegative();
-/** Millions of years of them, and far enough below 2^53 to reckon with. */
+/** The limit is millions of years of rounds, and far enough below 2^53 for exact arithmetic. */
 const round = count.max(2 ** 48);
 const uint64 = z.union([count.transform(BigInt), z.bigint().nonnegative().max(MAX_UINT64)]);
 const bytes = z.string().transform((text) => Buffer.from(text, "base64"));
@@ -39,7 +39,12 @@ export type Params = z.output<typeof paramsReply>;
 export const statusReply = z.object({ "last-round": round });
 export const headerReply = z.object({ block: z.object({ ts: count.max(2 ** 40).default(0) }) });
 export const txIdsReply = z.object({ blockTxids: z.array(z.string()).nullable() });
-export const accountReply = z.object({ amount: uint64, "min-balance": uint64 });
+export const accountReply = z.object({
+  amount: uint64,
+  "min-balance": uint64,
+  "auth-addr": address.optional(),
+});
+export const genesisReply = z.object({ devmode: z.boolean().default(false) });
 export const anyReply = z.object({});
 
 export const assetReply = z.object({
@@ -49,13 +54,22 @@ export const assetReply = z.object({
 export const applicationReply = z.object({
   params: z.object({
     creator: address,
+    "approval-program": bytes.prefault(""),
     "global-state": listOf(z.object({ key: bytes, value: z.object({ uint: uint64.default(0n) }) })),
   }),
 });
 
+export const poolReply = z
+  .object({
+    "top-transactions": listOf(
+      z.object({ txn: z.object({ apid: uint64.default(0n), apaa: listOf(bytes) }) }),
+    ),
+  })
+  .transform((reply) => reply["top-transactions"].map(({ txn }) => ({ appId: txn.apid, appArgs: txn.apaa })));
+
 export const boxReply = z.object({ round: round.optional(), value: bytes });
 
-/** Left in base64, since most of a page is only compared and then dropped. */
+/** Names and values are left in base64, since most of a page is only compared and then dropped. */
 export const boxPageReply = z.object({
   boxes: z.array(z.object({ name: z.string(), value: z.string().optional() })).nullable(),
   round: round.optional(),
@@ -180,7 +194,7 @@ export function read<Schema extends z.ZodType>(
   }
 }
 
-/** Nothing, when algod itself says that there is no such thing. A gateway's 404 says only that it is lost. */
+/** Returns undefined when algod itself says that there is no such thing. A gateway's own 404 is a fault. */
 export function readIfFound<Schema extends z.ZodType>(
   reply: NodeReply,
   schema: Schema,

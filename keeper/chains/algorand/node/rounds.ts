@@ -2,13 +2,13 @@ import type { Head } from "../../../core/ports/chain-clock.ts";
 import type { ChainContext } from "../../../core/ports/context.ts";
 import { type Clock, MINUTE_MS } from "../../../core/time.ts";
 
-/** Between TestNet's and MainNet's. */
+/** The first guess, which lies between TestNet's pace and MainNet's. */
 const USUAL_ROUND_MS = 2_750;
 /** A chain that seems slower is idle or halted, and may pick up at any moment. */
 const SLOWEST_ROUND_MS = 3_000;
 const FASTEST_ROUND_MS = 20;
 const MEASURED_OVER_MS = 10 * MINUTE_MS;
-/** The share of the way to a round by which to start waiting early, in case the pace has quickened. */
+/** The wait for a distant round starts this share of the distance early, in case the pace has quickened. */
 const PACE_MARGIN = 0.05;
 const ALARM_MARGIN_MS = 200;
 const RECEIPT_BINDS_MS = 5 * MINUTE_MS;
@@ -20,6 +20,8 @@ export interface StoredRounds {
   base?: Head;
   advancedAtMs: number;
   lastReceipt?: Head;
+  /** Whether the chain with this genesis makes a block only when it is sent a group. */
+  devMode?: { genesisHash: string; isOn: boolean };
 }
 
 /** Where the chain is and how fast it moves, learnt from replies that were wanted anyway. */
@@ -49,12 +51,24 @@ export class Rounds {
     return this.#stored.roundMs;
   }
 
+  get isDevMode(): boolean {
+    return this.#stored.devMode?.isOn ?? false;
+  }
+
+  get devMode(): StoredRounds["devMode"] {
+    return this.#stored.devMode;
+  }
+
+  set devMode(devMode: StoredRounds["devMode"]) {
+    this.#stored.devMode = devMode;
+  }
+
   /** How long the head has stood still. */
   get stillMs(): number {
     return this.#clock.nowMs() - this.#stored.advancedAtMs;
   }
 
-  /** No condition may be read before this round. It lapses, in case the node that reported it lied. */
+  /** A condition may not be read before this round. The rule lapses, in case the node that reported it lied. */
   get lastReceiptRound(): number {
     const { lastReceipt } = this.#stored;
     return lastReceipt && this.#clock.nowMs() - lastReceipt.seenAtMs < RECEIPT_BINDS_MS
@@ -69,7 +83,7 @@ export class Rounds {
     };
   }
 
-  /** Each pass believes its own first sighting, even a lower one, so that one absurd height cannot wedge it. */
+  /** Each pass believes its own first sighting, even a lower one, so that one absurd height does no lasting harm. */
   see(height: number): void {
     const stored = this.#stored;
     if (this.#seenThisPass && height < this.height) return;
@@ -87,13 +101,13 @@ export class Rounds {
     return Math.round(this.last.seenAtMs + (height - this.last.height) * this.roundMs);
   }
 
-  /** Early by a round, since the last head may have been about to end when it was seen. */
+  /** The wait starts a round early, since the last head's round may have been about to end when it was seen. */
   waitFromMs(height: number): number {
     const earlyRounds = 1 + (height - this.height) * PACE_MARGIN;
     return this.last ? this.expectedAtMs(height) - earlyRounds * this.roundMs - ALARM_MARGIN_MS : 0;
   }
 
-  /** Each sighting falls anywhere in its round, so two only bound the pace. Moves it no more than they demand. */
+  /** A sighting can fall anywhere in its round, so two of them only bound the pace. It is moved just inside the bounds. */
   #fitPace(since: Head, now: Head): void {
     const rounds = now.height - since.height;
     const elapsedMs = now.seenAtMs - since.seenAtMs;

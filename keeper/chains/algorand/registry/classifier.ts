@@ -12,20 +12,20 @@ import { roundsAfterFailure, roundsAfterRefusal, siteOf } from "./backoff.ts";
 import { upkeepBefore } from "./execution.ts";
 import type { Reader } from "./reader.ts";
 import type { ExecutionDetail, Registry } from "./registry.ts";
-import { extendStreak } from "./streaks.ts";
+import { extendStreak, isLost } from "./streaks.ts";
 import { hasHead, MARK } from "./table.ts";
 import type { Upkeep } from "./upkeep.ts";
 import type { Winners } from "./winners.ts";
 
-/** A rival's transaction that is in the pool now is in a block by then. */
+/** A rival's transaction that is in the pool now is in a block this many rounds later. */
 const ROUNDS_FOR_A_RIVAL = 2;
 /** After this many sends are refused with no rival or outage to explain it, the upkeep is the cause. */
 const UNEXPLAINED_REFUSALS = 5;
 const MAX_HOLD_MS = 15 * SECOND_MS;
-/** Longer, since each try that is sent costs rows. */
+/** The wait after a refused send is longer, since each send costs stored rows. */
 const MAX_REFUSED_HOLD_MS = 5 * MINUTE_MS;
 
-/** Decides whose fault a setback was from the box, since the same error can mean a broken upkeep or a lost race. */
+/** Reads an upkeep's box to find the cause of a failure, since one error can mean a broken upkeep or a lost race. */
 export class FailureClassifier {
   readonly #registry: Registry;
   readonly #reader: Reader;
@@ -53,34 +53,38 @@ export class FailureClassifier {
   }
 
   async #decide(before: Upkeep, failure: Failure): Promise<RetryDecision> {
-    const { table } = this.#registry;
+    const { table, algod } = this.#registry;
     const row = table.get(before.id);
-    if (!row || !hasHead(row))
-      return this.#lostRace(before, { ...failure, reason: "it was cancelled" }, true);
+    if (!row || !hasHead(row)) return nobodysFault(before, failure, "it was cancelled", 0);
     if (row.upkeep.nextRound !== before.nextRound) {
+      const reason = "another keeper ran it first";
+      if (isLost(this.#registry, before)) return nobodysFault(before, failure, reason, 0);
       const round = row.upkeep.lastServicedRound;
       const winner = { address: await this.#winners.of(before.id, round), round };
-      return this.#lostRace(before, { ...failure, reason: "another keeper ran it first" }, true, winner);
+      return this.#lostRace(before, { ...failure, reason }, 0, winner);
     }
     if (failure.cause === "keeper") return this.#hold(before, failure);
 
     // A simulation does not see the pool. If it passed and the registry then refused, a rival is waiting there.
     const isContested = failure.cause === "race" || (failure.cause === "task" && wasSent(failure));
     if (!isContested) return this.#backOff(before, failure);
-    const { count } = extendStreak(this.#registry, before, "contested");
-    if (count >= UNEXPLAINED_REFUSALS) return this.#backOff(before, { ...failure, cause: "target" });
+    const streak = extendStreak(this.#registry, before, "contested");
+    if (streak.count >= UNEXPLAINED_REFUSALS) return this.#backOff(before, { ...failure, cause: "target" });
     table.mark(before.id, MARK.doubted);
-    return this.#lostRace(
-      before,
-      { ...failure, reason: "another keeper's transaction is in the pool" },
-      false,
-    );
+    const retryRound = algod.rounds.height + ROUNDS_FOR_A_RIVAL;
+    const reason = "another keeper's transaction is in the pool";
+    if (streak.isLost) return nobodysFault(before, failure, reason, retryRound);
+    if (await this.#winners.isBeingCancelled(before))
+      return nobodysFault(before, failure, "its creator is cancelling it", retryRound);
+    streak.isLost = true;
+    return this.#lostRace(before, { ...failure, reason }, retryRound);
   }
 
+  /** The winner is known once the box has moved. */
   #lostRace(
     before: Upkeep,
     failure: Failure,
-    hasMoved: boolean,
+    retryRound: number,
     winner?: { address?: string; round: number },
   ): RetryDecision {
     const { context, algod } = this.#registry;
@@ -94,12 +98,15 @@ export class FailureClassifier {
       fee_forgone: before.feeAt(winner?.round ?? height + 2),
       spent: 0,
       broadcast: wasSent(failure),
-      registry_advanced: hasMoved,
+      registry_advanced: winner !== undefined,
       tx_id: txIdOf(failure) ?? null,
       reason: failure.reason,
     });
-    const retryAt = { height: hasMoved ? 0 : height + ROUNDS_FOR_A_RIVAL };
-    return { task: String(before.id), failure: { ...failure, cause: "race" }, retryAt };
+    return {
+      task: String(before.id),
+      failure: { ...failure, cause: "race" },
+      retryAt: { height: retryRound },
+    };
   }
 
   #hold(before: Upkeep, failure: Failure): RetryDecision {
@@ -149,6 +156,15 @@ export class FailureClassifier {
     });
     return { task: String(id), failure, retryAt: { height: height + waitRounds } };
   }
+}
+
+/** For a cancelled upkeep, or a race that has been counted already. It is neither a failure nor a further loss. */
+function nobodysFault({ id }: Upkeep, failure: Failure, reason: string, retryRound: number): RetryDecision {
+  return {
+    task: String(id),
+    failure: { ...failure, cause: "keeper", reason },
+    retryAt: { height: retryRound },
+  };
 }
 
 /** A simulation that got as far as the target, or as a price, has already shown the upkeep to be due. */

@@ -40,7 +40,7 @@ export function executionOf({ appId, algod }: Registry, { upkeep, marks }: Row):
       detail: { head: new Uint8Array(head) } satisfies ExecutionDetail,
     })),
     call: {
-      body: { type: "call", appId, appArgs: [EXECUTE_SELECTOR, encodeUint64(id)], references },
+      bodies: [{ type: "call", appId, appArgs: [EXECUTE_SELECTOR, encodeUint64(id)], references }],
       leases: runs.map(({ nextRound }) => `edgekeeper upkeep ${appId} ${id} ${nextRound}`),
       fromRound: upkeep.nextRound,
       execution: {
@@ -51,7 +51,7 @@ export function executionOf({ appId, algod }: Registry, { upkeep, marks }: Row):
   };
 }
 
-/** The upkeep as it was when the claim was made. */
+/** The upkeep as it was when the occurrence was prepared. */
 export function upkeepBefore({ task, detail }: Occurrence<ExecutionDetail>): Upkeep {
   return new Upkeep(BigInt(task), Buffer.from(detail.head));
 }
@@ -71,7 +71,8 @@ export function settleExecutions(
   const latest = new Map<string, Upkeep>();
   for (const [index, occurrence] of occurrences.entries()) {
     const before = latest.get(occurrence.task) ?? upkeepBefore(occurrence);
-    const seen = data.effects && outcomeOf(data.effects);
+    const effects = data.effects[index];
+    const seen = effects && outcomeOf(effects);
     const after = before.executedAt(height, seen);
     latest.set(occurrence.task, after);
 

@@ -10,7 +10,7 @@ export const EXECUTE_SELECTOR = Buffer.from("5b49cc5c", "hex");
 /** One registry, as the parts of its source share it during a pass. */
 export interface Registry {
   appId: bigint;
-  /** The keeper's. */
+  /** The keeper's address. A watcher may have none. */
   address?: string;
   algod: Algod;
   config: AlgorandConfig;
@@ -20,7 +20,7 @@ export interface Registry {
   records: TaskRecords;
 }
 
-/** A claim keeps the head of the box as it was, since the table may have moved on when its flight settles. */
+/** An occurrence keeps the head of its box as it was, since the table may have moved on when its flight settles. */
 export interface ExecutionDetail {
   head: Uint8Array;
 }

@@ -1,89 +1,73 @@
-import { Address } from "algosdk";
-import { sum } from "../../../core/bigints.ts";
 import { LeaseLost } from "../../../core/errors.ts";
-import type { ChainContext } from "../../../core/ports/context.ts";
 import type { Flight, Sender, TxUpdate } from "../../../core/ports/sender.ts";
 import type { PreparedTx } from "../../../core/ports/simulator.ts";
-import { type Moment, SECOND_MS } from "../../../core/time.ts";
+import type { Moment } from "../../../core/time.ts";
 import { inParallel } from "../../parallel.ts";
+import type { AlgorandContext } from "../context.ts";
 import { classifyRefusal, isAlreadySeen } from "../failures.ts";
-import type { Algod } from "../node/algod.ts";
-import { buildGroup, MAX_VALID_ROUNDS } from "../transactions.ts";
-import type { Draft, Payload, ReceiptData, Signed } from "../types.ts";
+import { buildGroup, envelopeOf } from "../transactions.ts";
+import { algoSentBy, type Draft, type Payload, type ReceiptData, type Signed } from "../types.ts";
 import { groupSigner } from "./signer.ts";
 import { Tracker } from "./tracker.ts";
 
-/** Short, since a flight that no node will admit to holds up its task until it expires. */
-const VALID_MS = 30 * SECOND_MS;
 /** Bounds the rows and the memory that an outage can tie up. */
 const MAX_FLIGHTS = 512;
 
 export class AlgorandSender implements Sender<Payload, Signed, ReceiptData> {
-  readonly #algod: Algod;
-  readonly #context: ChainContext;
+  readonly #shared: AlgorandContext & { address: string };
   readonly #seed: Uint8Array;
-  readonly #address: string;
   readonly #tracker: Tracker;
 
-  constructor(algod: Algod, context: ChainContext, seed: Uint8Array, address: string) {
-    this.#algod = algod;
-    this.#context = context;
+  constructor(shared: AlgorandContext & { address: string }, seed: Uint8Array) {
+    this.#shared = shared;
     this.#seed = seed;
-    this.#address = address;
-    this.#tracker = new Tracker(algod, context);
+    this.#tracker = new Tracker(shared);
   }
 
   room(): number {
-    return Math.max(0, MAX_FLIGHTS - this.#context.flights().length);
+    return Math.max(0, MAX_FLIGHTS - this.#shared.context.flights().length);
   }
 
   async sign(txs: PreparedTx<Payload>[], scope: string): Promise<Flight<Signed>[]> {
-    const { rounds } = this.#algod;
-    const params = await this.#algod.params();
+    const { algod, context, address } = this.#shared;
+    const params = await algod.params();
     const sign = await groupSigner(this.#seed);
-    const firstValid = rounds.height;
-    // In dev mode each of these packs makes a round of its own.
-    const lastValid =
-      firstValid + Math.min(Math.ceil(VALID_MS / rounds.roundMs) + txs.length, MAX_VALID_ROUNDS);
-    const envelope = { sender: Address.fromString(this.#address), params, firstValid, lastValid };
+    const firstValid = algod.rounds.height;
 
     return Promise.all(
-      txs.map(async ({ occurrences, risk, payload: { drafts, isRepeatSafe } }) => {
+      txs.map(async ({ occurrences, risk, payload: { drafts, validRounds, isRepeatSafe } }) => {
+        const envelope = envelopeOf(address, params, firstValid, validRounds);
         const group = buildGroup(drafts, envelope);
-        const txIds = group
-          .filter((_, index) => drafts[index]?.body.type !== "padding")
-          .map((txn) => txn.txID());
-        const value = sum(drafts.map(({ body }) => (body.type === "payment" ? body.amount : 0n)));
-        const bytes = await sign(group);
-        const signed = { bytes, firstValid, lastValid, fees: feesByOccurrence(drafts), value, isRepeatSafe };
-        const signedAtMs = this.#context.clock.nowMs();
-        const id = String(txIds[0]);
-        return {
-          id,
-          signer: this.#address,
-          scope,
-          occurrences,
-          txIds,
-          signed,
-          risk,
-          signedAtMs,
-          mined: false,
+        const txIds = group.filter((_, index) => drafts[index]?.endsOccurrence).map((txn) => txn.txID());
+        const signed = {
+          bytes: await sign(group),
+          firstValid,
+          lastValid: envelope.lastValid,
+          fees: feesByOccurrence(drafts),
+          value: algoSentBy(drafts),
+          isRepeatSafe,
         };
+        const [id = ""] = txIds;
+        const signedAtMs = context.clock.nowMs();
+        return { id, signer: address, scope, occurrences, txIds, signed, risk, signedAtMs, mined: false };
       }),
     );
   }
 
   async send(flights: Flight<Signed>[]): Promise<TxUpdate<Signed, ReceiptData>[]> {
-    const { results, errors } = await inParallel(flights, (flight) => this.#algod.send(flight.signed.bytes));
+    const { results, errors } = await inParallel(flights, (flight) =>
+      this.#shared.algod.send(flight.signed.bytes),
+    );
     const leaseLost = errors.find((error) => error instanceof LeaseLost);
     if (leaseLost) throw leaseLost;
-    return flights.flatMap((flight) => {
-      if (!results.has(flight)) return this.#tracker.noteUnclearSend(flight);
+    const updates: TxUpdate<Signed, ReceiptData>[] = [];
+    for (const flight of flights) {
       const refusal = results.get(flight);
-      return refusal && !isAlreadySeen(refusal)
-        ? this.#tracker.noteRefusal(flight, classifyRefusal(refusal))
-        : [];
-    });
+      if (!results.has(flight)) this.#tracker.noteUnclearSend(flight);
+      else if (refusal && !isAlreadySeen(refusal))
+        updates.push(...(await this.#tracker.noteRefusal(flight, classifyRefusal(refusal))));
+    }
+    return updates;
   }
 
   trackAt(flights: Flight<Signed>[]): Moment {
@@ -98,13 +82,12 @@ export class AlgorandSender implements Sender<Payload, Signed, ReceiptData> {
   }
 }
 
-/** Padding comes before the call that it serves. */
 function feesByOccurrence(drafts: Draft[]): bigint[] {
   const fees: bigint[] = [];
   let carried = 0n;
-  for (const { body, fee } of drafts) {
+  for (const { fee, endsOccurrence } of drafts) {
     carried += fee;
-    if (body.type === "padding") continue;
+    if (!endsOccurrence) continue;
     fees.push(carried);
     carried = 0n;
   }

@@ -1,27 +1,28 @@
-import { sum } from "../../../core/bigints.ts";
 import type { ChainContext } from "../../../core/ports/context.ts";
-import type { Flight, TxUpdate } from "../../../core/ports/sender.ts";
+import type { Flight, Receipt, TxUpdate } from "../../../core/ports/sender.ts";
 import type { SentFailure } from "../../../core/ports/work.ts";
 import { exponentialBackoff, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../core/time.ts";
 import { inParallel } from "../../parallel.ts";
+import type { AlgorandContext } from "../context.ts";
 import { classifyPoolError } from "../failures.ts";
 import type { Algod } from "../node/algod.ts";
-import type { Effects, ReceiptData, Signed } from "../types.ts";
+import type { ReceiptData, Signed } from "../types.ts";
+import { needsItsBlock, Receipts } from "./receipts.ts";
 
-/** The block after the head was proposed when the head was made, so what is sent now misses it. */
+/** The next block is proposed as soon as the head commits, so a transaction that is sent now lands in the one after. */
 const ROUNDS_TO_LAND = 2;
 /** A node that still holds a flight this long after it should have landed may not be passing it on. */
 const ROUNDS_TO_SUSPECT = 3;
 /** For more flights than this, a block's list of ids is cheaper than asking after each. */
 const MAX_ASKED_SINGLY = 3;
 const BLOCKS_PER_PASS = 12;
-/** Each logs about 800 bytes, and Cloudflare keeps 256 KB of an invocation's log. */
+/** Each occurrence logs about 800 bytes, and Cloudflare keeps 256 KB of an invocation's log. */
 const OCCURRENCES_PER_PASS = 256;
 const SOONEST_LOOK_MS = 250;
 const LATEST_LOOK_MS = 15 * SECOND_MS;
-/** Nodes keep about a thousand blocks. After this, none can say what became of a flight. */
+/** Nodes keep about a thousand blocks, so after this long no node can say what became of a flight. */
 const UNKNOWABLE_AFTER_MS = HOUR_MS;
-/** A chain that is still short of a flight's first round after this long is not merely seen through a stale node. */
+/** If the chain has not reached a flight's first round after this long, that round was a node's invention. */
 const FALSE_ROUND_AFTER_MS = 5 * MINUTE_MS;
 
 type AlgorandFlight = Flight<Signed>;
@@ -30,23 +31,27 @@ type Update = TxUpdate<Signed, ReceiptData>;
 export interface TrackingState {
   lookAtMs: number;
   looks: number;
-  /** The head when it was last looked for. */
+  /** The head when the flight was last looked for. */
   lookedAtRound: number;
-  /** No block up to here holds it. */
+  /** No block up to this round holds the flight. */
   absentThrough: number;
   refusal?: SentFailure;
 }
 
-/** Finds what became of flights. What it learns on the way is kept in a memo, which costs no row of its own. */
+/** Finds what became of flights. What it learns on the way goes in the shared state, which costs no further row. */
 export class Tracker {
   readonly #algod: Algod;
   readonly #context: ChainContext;
+  readonly #errors: AlgorandContext["errors"];
+  readonly #receipts: Receipts;
   readonly #states: Map<string, TrackingState>;
-  readonly #blocks = new Map<number, Promise<string[] | undefined>>();
+  readonly #txIds = new Map<number, Promise<string[] | undefined>>();
 
-  constructor(algod: Algod, context: ChainContext) {
+  constructor({ algod, context, errors }: AlgorandContext) {
     this.#algod = algod;
     this.#context = context;
+    this.#errors = errors;
+    this.#receipts = new Receipts(algod, context);
     this.#states = context.state("algorand tracking", () => new Map<string, TrackingState>());
   }
 
@@ -55,22 +60,27 @@ export class Tracker {
     return this.#algod.rounds.height >= lookedAtRound + ROUNDS_TO_LAND ? 0 : lookAtMs;
   }
 
-  noteUnclearSend(flight: AlgorandFlight): Update[] {
+  noteUnclearSend(flight: AlgorandFlight): void {
     const tracking = this.#tracking(flight);
     tracking.lookAtMs =
       this.#context.clock.nowMs() + exponentialBackoff(SOONEST_LOOK_MS, tracking.looks + 1, LATEST_LOOK_MS);
-    return [];
   }
 
   /**
-   * One node's refusal does not bind the others. Where a second run would do harm, the flight lives on until it
-   * expires, unless its own lease shows that the work is done.
+   * One node's refusal does not bind the others. Where a second run would do harm, the task hears the reason at
+   * once but the flight lives on until it expires, unless its lease shows that the work is done.
    */
-  noteRefusal(flight: AlgorandFlight, why: Pick<SentFailure, "cause" | "reason">): Update[] {
-    const refusal: SentFailure = { kind: "refused", ...why, txId: flight.id };
-    if (flight.signed.isRepeatSafe || refusal.cause === "race") return [this.#failed(flight, refusal)];
+  async noteRefusal(flight: AlgorandFlight, why: Pick<SentFailure, "cause" | "reason">): Promise<Update[]> {
+    const { cause, reason } = await this.#errors.explain(why);
+    const refusal: SentFailure = {
+      kind: "refused",
+      cause,
+      reason: this.#context.clean(reason),
+      txId: flight.id,
+    };
+    if (flight.signed.isRepeatSafe || cause === "race") return [this.#failed(flight, refusal)];
     this.#tracking(flight).refusal = refusal;
-    return [];
+    return flight.refusal ? [] : [{ status: "pending", flight: { ...flight, refusal }, resend: false }];
   }
 
   async track(flights: AlgorandFlight[], wanted: (flight: Flight) => boolean): Promise<Update[]> {
@@ -81,35 +91,57 @@ export class Tracker {
       occurrencesLeft -= flight.occurrences.length;
       return true;
     });
-    const updates = due.length > MAX_ASKED_SINGLY ? await this.#searchBlocks(due) : [];
-    const ended = new Set(updates.map((item) => item.flight));
-    const open = due.filter((flight) => !ended.has(flight));
+    const updates = await this.#findWhereExpected(due);
+    const isOpen = ({ id }: AlgorandFlight) => this.#states.has(id);
+    const sought = due.filter(isOpen);
+    const isBurst = sought.length > MAX_ASKED_SINGLY;
+    const keepsFound = (error: unknown) => {
+      if (updates.length === 0) throw error;
+      return [];
+    };
+    if (isBurst) updates.push(...(await this.#searchBlocks(sought).catch(keepsFound)));
 
-    const asked = open
-      .filter((flight) => !this.#isEarly(flight, due))
+    const early = new Set(isBurst ? sought.filter((flight) => this.#isEarly(flight)) : []);
+    const asked = sought
+      .filter((flight) => isOpen(flight) && !early.has(flight))
       .slice(0, budget.requestsFor("Algorand lookups"));
     const { results, errors } = await inParallel(asked, (flight) => this.#ask(flight, wanted(flight)));
-    if (errors.length > 0 && updates.length + results.size === 0) throw errors[0];
-    updates.push(...[...results.values()].flat());
-    for (const flight of open) {
-      if (this.#states.has(flight.id) && (results.has(flight) || this.#isEarly(flight, due)))
-        this.#lookLater(flight);
-    }
-    return updates;
+    if (errors.length > 0 && results.size === 0) keepsFound(errors[0]);
+    for (const flight of [...early, ...results.keys()].filter(isOpen)) this.#lookLater(flight);
+    return [...updates, ...[...results.values()].flat()];
   }
 
-  /** In a burst, the blocks have just shown that it has not had its round yet. */
-  #isEarly({ id, signed }: AlgorandFlight, due: AlgorandFlight[]): boolean {
-    const tracking = this.#states.get(id);
-    const isOnTime = this.#algod.rounds.height < signed.firstValid + ROUNDS_TO_LAND;
-    return due.length > MAX_ASKED_SINGLY && isOnTime && tracking?.looks === 0;
+  /**
+   * Most flights land two rounds after they were signed. That one block then shows whether they did, what they did
+   * and when. A few upkeeps are asked after by their ids instead, since they need no time and the reply is smaller.
+   */
+  async #findWhereExpected(due: AlgorandFlight[]): Promise<Update[]> {
+    const isWorthABlock = due.length > MAX_ASKED_SINGLY || due.some(needsItsBlock);
+    if (!isWorthABlock || this.#algod.rounds.isDevMode) return [];
+    const fresh = due.filter((flight) => this.#tracking(flight).looks === 0 && !flight.refusal);
+    const byRound = Map.groupBy(fresh, ({ signed }) => signed.firstValid + ROUNDS_TO_LAND);
+    const count = Math.min(BLOCKS_PER_PASS, this.#context.budget.requestsFor("Algorand lookups"));
+    const { results } = await inParallel([...byRound].slice(0, count), ([round, expected]) =>
+      this.#receipts.findIn(round, expected),
+    );
+    return [...results.values()].flat().map(({ flight, receipt }) => this.#confirmed(flight, receipt));
+  }
+
+  /** Whether a flight that the blocks have not shown has yet to have its round. */
+  #isEarly({ id, signed }: AlgorandFlight): boolean {
+    return (
+      this.#algod.rounds.height < signed.firstValid + ROUNDS_TO_LAND && this.#states.get(id)?.looks === 0
+    );
   }
 
   async #ask(flight: AlgorandFlight, isWanted: boolean): Promise<Update[]> {
     const { firstValid, lastValid } = flight.signed;
     const pending = await this.#algod.pending(flight.id);
-    if (pending?.round) return [this.#confirmed(flight, pending.round, pending.effects)];
-    const dropped = pending?.poolError ? this.noteRefusal(flight, classifyPoolError(pending.poolError)) : [];
+    if (pending?.round)
+      return [this.#confirmed(flight, await this.#receipts.of(flight, pending.round, pending.effects))];
+    const dropped = pending?.poolError
+      ? await this.noteRefusal(flight, classifyPoolError(pending.poolError))
+      : [];
     if (dropped.length > 0) return dropped;
 
     await this.#algod.params();
@@ -117,7 +149,7 @@ export class Tracker {
     if (height >= lastValid) return this.#settleExpired(flight);
     const ageMs = this.#context.clock.nowMs() - flight.signedAtMs;
     if (height < firstValid && ageMs > (isWanted ? UNKNOWABLE_AFTER_MS : FALSE_ROUND_AFTER_MS)) {
-      // It may never expire. Whoever has its bytes could land it one day, so it is not tried again.
+      // The flight may never expire. Whoever has its bytes could land it one day, so its work is not tried again.
       return [
         this.#failed(flight, {
           kind: "dropped",
@@ -133,7 +165,7 @@ export class Tracker {
     return isWanted ? [{ status: "pending", flight, resend: true }] : [];
   }
 
-  /** A node behind a load balancer may simply not know of it, so only the blocks prove that it never landed. */
+  /** A node behind a load balancer may simply not know of a flight, so only the blocks prove that it never landed. */
   async #settleExpired(flight: AlgorandFlight): Promise<Update[]> {
     const expired: SentFailure = {
       kind: "expired",
@@ -148,7 +180,7 @@ export class Tracker {
     if (isRepeatSafe || this.#tracking(flight).absentThrough >= lastValid)
       return [this.#failed(flight, refusal)];
     if (this.#context.clock.nowMs() - flight.signedAtMs < UNKNOWABLE_AFTER_MS) return [];
-    // It may have run, so it is not tried again.
+    // The flight may have landed, so its work is not tried again.
     return [
       this.#failed(flight, {
         kind: "dropped",
@@ -168,22 +200,26 @@ export class Tracker {
     );
     const count = Math.min(last - first + 1, BLOCKS_PER_PASS);
     const rounds = Array.from({ length: count }, (_, index) => first + index);
-    const { results } = await inParallel(rounds, (round) => this.#txIds(round));
+    const { results } = await inParallel(rounds, (round) => this.#txIdsIn(round));
 
-    return flights.flatMap((flight) => {
+    const landed = flights.flatMap((flight) => {
       const tracking = this.#tracking(flight);
       for (const round of rounds) {
         const txIds = results.get(round);
-        if (txIds?.includes(flight.id)) return this.#confirmed(flight, round);
+        if (txIds?.includes(flight.id)) return { flight, round };
         if (txIds && tracking.absentThrough === round - 1) tracking.absentThrough = round;
       }
       return [];
     });
+    const updates: Update[] = [];
+    for (const { flight, round } of landed)
+      updates.push(this.#confirmed(flight, await this.#receipts.of(flight, round)));
+    return updates;
   }
 
-  #txIds(round: number): Promise<string[] | undefined> {
-    const txIds = this.#blocks.get(round) ?? this.#algod.txIds(round);
-    this.#blocks.set(round, txIds);
+  #txIdsIn(round: number): Promise<string[] | undefined> {
+    const txIds = this.#txIds.get(round) ?? this.#algod.txIds(round);
+    this.#txIds.set(round, txIds);
     return txIds;
   }
 
@@ -196,7 +232,8 @@ export class Tracker {
   }
 
   #tracking({ id, signed, signedAtMs }: AlgorandFlight): TrackingState {
-    const lookAtMs = signedAtMs + Math.ceil(ROUNDS_TO_LAND * this.#algod.rounds.roundMs) + SOONEST_LOOK_MS;
+    const { isDevMode, roundMs } = this.#algod.rounds;
+    const lookAtMs = signedAtMs + (isDevMode ? 0 : Math.ceil(ROUNDS_TO_LAND * roundMs)) + SOONEST_LOOK_MS;
     const { firstValid } = signed;
     const tracking = this.#states.get(id) ?? {
       lookAtMs,
@@ -208,22 +245,19 @@ export class Tracker {
     return tracking;
   }
 
-  #confirmed(flight: AlgorandFlight, height: number, effects?: Effects): Update {
+  #confirmed(flight: AlgorandFlight, receipt: Receipt<ReceiptData>): Update {
     this.#states.delete(flight.id);
-    this.#algod.rounds.seeReceipt(height);
-    const { txIds, signed } = flight;
-    const data = { txIds, fees: signed.fees, effects: txIds.length === 1 ? effects : undefined };
-    const receipt = { txId: flight.id, height, fee: sum(signed.fees), value: signed.value, data };
+    this.#algod.rounds.seeReceipt(receipt.height);
     return { status: "confirmed", flight, receipt };
   }
 
-  /** A group sinks as one, so no member of it is blamed until it has been tried alone. */
+  /** A group fails as a whole, so a failure counts against none of its tasks until that task has been tried alone. */
   #failed(flight: AlgorandFlight, failure: SentFailure): Update {
     this.#states.delete(flight.id);
     const isShared = new Set(flight.occurrences.map((occurrence) => occurrence.task)).size > 1;
-    const ruled: SentFailure = isShared
+    const reported: SentFailure = isShared
       ? { ...failure, cause: "keeper", reason: `its group sank: ${failure.reason}` }
       : failure;
-    return { status: "failed", flight, fee: 0n, failure: ruled };
+    return { status: "failed", flight, fee: 0n, failure: reported };
   }
 }

@@ -19,13 +19,13 @@ const REFUSALS_BEFORE_LISTING = 5;
 
 type Group = Work<Call>[];
 
-/** Turns one wave of work into packs, simulating each group and splitting it until what is left passes. */
+/** Turns a batch of work into groups that are ready to sign. A group that fails in simulation is split and tried again. */
 export class GroupBuilder {
   readonly #algod: Algod;
   readonly #payer: Payer;
   readonly #config: AlgorandConfig;
   readonly #result: Simulation<Payload> = { txs: [], failedAttempts: [] };
-  /** Less a send for each pack, and for each group that is being tried. */
+  /** One request is held back to send each group that is ready or being tried. */
   #requestsLeft: number;
   #registryRefusals = 0;
 
@@ -66,16 +66,15 @@ export class GroupBuilder {
   async #tryAlone(work: Work<Call>): Promise<Group[]> {
     const drafts = draftsOf(work);
     const first = await this.#attempt(drafts);
-    const [call] = drafts;
-    if (call && drafts.length === 1) {
-      const fitted = await fitAlone(call, first, this.#attempt, this.#payer.sender.toString());
+    if (work.occurrences.length === 1) {
+      const fitted = await fitAlone(drafts, first, this.#attempt, this.#payer.sender.toString());
       if ("cause" in fitted) return this.#refuse(work, fitted);
       if (fitted.simulated.failure) return this.#refuse(work, this.#cause(work, fitted.simulated));
       const priced = this.#price(work, fitted.drafts, fitted.simulated);
       return "cause" in priced ? this.#refuse(work, priced) : this.#accept(priced);
     }
 
-    // Replays of one upkeep: send those before the first that fails, or fall back to the first alone.
+    // These are replays of one upkeep. Those before the first that fails are sent, or else the first alone.
     if (first.failure) return [[firstOccurrences(work, Math.max(1, first.failure.path[0] ?? 0))]];
     const attached = attach(drafts, first);
     const priced = attached.unplaced === 0 ? this.#price(work, attached.drafts, first) : undefined;
@@ -88,7 +87,7 @@ export class GroupBuilder {
     const simulated = await this.#attempt(drafts);
     if (simulated.failure) return this.#splitAtFailure(group, owners, simulated);
 
-    // References and surcharges are reported for the whole group, so halving finds whose they are.
+    // References and surcharges are reported for the whole group, so halving the group finds whose they are.
     const attached = attach(drafts, simulated);
     if (attached.unplaced > 0 || surcharge(simulated, this.#payer.params) > 0n) {
       return [group.slice(0, group.length >> 1), group.slice(group.length >> 1)];
@@ -102,7 +101,7 @@ export class GroupBuilder {
       if (!("cause" in priced) && opcodesBorrowed(members) <= 0) txs.set(work, priced);
     }
     if (txs.size === group.length) return this.#accept(merge([...txs.values()]));
-    // Whoever cannot pay its way, or runs on its neighbours' opcodes, is priced alone.
+    // Work that does not cover its fee, or that runs on its neighbours' opcodes, is priced alone.
     return [[...txs.keys()], ...group.filter((work) => !txs.has(work)).map((work) => [work])];
   }
 

@@ -6,7 +6,7 @@ import type { Failure, Work } from "../../../core/ports/work.ts";
 import { payout } from "../effects.ts";
 import type { Simulated } from "../node/replies.ts";
 import type { Envelope } from "../transactions.ts";
-import type { Call, Draft, Payload } from "../types.ts";
+import { algoSentBy, type Call, type Draft, type Payload } from "../types.ts";
 import { congestionFee, feeNeeded } from "./costs.ts";
 
 /** The protocol's minimum fee, in µALGO, on every public network. */
@@ -20,7 +20,7 @@ export interface SimulatedWork {
   surcharge: bigint;
 }
 
-/** Sets the fees, and holds them to `max_fee` and `min_profit`. */
+/** Sets the fees, and holds them to `min_profit`, and to `max_fee` for each transaction that was asked for. */
 export function price(
   { work, drafts, members, surcharge }: SimulatedWork,
   envelope: Envelope,
@@ -35,30 +35,34 @@ export function price(
     fee: max(needs[index] ?? 0n, congestionFee(draft, envelope)),
   }));
   const fee = sum(priced.map((draft) => draft.fee));
-  // The lesser of two witnesses: a node can lie about the payout, and our copy of the box can be old.
+  // The lower figure counts, because a node can lie about the payout, and our copy of the box can be old.
   const simulatedPay = sum(members.map(({ effects }) => payout(effects).fee));
   const reward = call.execution && min(simulatedPay, sum(call.execution.pays));
 
-  const objection = objectionTo(fee, reward, BigInt(occurrences.length), config);
+  const runs = BigInt(occurrences.length);
+  const limits = { ...config, maxFee: config.maxFee * BigInt(call.bodies.length) };
+  const objection = objectionTo(fee, reward, runs, limits);
   // What the pool adds, or a node that overstates the minimum, is not the task's doing.
   const { minFee } = envelope.params;
   const ownFee = (sum(needs) * min(minFee, USUAL_MIN_FEE)) / minFee;
-  if (objection && !objectionTo(ownFee, reward, BigInt(occurrences.length), config)) {
+  if (objection && !objectionTo(ownFee, reward, runs, limits)) {
     return { kind: "not_sent", cause: "keeper", reason: `the network is congested: ${objection.reason}` };
   }
   if (objection) return objection;
 
-  const cost = fee + (call.body.type === "payment" ? call.body.amount : 0n);
-  const payload = { drafts: priced, isRepeatSafe: call.execution !== undefined };
+  const cost = fee + algoSentBy(drafts);
+  const validRounds = envelope.lastValid - envelope.firstValid;
+  const payload = { drafts: priced, validRounds, isRepeatSafe: call.execution !== undefined };
   return { occurrences, payload, cost, risk: max(0n, cost - (reward ?? 0n)) };
 }
 
-/** One group of several tasks' packs. */
+/** Joins several tasks' transactions into one group. */
 export function merge(txs: PreparedTx<Payload>[]): PreparedTx<Payload> {
   return {
     occurrences: txs.flatMap((tx) => tx.occurrences),
     payload: {
       drafts: txs.flatMap((tx) => tx.payload.drafts),
+      validRounds: Math.min(...txs.map((tx) => tx.payload.validRounds)),
       isRepeatSafe: txs.every((tx) => tx.payload.isRepeatSafe),
     },
     cost: sum(txs.map((tx) => tx.cost)),

@@ -15,10 +15,11 @@ export function attach(drafts: Draft[], simulated: Simulated): { drafts: Draft[]
   let unplaced = 0;
   const place = (need: References, places: number[]) => {
     const fits = places.flatMap((index) => {
-      const grown = placed[index] && withReferences(placed[index], need);
+      const draft = placed[index];
+      const grown = draft && draft.body.type !== "transfer" && withReferences(draft, need);
       return grown && size(grown) <= REFERENCES_PER_CALL ? [{ index, grown }] : [];
     });
-    // Where it adds least: on a call that already names its app or its account.
+    // A need goes where it adds least, such as on a call that already names its app or its account.
     const [best] = fits.toSorted((a, b) => growth(placed, a) - growth(placed, b));
     if (best) placed[best.index] = best.grown;
     else unplaced += count(need);
@@ -35,13 +36,13 @@ export function paddingFor(unplaced: number): number {
   return Math.ceil(unplaced / REFERENCES_PER_CALL);
 }
 
-/** One call with all its references in an access list, which costs no padding. Nothing, if they do not fit. */
+/** One call with all its references in an access list, which needs no padding. Returns undefined if they do not fit. */
 export function asAccessList(draft: Draft, simulated: Simulated, sender: string): Draft | undefined {
   if (draft.body.type !== "call") return undefined;
   const touched = [simulated.unnamed, simulated.members[0]?.unnamed].filter(
     (unnamed) => unnamed !== undefined,
   );
-  // The foreign arrays gave these holdings for nothing, so the simulation did not report them.
+  // The foreign arrays imply these holdings, so the simulation did not report them.
   const own = [sender, getApplicationAddress(draft.body.appId).toString()];
   const implied = draft.body.references.assets.flatMap((asset) => own.map((account) => ({ account, asset })));
   const access: Pairs = {
@@ -72,10 +73,10 @@ function only(references: Partial<References>): References {
   return { ...NO_REFERENCES, ...references };
 }
 
-/** Appends, since a call's arguments may index the references that it already has. */
+/** New references go last, since a call's arguments may index those that it already has. */
 function withReferences(draft: Draft, need: References): Draft {
   const { body } = draft;
-  if (body.type === "payment") return draft;
+  if (body.type === "transfer") return draft;
   const { accounts, apps, assets, boxes } = body.references;
   const ownApp = body.type === "call" ? body.appId : undefined;
   const references = {
@@ -92,7 +93,7 @@ function growth(drafts: Draft[], { index, grown }: { index: number; grown: Draft
 }
 
 function size({ body }: Draft): number {
-  return body.type === "payment" ? 0 : count(body.references);
+  return body.type === "transfer" ? 0 : count(body.references);
 }
 
 function count({ accounts, apps, assets, boxes }: References): number {

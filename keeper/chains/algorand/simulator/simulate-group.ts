@@ -1,30 +1,41 @@
-import { Address, modelsv2, SignedTransaction } from "algosdk";
-import { min } from "../../../core/bigints.ts";
+import { modelsv2, SignedTransaction } from "algosdk";
+import { max, min } from "../../../core/bigints.ts";
+import { SECOND_MS } from "../../../core/time.ts";
 import type { Algod } from "../node/algod.ts";
 import type { Simulated } from "../node/replies.ts";
-import { buildGroup, type Envelope, MAX_VALID_ROUNDS } from "../transactions.ts";
-import type { Draft } from "../types.ts";
+import { buildGroup, type Envelope, envelopeOf } from "../transactions.ts";
+import { algoSentBy, type Draft } from "../types.ts";
 
 /** Minimum fees enough for a full group and every inner transaction that it may send. */
 const GENEROUS_FEES = 16n + 256n;
-/** The most that algod allows. */
+/** The most extra budget that algod gives a simulation. */
 const EXTRA_OPCODES = 320_000;
+/** The window is short, because a flight that no node will admit to holds up its task until it expires. */
+const VALID_MS = 30 * SECOND_MS;
+/** A program can read only the blocks within about 1,000 rounds of its last valid round. This leaves it 100. */
+const MAX_VALID_ROUNDS = 900;
 
-/** Whom a simulation is sent from. It needs funds, but no key. */
+/** The account that a simulation is sent from. It needs funds, but no key. */
 export interface Payer extends Envelope {
   spendable: bigint;
 }
 
-/** Reads the balance, unless it is given. */
-export async function payerOf(algod: Algod, address: string, known?: bigint): Promise<Payer> {
+/** Reads the balance unless it is given. `groups` is how many will be sent, since in dev mode each uses up a round. */
+export async function payerOf(
+  algod: Algod,
+  address: string,
+  { spendable, groups = 1 }: { spendable?: bigint; groups?: number } = {},
+): Promise<Payer> {
   const params = await algod.params();
-  const spendable = known ?? (await algod.funds(address)).spendable;
-  const rounds = { firstValid: params.round, lastValid: params.round + MAX_VALID_ROUNDS };
-  return { sender: Address.fromString(address), params, ...rounds, spendable };
+  const validRounds = Math.min(Math.ceil(VALID_MS / algod.rounds.roundMs) + groups, MAX_VALID_ROUNDS);
+  return {
+    ...envelopeOf(address, params, params.round, validRounds),
+    spendable: spendable ?? (await algod.account(address)).spendable,
+  };
 }
 
 export interface SimulateOptions {
-  /** Only the references that the drafts name. */
+  /** Lets programs touch only the references that the drafts name. */
   strict?: boolean;
   extraOpcodes?: boolean;
 }
@@ -36,10 +47,12 @@ export function simulateGroup(
   drafts: Draft[],
   { strict = false, extraOpcodes = false }: SimulateOptions = {},
 ): Promise<Simulated> {
-  const { params } = payer;
-  const generous = drafts[0]?.body.type === "payment" ? params.minFee : GENEROUS_FEES * params.minFee;
-  const fee = min(generous, payer.spendable);
-  const paid = drafts.map((draft, index) => ({ ...draft, fee: index === 0 ? fee : 0n }));
+  const { params, spendable } = payer;
+  const firstCall = drafts.findIndex(({ body }) => body.type !== "transfer");
+  const least = BigInt(drafts.length) * params.minFee;
+  const generous = firstCall < 0 ? least : min(GENEROUS_FEES * params.minFee, spendable - algoSentBy(drafts));
+  const fee = min(max(generous, least), spendable);
+  const paid = drafts.map((draft, index) => ({ ...draft, fee: index === Math.max(0, firstCall) ? fee : 0n }));
   const txns = buildGroup(paid, payer).map((txn) => new SignedTransaction({ txn }));
   return algod.simulate(
     new modelsv2.SimulateRequest({
