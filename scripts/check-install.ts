@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { createTestClient, type Hex, http, parseEther, publicActions } from "viem";
+import { createTestClient, type Hex, http, parseEther, publicActions, zeroHash } from "viem";
 import { type Anvil, startAnvil } from "../devnet/anvil.ts";
 import manifest from "../package.json" with { type: "json" };
 
@@ -18,10 +18,22 @@ const TARGET = "0x00000000000000000000000000000000000c0de1";
 /** Stores 1 in slot 0, whatever it is called with. */
 const TARGET_CODE = "0x600160005500";
 
-const CONSUMER = `import { createKeeper, type KeeperWorker } from "edgekeeper";
+const CONSUMER = `import { createKeeper, defineConfig, type KeeperWorker } from "edgekeeper";
 export const keeper: KeeperWorker = createKeeper("");
 // @ts-expect-error Without its types, this would pass.
 createKeeper(7);
+createKeeper(defineConfig({ networks: { base: { chain: "evm", chain_id: 8453, rpc: ["https://node.test"] } } }));
+// @ts-expect-error The key is chain_id.
+defineConfig({ networks: { base: { chain: "evm", chainId: 8453, rpc: ["https://node.test"] } } });
+`;
+
+/** Replaces the template's job, which asks a public API for its price. */
+const LOCAL_JOB = `import { defineJob } from "edgekeeper/jobs";
+import { parseAbi } from "viem";
+const abi = parseAbi(["function update(uint256 height)"]);
+export default defineJob(async ({ client, params }) => ({
+  calls: [{ to: params.to, abi, functionName: "update", args: [await client.getBlockNumber()] }],
+}));
 `;
 
 const ENV = {
@@ -42,7 +54,9 @@ const sources = {
 for (const [kind, source] of Object.entries(sources)) {
   const anvil = await startAnvil();
   await checkInstall(join(scratch.path, kind), source, anvil).finally(anvil.stop);
-  console.log(`Installed from ${kind}: init, doctor, run, demo, the types and wrangler's build all work.`);
+  console.log(
+    `Installed from ${kind}: init, doctor, run, demo, a code job, the types and wrangler's build all work.`,
+  );
 }
 
 async function checkInstall(dir: string, source: string, anvil: Anvil): Promise<void> {
@@ -61,15 +75,7 @@ async function checkInstall(dir: string, source: string, anvil: Anvil): Promise<
   );
 
   writeFileSync(join(dir, "consumer.mts"), CONSUMER);
-  await run(
-    dir,
-    join(ROOT, "node_modules/.bin/tsc"),
-    "--noEmit",
-    "--strict",
-    "--module",
-    "nodenext",
-    "consumer.mts",
-  );
+  await typeCheck(dir, "consumer.mts");
 
   const project = `${dir}-project`;
   const network = ["--chain-id", String(anvil.chainId), "--rpc", anvil.url];
@@ -80,19 +86,62 @@ async function checkInstall(dir: string, source: string, anvil: Anvil): Promise<
   const { dependencies } = JSON.parse(readFileSync(join(project, "package.json"), "utf8"));
   assert.equal(dependencies.edgekeeper.replace(/#.*/, ""), source);
   await checkProject(project, address, anvil);
+  assert.doesNotMatch(
+    readFileSync(join(project, "out/index.js"), "utf8"),
+    /ethersproject|StaticJsonRpcProvider/,
+  );
+  await checkTemplate(dir, network, anvil);
+}
+
+async function checkTemplate(dir: string, network: string[], anvil: Anvil): Promise<void> {
+  const project = `${dir}-template`;
+  const job = ["--template", "--to", TARGET, "--every", "1s"];
+  const { address } = JSON.parse(
+    await edgekeeper(dir, "init", project, ...network, ...job, "--generate-key", "--json"),
+  );
+  await run(project, "npm", "install");
+  await run(project, "npm", "test");
+  const lenient = ["--skipLibCheck", "--allowImportingTsExtensions"];
+  await typeCheck(project, ...lenient, "jobs/price.ts", "jobs/price.test.ts");
+
+  writeFileSync(join(project, "jobs/price.ts"), LOCAL_JOB);
+  await checkProject(project, address, anvil);
+  assert.match(readFileSync(join(project, "out/index.js"), "utf8"), /function update\(uint256 height\)/);
 }
 
 async function checkProject(project: string, keeper: Hex, anvil: Anvil): Promise<void> {
   const chain = createTestClient({ mode: "anvil", transport: http(anvil.url) }).extend(publicActions);
   await chain.setCode({ address: TARGET, bytecode: TARGET_CODE });
+  await chain.setStorageAt({ address: TARGET, index: 0, value: zeroHash });
   await chain.setBalance({ address: keeper, value: parseEther("1") });
 
   await run(project, "npm", "install");
-  await run(project, "node_modules/.bin/wrangler", "deploy", "--dry-run", "--secrets-file", ".dev.vars");
+  await run(
+    project,
+    "node_modules/.bin/wrangler",
+    "deploy",
+    "--dry-run",
+    "--outdir",
+    "out",
+    "--secrets-file",
+    ".dev.vars",
+  );
   await edgekeeper(project, "doctor");
   // A new job starts with its next tick, which the second run finds due.
   for (let runs = 0; runs < 2; runs++) await edgekeeper(project, "run", "--once", "--state", "state");
   assert.equal(Number(await chain.getStorageAt({ address: TARGET, slot: "0x0" })), 1, "the job did not run");
+}
+
+function typeCheck(dir: string, ...args: string[]): Promise<string> {
+  return run(
+    dir,
+    join(ROOT, "node_modules/.bin/tsc"),
+    "--noEmit",
+    "--strict",
+    "--module",
+    "nodenext",
+    ...args,
+  );
 }
 
 function edgekeeper(dir: string, ...args: string[]): Promise<string> {

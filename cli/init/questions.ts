@@ -1,7 +1,7 @@
 import { confirm, input, select } from "@inquirer/prompts";
 import type { z } from "zod";
 import { appId } from "../../keeper/config/algorand/job.ts";
-import { parseFunction } from "../../keeper/config/evm/call.ts";
+import { parseFunction } from "../../keeper/config/evm/abi.ts";
 import { evmAddress } from "../../keeper/config/evm/job.ts";
 import { integer, textField, url } from "../../keeper/config/fields.ts";
 import { cronSchedule } from "../../keeper/core/schedule.ts";

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { unescape as percentDecode } from "node:querystring";
 import { mnemonicFromSeed } from "algosdk";
+import type { JobSettings } from "../core/settings.ts";
 import type { Endpoint, KeeperConfig, NetworkConfig } from "./types.ts";
 
 /** Every text to redact. `jobSecrets` are the values that code jobs are given. */
@@ -14,7 +15,11 @@ export function secretsOf(
     ...jobSecrets.flatMap(formsOfJobSecret),
     alerts.telegram?.token,
     ...alertUrls.flatMap((url) => (url ? secretsInUrl(url) : [])),
-    ...networks.flatMap((network) => [...formsOfKey(network), ...network.rpc.flatMap(secretsOfNode)]),
+    ...networks.flatMap((network) => [
+      ...formsOfKey(network),
+      ...network.jobs.flatMap(webhookSecrets),
+      ...network.rpc.flatMap(secretsOfNode),
+    ]),
   ];
   return [...new Set(texts.flatMap((text) => text || []))];
 }
@@ -24,6 +29,10 @@ export function formsOfJobSecret(secret: string): string[] {
   const inUrl = /^https?:/.test(secret) && URL.canParse(secret) ? secretsInUrl(secret) : [];
   const encoded = [JSON.stringify(secret).slice(1, -1), Buffer.from(secret).toString("base64")];
   return [secret, ...encoded, ...secret.split(/\s*\n\s*/), ...inUrl];
+}
+
+function webhookSecrets({ trigger }: JobSettings): string[] {
+  return trigger.kind === "webhook" ? [trigger.secret, trigger.secret.replace(/^whsec_/, "")] : [];
 }
 
 function formsOfKey({ key }: NetworkConfig): string[] {

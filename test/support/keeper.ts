@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type LocalWorker, startLocalWorker } from "../../cli/local/worker.ts";
+import { bundleProject } from "../../cli/project/bundle.ts";
 import { EventLog } from "./events.ts";
 
 export const ADMIN_TOKEN = "an-admin-token-for-tests-only";
@@ -10,6 +11,8 @@ export interface KeeperOptions {
   /** Leave it out only to define the network by Arcron's variables. */
   toml?: string;
   variables?: Record<string, string | undefined>;
+  /** The folder that holds the files which the config names. */
+  folder?: string;
   /** False leaves the keeper unstarted, for `once()`. */
   start?: boolean;
 }
@@ -61,10 +64,11 @@ export class TestKeeper extends EventLog {
   async restart(changes: KeeperOptions = {}) {
     await this.kill();
     this.#options = { ...this.#options, ...changes };
-    const { toml, variables, start = true } = this.#options;
+    const { toml, variables, folder, start = true } = this.#options;
     if (!toml && !variables?.KEEPER_APP_ID) throw new Error("the bundled config names a public node");
     this.#worker = await startLocalWorker({
       variables: { ADMIN_TOKEN, EDGEKEEPER_TOML: toml, ...variables },
+      project: toml && folder ? await bundleProject({ toml, folder }) : undefined,
       stateDir: this.stateDir,
       host: "127.0.0.1",
       port: this.url ? Number(new URL(this.url).port) : 0,

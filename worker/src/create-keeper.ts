@@ -4,13 +4,13 @@ import { type Env, NetworkObject } from "../../durable-objects/network-object.ts
 import { platform } from "../../durable-objects/open.ts";
 import { bundledProject, EMPTY_BUNDLE } from "../../keeper/code/bundle.ts";
 import { compilePrograms } from "../../keeper/code/program.ts";
-import { CodeRunner } from "../../keeper/code/runner.ts";
+import { CodeRuntime } from "../../keeper/code/runtime.ts";
 import { ConfigError } from "../../keeper/config/error.ts";
 import type { KeeperConfig } from "../../keeper/config/types.ts";
 import type { CodeAnswer, CodeRequest } from "../../keeper/core/ports/code.ts";
 import { createApp } from "./app.ts";
 import { configReader } from "./config-reader.ts";
-import { type JobObject } from "./job-objects.ts";
+import { inJobObjects, type JobObject } from "./job-objects.ts";
 import { workerLog } from "./log.ts";
 import { operate } from "./operate.ts";
 import type { Operation } from "./operation.ts";
@@ -34,16 +34,16 @@ export function createKeeper(tomlText: string, bundle = EMPTY_BUNDLE): KeeperWor
   const configAtStartup = readConfig({ ...variablesAtStartup });
   if (!(configAtStartup instanceof ConfigError)) tenantsByChain(configAtStartup);
   const programs = compilePrograms(bundle.programs);
-  const runners = new WeakMap<KeeperConfig, CodeRunner>();
+  const runtimes = new WeakMap<KeeperConfig, CodeRuntime>();
 
-  /** The job objects of an isolate share one runner, so that each need not check the nodes again. */
-  function runnerFor(variables: Env): CodeRunner {
+  /** The job objects of an isolate share one runtime, so that each need not check the nodes again. */
+  function runtimeFor(variables: Env): CodeRuntime {
     const config = readConfig(variables);
     if (config instanceof ConfigError) throw config;
-    const runner =
-      runners.get(config) ?? new CodeRunner(config, { programs, variables, clock: platform.clock });
-    runners.set(config, runner);
-    return runner;
+    const runtime =
+      runtimes.get(config) ?? new CodeRuntime(config, { programs, variables, clock: platform.clock });
+    runtimes.set(config, runtime);
+    return runtime;
   }
 
   async function operateIfConfigured(operation: Operation, env: Env): Promise<boolean> {
@@ -64,11 +64,13 @@ export function createKeeper(tomlText: string, bundle = EMPTY_BUNDLE): KeeperWor
     KeeperObject: class extends NetworkObject implements JobObject {
       constructor(ctx: DurableObjectState, env: Env) {
         const config = readConfig(env);
-        super(ctx, env, config instanceof ConfigError ? undefined : config);
+        super(ctx, env, config instanceof ConfigError ? undefined : config, (network) =>
+          inJobObjects(env.KEEPER, ctx.id, network),
+        );
       }
 
       runCode(network: string, request: CodeRequest): Promise<CodeAnswer> {
-        return runnerFor(this.env).forNetwork(network)(request);
+        return runtimeFor(this.env).forNetwork(network)(request);
       }
     },
   };

@@ -1,4 +1,3 @@
-import { messageOf } from "../../keeper/core/errors.ts";
 import type { CodeAnswer, CodeRequest, RunCode } from "../../keeper/core/ports/code.ts";
 
 /** What the Durable Object class offers when it serves as a job's object. */
@@ -15,12 +14,5 @@ export function inJobObjects(
   owner: DurableObjectId,
   network: string,
 ): RunCode {
-  return async (request) => {
-    try {
-      return await (namespace.getByName(`${owner}#${request.job}`) as JobObject).runCode(network, request);
-    } catch (error) {
-      // The runtime's own words, such as for a deploy, or for code that used up its CPU time or memory.
-      return { kind: "error", message: `the runtime stopped the code: ${messageOf(error)}`, output: [] };
-    }
-  };
+  return (request) => (namespace.getByName(`${owner}#${request.job}`) as JobObject).runCode(network, request);
 }

@@ -30,7 +30,7 @@ const NO_BUDGET: Budget = {
 };
 
 /** Runs the code of a config's jobs. It remembers only which nodes are well, and is safe to share between runs. */
-export class CodeRunner {
+export class CodeRuntime {
   readonly #config: KeeperConfig;
   readonly #host: CodeHost;
   readonly #clean: (text: string) => string;
@@ -129,6 +129,6 @@ export class CodeRunner {
 }
 
 function allowedTargets(job: NetworkConfig["jobs"][number]): string[] {
-  const { action } = job as { action?: { allow?: { to: unknown }[] } };
-  return action?.allow?.map(({ to }) => String(to)) ?? [];
+  const action = "action" in job ? job.action : undefined;
+  return action?.kind === "code" ? action.allow.map(({ to }) => String(to)) : [];
 }
