@@ -33,7 +33,7 @@ beforeEach(async () => {
 });
 
 const options = (settings = "confirmations = 1", more = "") => {
-  const job = `every = "1s"\nto = "${SUBJECT}"\ncall = "work(uint256)"\nargs = [${slot}]\n${more}`;
+  const job = `every = "1d"\nto = "${SUBJECT}"\ncall = "work(uint256)"\nargs = [${slot}]\n${more}`;
   return { settings, jobs: { job } };
 };
 const newRig = (settings?: string, more?: string) => new Rig({ key, proxy }, options(settings, more));
@@ -88,7 +88,46 @@ test("a prompt job is stored once, and settled by one receipt", async () => {
   expect([statuses(rig), rig.requests]).toEqual([["confirmed"], 2]);
 });
 
-test("on a chain that has stopped making blocks, the last one becomes final", async () => {
+test("a job that ticks in every block has its flight marked mined by the look that sees its block", async () => {
+  const job = `every = "1s"\nto = "${SUBJECT}"\ncall = "work(uint256)"\nargs = [${slot}]`;
+  const rig = new Rig({ key, proxy }, { settings: "confirmations = 2", jobs: { job } });
+  await land(rig);
+  expect([...rig.flights.values()]).toMatchObject([{ mined: true }]);
+});
+
+test.each([
+  ["the head", 1, 0],
+  ["the head's parent", 2, 0],
+  ["an older block", 1, 5],
+])("a receipt in %s has that block's own time", async (_, confirmations, unseenBlocks) => {
+  const rig = newRig(`confirmations = ${confirmations}`);
+  await rig.send();
+  for (let blocks = 0; blocks < confirmations; blocks++) {
+    await client.increaseTime({ seconds: 1 });
+    await client.mine({ blocks: 1 + unseenBlocks, interval: 1 });
+    await rig.track();
+  }
+  const [{ receipt }] = rig.ended;
+  const { timestamp } = await client.getBlock({ blockNumber: BigInt(receipt.height) });
+  expect([receipt.timeMs, rig.requests]).toEqual([Number(timestamp) * 1_000, unseenBlocks > 0 ? 3 : 2]);
+});
+
+test.each([
+  ["a public chain", { chainId: 8453 }, []],
+  ["a public chain that is said to mine on demand", { chainId: 8453, setting: true }, ["confirmed"]],
+  ["a local chain that is said not to", { chainId: 31337, setting: false }, []],
+])("whether a minute with no block waives confirmations on %s", async (_, { chainId, setting }, ended) => {
+  const rig = newRig("confirmations = 3");
+  await land(rig);
+  onCall(proxy, "eth_chainId", rpcResult(numberToHex(chainId)));
+  const onDemand = setting === undefined ? "" : `mines_on_demand = ${setting}`;
+  rig.configure({ key, proxy }, { ...options(`confirmations = 3\n${onDemand}`), chainId });
+  rig.aheadMs = MINUTE_MS;
+  await rig.track();
+  expect(statuses(rig)).toEqual(ended);
+});
+
+test("on a local chain that has stopped making blocks, the last one becomes final", async () => {
   const rig = newRig("confirmations = 3");
   await land(rig);
   rig.aheadMs = MINUTE_MS;
@@ -264,17 +303,31 @@ test("a flight whose nonce went to a transaction that no node can show ends, and
   expect([statuses(rig), rig.pauses.length]).toEqual([["failed"], 1]);
 });
 
-test("an invented first nonce is given up, and the next transaction takes the true one", async () => {
+test.each([
+  ["overstated", "0x3e9"],
+  ["understated", "0x0"],
+])("a first nonce that is %s once is never signed", async (_, wrong) => {
+  await client.setNonce({ address: account.address, nonce: 1 });
   const rig = newRig();
-  onCall(proxy, COUNT, rpcResult("0xf4240"), { times: 1 });
+  onCall(proxy, COUNT, rpcResult(wrong), { times: 1 });
   await land(rig);
-  rig.aheadMs = 16 * MINUTE_MS;
+  expect([statuses(rig), scene.sends().map(({ nonce }) => nonce)]).toEqual([["confirmed"], [1]]);
+});
+
+test("a first nonce that is invented twice is replaced and given up within a minute", async () => {
+  const rig = newRig();
+  onCall(proxy, COUNT, rpcResult("0x3e8"), { times: 2 });
+  await land(rig);
+  rig.aheadMs = 31_000;
+  await rig.track();
   await rig.track();
   await land(rig);
   expect([statuses(rig), await scene.runs(slot)]).toEqual([["failed", "confirmed"], 1]);
+  expect(scene.sends().findLast(({ nonce }) => nonce === 1_000).data).toBeUndefined();
+  expect(rig.ended[0].failure.cause).toBe("race");
 });
 
-test("an invented height stops the keeper for two minutes at most", async () => {
+test("an invented height stops the keeper only until the next block", async () => {
   const rig = newRig();
   const higher = (height) => numberToHex(Number(height) + 1_000_000);
   await rig.send();
@@ -292,7 +345,8 @@ test("an invented height stops the keeper for two minutes at most", async () => 
   await rig.track();
   proxy.clear();
   await expect(rig.send()).rejects.toThrow(NodeFault);
-  rig.aheadMs = 2 * MINUTE_MS + 1;
+  await client.increaseTime({ seconds: 1 });
+  await mine();
   await land(rig);
   expect(statuses(rig)).toEqual(["confirmed", "confirmed"]);
 });

@@ -157,7 +157,7 @@ export class Heads {
       height,
       hash,
       parentHash,
-      finalHeight: this.standsStill() ? height : height - this.#config.confirmations + 1,
+      finalHeight: this.#waivesConfirmations() ? height : height - this.#config.confirmations + 1,
       timeMs,
       nextTimeMs: isIdle ? nowMs : timeMs + Math.max(blockMs, SECOND_MS),
       gasLimit,
@@ -197,7 +197,7 @@ export class Heads {
   }
 
   /** A chain that mines on demand may never add the blocks that would confirm its last one. */
-  standsStill(): boolean {
+  #waivesConfirmations(): boolean {
     const { minesOnDemand, chainId } = this.#config;
     return (minesOnDemand ?? traitsOf(chainId).isLocal) && this.#stillForMs() > IDLE_AFTER_MS;
   }

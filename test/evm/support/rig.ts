@@ -7,7 +7,7 @@ import { networkToml } from "./scene.ts";
 /** The EVM ports with no pass around them, so that a test can take one step at a time, and skip ahead. */
 export class Rig {
   flights = new Map();
-  /** The flights that have landed or died. */
+  /** The flights that have ended. */
   ended = [];
   events = [];
   pauses = [];
@@ -25,9 +25,9 @@ export class Rig {
   }
 
   /** As a deploy does: the stored state stays. */
-  configure({ key, proxy }, { rpc = [proxy.url], settings = "", jobs = {} } = {}) {
+  configure({ key, proxy }, { rpc = [proxy.url], settings = "", jobs = {}, chainId = 31337 } = {}) {
     const config = loadConfig(networkToml("rig", { rpc, settings, jobs }), { KEY_rig: key });
-    this.#open = evmChain(config.networks[0]);
+    this.#open = evmChain({ ...config.networks[0], chainId });
     this.jobs = Object.keys(jobs);
   }
 
@@ -36,7 +36,7 @@ export class Rig {
     this.requests = 0;
     let atOnce = 0;
     return this.#open({
-      clock: { nowMs: () => this.nowMs(), sleep: (ms) => new Promise((done) => setTimeout(done, ms)) },
+      clock: { nowMs: () => this.nowMs(), sleep: async (ms) => this.skip(ms) },
       log: (event, fields) => this.events.push({ event, ...fields }),
       budget: {
         requestsLeft: () => this.budget - this.requests,
@@ -55,6 +55,10 @@ export class Rig {
       pauseJobs: (reason) => this.pauses.push(reason),
       clean: (text) => text,
     });
+  }
+
+  skip(ms) {
+    this.aheadMs += ms;
   }
 
   nowMs() {
@@ -81,19 +85,23 @@ export class Rig {
     const chain = this.open();
     const flights = await chain.sender.sign((await this.simulate(jobs, chain)).txs, "jobs");
     for (const flight of flights) this.flights.set(flight.id, flight);
-    await chain.sender.send(flights);
+    this.#store(await chain.sender.send(flights));
     return flights;
   }
 
   /** Tracks, and resends what it is told to. */
   async track(wanted = (_flight) => true) {
     const { sender } = this.open();
-    const progress = await sender.track([...this.flights.values()], wanted);
-    for (const each of progress) {
-      if (each.status === "pending") this.flights.set(each.flight.id, each.flight);
-      else if (this.flights.delete(each.flight.id)) this.ended.push(each);
+    const updates = await sender.track([...this.flights.values()], wanted);
+    this.#store(updates);
+    this.#store(await sender.send(updates.filter(({ resend }) => resend).map(({ flight }) => flight)));
+    return updates;
+  }
+
+  #store(updates) {
+    for (const update of updates) {
+      if (update.status === "pending") this.flights.set(update.flight.id, update.flight);
+      else if (this.flights.delete(update.flight.id)) this.ended.push(update);
     }
-    await sender.send(progress.filter(({ resend }) => resend).map(({ flight }) => flight));
-    return progress;
   }
 }

@@ -6,7 +6,7 @@ import { revertReason } from "../revert-reason.ts";
 import type { Query } from "./node.ts";
 import * as replies from "./replies.ts";
 import { type Block, type NodeReceipt, type RpcError, reading } from "./replies.ts";
-import { lacksFunds, revertDataOf } from "./rpc-errors.ts";
+import { isNodeTrouble, lacksFunds, revertDataOf } from "./rpc-errors.ts";
 
 /** A block, by its height or by name. */
 export type Tag = number | "latest" | "pending";
@@ -27,6 +27,9 @@ export interface Revert {
 
 /** What a call did. A node's own trouble is never an outcome. */
 export type Outcome = { returned: Hex } | Revert;
+
+/** Arbitrum answers a send only once it is sequenced, and sequences a batch's sends one block apart. */
+const SEQUENCING_MS = 300;
 
 const readBytes = reading(replies.bytes);
 const readAmount = reading(replies.amount);
@@ -115,13 +118,14 @@ export function getLogs(filter: {
   return { method: "eth_getLogs", params, read: reading(z.array(replies.minedLog)) };
 }
 
-/** A refusal proves nothing: the node may hold the transaction already, or have mined it. */
+/** A refusal does not prove that the transaction is lost. The node may have it already, or have passed it on. */
 export function sendRaw(raw: Hex): Query<{ refusal?: string }> {
   return {
     method: "eth_sendRawTransaction",
     params: [raw],
     read: () => ({}),
-    recover: ({ code, message }) => (code === 0 || code === -32603 ? undefined : { refusal: message }),
+    recover: (error) => (isNodeTrouble(error) ? undefined : { refusal: error.message }),
+    extraTimeMs: SEQUENCING_MS,
   };
 }
 

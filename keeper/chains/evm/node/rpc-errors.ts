@@ -15,6 +15,8 @@ const THROTTLED = /rate.?limit|too many requests|request limit|quota|capacity|co
 const ABOUT_THE_CALL = /\bgas\b|\bfee\b|nonce|upfront|sender|\brange\b|\bresults\b|response size/i;
 const UNSUPPORTED =
   /unsupported|not (supported|allowed|whitelisted|implemented)|method.*not|too many (arg|param)/i;
+const NODE_TROUBLE =
+  /^$|^(internal|server|unknown)( server)? error\.?$|timeout|timed out|deadline|unavailable|upstream|gateway|connection|no (healthy|backends?)/i;
 const BEHIND = /(header|block)( requested)? not found|unknown block|header for hash not found/i;
 const REVERTED = /^(execution )?revert|vm execution error/i;
 /** The EVM stopped the call. These messages mean that under any code, since no node describes itself so. */
@@ -51,6 +53,11 @@ export function isThrottled(error: RpcError): boolean {
 /** The node does not have the block yet, as when a provider's backends are a block apart. */
 export function isBehind(error: RpcError): boolean {
   return BEHIND.test(error.message) && revertDataOf(error) === undefined;
+}
+
+/** The error is about the node or the way to it, and says nothing about the call. */
+export function isNodeTrouble(error: RpcError): boolean {
+  return NODE_TROUBLE.test(error.message);
 }
 
 /** The node does not have this method, or does not take these parameters. */

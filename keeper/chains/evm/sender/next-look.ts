@@ -8,14 +8,16 @@ export interface LastLook {
   height: number;
   /** How many sends or looks in a row have had no clear reply. */
   unheard: number;
+  /** Set when a node has refused a send, which the next look must deal with. */
+  lookByMs?: number;
 }
 
-const SOONEST_MS = 250;
+const MIN_WAIT_MS = 250;
 const MAX_RESEND_WAIT_MS = 15 * SECOND_MS;
-/** The wait between looks, as a share of how long nothing has been signed. */
-const PATIENCE = 1 / 8;
+/** The wait between looks, as a share of the time since the last signing. */
+const WAIT_SHARE = 1 / 8;
 
-/** Just after the next block, but ever less often while flights are stuck, and always in time for a bump. */
+/** The next look is just after the next block. Looks grow rarer while flights are stuck, but never miss a bump. */
 export function nextLookMs(
   { config, reader: { heads } }: SenderContext,
   flights: EvmFlight[],
@@ -24,14 +26,18 @@ export function nextLookMs(
   const pricedAtMs = flights.map(({ signed }) => signed.pricedAtMs);
   const newestMs = Math.max(0, ...pricedAtMs);
   const fromMs = Math.max(last.atMs, newestMs);
-  if (last.unheard > 0) return fromMs + exponentialBackoff(SOONEST_MS, last.unheard, MAX_RESEND_WAIT_MS);
+  if (last.unheard > 0) return fromMs + exponentialBackoff(MIN_WAIT_MS, last.unheard, MAX_RESEND_WAIT_MS);
   // A chain that is late with its block may be one that mines on demand.
-  if (newestMs >= last.atMs && heads.isOverdue()) return fromMs + SOONEST_MS;
+  if (newestMs >= last.atMs && heads.isOverdue()) return fromMs + MIN_WAIT_MS;
 
   const lookedAt = Math.max(last.height, Math.min(...flights.map(({ signed }) => signed.signedHeight)));
   const nextBlockMs = heads.expectedAtMs(Math.min(lookedAt, heads.last()?.height ?? 0) + 1);
-  const patienceMs = Math.min((fromMs - newestMs) * PATIENCE, config.bumpAfterMs / 2);
+  const waitMs = Math.min((fromMs - newestMs) * WAIT_SHARE, config.bumpAfterMs / 2);
   const bumpsMs = pricedAtMs.map((ms) => ms + config.bumpAfterMs).filter((ms) => ms > last.atMs);
-  const lookAtMs = Math.min(Math.max(nextBlockMs, fromMs + patienceMs), ...bumpsMs);
-  return Math.ceil(Math.max(lookAtMs, last.atMs + SOONEST_MS));
+  const lookAtMs = Math.min(
+    Math.max(nextBlockMs, fromMs + waitMs),
+    ...bumpsMs,
+    last.lookByMs ?? Number.POSITIVE_INFINITY,
+  );
+  return Math.ceil(Math.max(lookAtMs, last.atMs + MIN_WAIT_MS));
 }

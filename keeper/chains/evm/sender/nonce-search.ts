@@ -1,10 +1,11 @@
 // No standard call finds a transaction by its nonce, but a search by height finds the block that used it.
-import type { Address, Hex } from "viem";
+import type { Address } from "viem";
 import type { EvmNode } from "../node/node.ts";
 import { getFullBlock, getNonce, orNull } from "../node/queries.ts";
+import type { Inclusion } from "./flight.ts";
 
 /** One account's transactions in one block, by nonce. */
-export type Users = Map<number, { hash: Hex; height: number }>;
+export type Users = Map<number, Inclusion>;
 
 /** The nonce was free at height `after`, and is used at `by`. */
 interface Span {
@@ -12,11 +13,11 @@ interface Span {
   by: number;
 }
 
-/** Three requests search 1,000 blocks. */
+/** Each request cuts the span into this many parts, so three requests search 1,000 blocks. */
 const PARTS = 10;
 const SEARCH_REQUESTS = 3;
 
-/** The account's transactions in the block that used the nonce. Most nodes can show only recent ones. */
+/** The account's transactions in the block that used the nonce. Most nodes can search only recent blocks. */
 export async function findUsers(node: EvmNode, account: Address, nonce: number, span: Span): Promise<Users> {
   let narrowed = span;
   for (let round = 0; round < SEARCH_REQUESTS && narrowed.by - narrowed.after > 1; round++) {

@@ -1,5 +1,7 @@
 import type { Hex } from "viem";
 import { NodeFault } from "../../../core/errors.ts";
+import { SECOND_MS } from "../../../core/time.ts";
+import { blockMsOf } from "../cadence.ts";
 import type { HeadState } from "../heads.ts";
 import type { Query } from "../node/node.ts";
 import { getBlock, getReceipt, orNull } from "../node/queries.ts";
@@ -7,43 +9,40 @@ import type { NodeReceipt } from "../node/replies.ts";
 import type { SenderContext } from "./context.ts";
 import { type EvmFlight, UNTRACEABLE_AFTER_MS } from "./flight.ts";
 
-/** Null where no hash of the flight has a receipt. A flight of which nothing was learnt is left out. */
-type Receipts = Map<EvmFlight, NodeReceipt | null>;
+/** A receipt that is final has its block's timestamp. */
+export type DatedReceipt = NodeReceipt & { timeMs?: number };
 
-/** A fast chain moves on this far between reading the head and a receipt. Further is an invention. */
+/** The value is null if none of the flight's hashes has a receipt. A flight that was not looked up is left out. */
+type Receipts = Map<EvmFlight, DatedReceipt | null>;
+
+/** A fast chain can move this far between reading the head and reading a receipt. A later block is invented. */
 const MAX_BLOCKS_AHEAD = 64;
 
-/** Spends no call on a receipt that cannot be final yet, or on one that the count rules out. */
+/** Takes the flights in order of nonce. Skips a lookup whose answer the node's count gives, or nothing needs yet. */
 export async function lookUpReceipts(
   sender: SenderContext,
   flights: EvmFlight[],
   head: HeadState,
 ): Promise<Receipts> {
-  const isUnpassed = ({ signer, signed }: EvmFlight) =>
+  const isNonceFree = ({ signer, signed }: EvmFlight) =>
     signer === sender.signer.address && signed.nonce >= head.nonce;
   const hasRoom = flights.length < sender.config.maxInFlight;
-  const [first, ...later] = flights.filter(isUnpassed);
-  const asked = flights.filter(
-    (flight) =>
-      flight === first || !(isUnpassed(flight) || awaitsConfirmations(sender, flight, head, hasRoom)),
-  );
+  const [first, ...later] = flights.filter(isNonceFree);
+  const canWait = (flight: EvmFlight) =>
+    awaitsConfirmations(flight, head) || (hasRoom && isFinalBeforeNeeded(sender, flight, head));
+  const asked = flights.filter((flight) => flight === first || !(isNonceFree(flight) || canWait(flight)));
   const receipts = await ask(sender, asked, head);
 
-  // If the first of them has a receipt after all, the count is stale, and says nothing of the others.
+  // If the lowest free nonce has a receipt after all, the count is stale, and says nothing about the later ones.
   const ofFirst = first && receipts.get(first);
   if (ofFirst) for (const entry of await ask(sender, later, head)) receipts.set(...entry);
   else if (ofFirst === null) for (const flight of later) receipts.set(flight, null);
 
-  if (sender.config.confirmations > 1) await strikeOrphans(sender, receipts, head);
+  await checkBlocks(sender, receipts, head);
   return receipts;
 }
 
-/** A chain that mines on demand may never add the blocks that would confirm its last. */
-export function isFinal(_sender: SenderContext, height: number, head: HeadState): boolean {
-  return height <= head.finalHeight;
-}
-
-/** Asks after every hash of each flight, since any of them may be the one that was mined. */
+/** Asks for every hash of each flight, since any of them may be the one that was mined. */
 async function ask(
   { reader: { node }, context }: SenderContext,
   flights: EvmFlight[],
@@ -66,39 +65,56 @@ async function ask(
   return receipts;
 }
 
-/** A failed lookup is not a missing receipt, until it has failed for so long that the flight must move on. */
+/** A failed lookup is not a missing receipt, until lookups have failed for so long that the flight must move on. */
 function queriesFor({ txIds, signedAtMs }: EvmFlight, nowMs: number): Query<NodeReceipt | null>[] {
   const queries = txIds.map((hash) => getReceipt(hash as Hex));
   return nowMs - signedAtMs > UNTRACEABLE_AFTER_MS ? queries.map(orNull) : queries;
 }
 
-/** After a reorg, a node's index can go on serving a receipt from a block that it has left. */
-async function strikeOrphans(sender: SenderContext, receipts: Receipts, head: HeadState): Promise<void> {
-  const settling = [...receipts].flatMap(([flight, receipt]) =>
-    receipt && isFinal(sender, receipt.blockNumber, head) ? [{ flight, receipt }] : [],
+/**
+ * Dates each final receipt, and discards one whose block is no longer on the chain: after a reorg, a node's index
+ * can go on serving it. The head and its parent are known to be on the chain, so they usually cost no request.
+ */
+async function checkBlocks(
+  { config, reader: { heads, node } }: SenderContext,
+  receipts: Receipts,
+  head: HeadState,
+): Promise<void> {
+  const final = [...receipts].flatMap(([flight, receipt]) =>
+    receipt && receipt.blockNumber <= head.finalHeight ? [{ flight, receipt }] : [],
   );
-  const doubtful = settling.filter(({ receipt }) => receipt.blockHash !== head.parentHash);
-  const heights = new Set(doubtful.map(({ receipt }) => receipt.blockNumber));
-  const hashes = (await sender.reader.node.all([...heights].map(getBlock))).map((block) => block.hash);
-  for (const { flight, receipt } of doubtful) {
-    if (!hashes.includes(receipt.blockHash)) receipts.set(flight, null);
+  const timesMs = new Map([head.hash, head.parentHash].map((hash) => [hash, heads.timeMsOf(hash)]));
+  const undated = final.filter(({ receipt }) => timesMs.get(receipt.blockHash) === undefined);
+  const heights = new Set(undated.map(({ receipt }) => receipt.blockNumber));
+  for (const { hash, timestamp } of await node.all([...heights].map(getBlock)))
+    timesMs.set(hash, timestamp * SECOND_MS);
+  for (const { flight, receipt } of final) {
+    const timeMs = timesMs.get(receipt.blockHash);
+    // With one confirmation, the operator has chosen to take any receipt as final.
+    const isOrphan = timeMs === undefined && config.confirmations > 1;
+    receipts.set(flight, isOrphan ? null : { ...receipt, timeMs });
   }
 }
 
+function awaitsConfirmations({ signed: { minedHeight } }: EvmFlight, head: HeadState): boolean {
+  return minedHeight !== undefined && minedHeight <= head.height && minedHeight > head.finalHeight;
+}
+
 /**
- * Whether a flight whose nonce is used cannot be final yet. If a job's will be by the next block, and no
- * other is waiting for its room, then to learn first that it is mined would cost a request and a row for nothing.
+ * Whether a flight that was mined promptly will be final in the next block, before its job ticks again. To mark
+ * such a flight as mined first would cost a request and a stored row, and nothing would use the mark.
  */
-function awaitsConfirmations(
-  sender: SenderContext,
-  { scope, signed }: EvmFlight,
+function isFinalBeforeNeeded(
+  { config, context, reader }: SenderContext,
+  flight: EvmFlight,
   head: HeadState,
-  hasRoom: boolean,
 ): boolean {
-  const { minedHeight, signedHeight, contested } = signed;
-  if (minedHeight !== undefined) return minedHeight <= head.height && !isFinal(sender, minedHeight, head);
-  const isFinalNext = head.height + 1 === signedHeight + sender.config.confirmations;
-  return scope === "jobs" && hasRoom && !contested && isFinalNext && !isFinal(sender, signedHeight + 1, head);
+  const { signedHeight, minedHeight, contested } = flight.signed;
+  if (minedHeight !== undefined || contested || head.finalHeight !== signedHeight) return false;
+  const job = config.jobs.find(({ name }) => name === flight.occurrences[0]?.task);
+  if (job?.trigger.kind !== "schedule") return false;
+  const nextTickMs = job.trigger.schedule.after(flight.signedAtMs) ?? Number.POSITIVE_INFINITY;
+  return nextTickMs > context.clock.nowMs() + blockMsOf(reader.heads.last());
 }
 
 function isPlausible(answer: NodeReceipt | NodeFault | null, head: HeadState): answer is NodeReceipt {

@@ -1,11 +1,12 @@
-import { type Hex, size } from "viem";
+import { size } from "viem";
 import type { NodeReceipt } from "../node/replies.ts";
-import { dropped, type EvmFlight, type EvmTxUpdate, isNoop } from "./flight.ts";
+import { dropped, type EvmFlight, type EvmTxUpdate, type Inclusion, isNoop } from "./flight.ts";
+import type { DatedReceipt } from "./receipts.ts";
 import { payloadOf } from "./signer.ts";
 
-/** The end of a flight whose receipt is final. */
-export function settled(flight: EvmFlight, receipt: NodeReceipt): EvmTxUpdate {
-  const { transactionHash: txId, blockNumber: height, gasUsed, logs } = receipt;
+/** How a flight ends when its receipt is final. */
+export function settled(flight: EvmFlight, receipt: DatedReceipt): EvmTxUpdate {
+  const { transactionHash: txId, blockNumber: height, timeMs, gasUsed, logs } = receipt;
   const gasPrice = receipt.effectiveGasPrice ?? payloadOf(flight).fees.cap;
   const fee = gasUsed * gasPrice + (receipt.l1Fee ?? 0n);
   if (isNoop(flight, txId) && flight.occurrences.length > 0) return cancelled(flight, fee);
@@ -15,14 +16,18 @@ export function settled(flight: EvmFlight, receipt: NodeReceipt): EvmTxUpdate {
     return { status: "failed", flight, failure: { kind: "reverted", cause: "target", reason, txId }, fee };
   }
   const data = { logs, gasUsed, gasPrice };
-  return { status: "confirmed", flight, receipt: { txId, height, fee, value: flight.signed.value, data } };
+  return {
+    status: "confirmed",
+    flight,
+    receipt: { txId, height, timeMs, fee, value: flight.signed.value, data },
+  };
 }
 
 /**
- * The end of a flight that is in a block, though no node has ever had its receipt. To redo it could run
- * it twice, so it counts as done, at the most that it could have cost.
+ * How a flight ends when it is in a block, but no node has ever had its receipt. Redoing its call could run the
+ * call twice, so the flight counts as done, at the most that it could have cost.
  */
-export function presumed(flight: EvmFlight, { hash, height }: { hash: Hex; height: number }): EvmTxUpdate {
+export function presumed(flight: EvmFlight, { hash, height }: Inclusion): EvmTxUpdate {
   const { value } = flight.signed;
   const fee = flight.risk - value;
   if (isNoop(flight, hash)) return cancelled(flight, fee);
@@ -36,5 +41,9 @@ export function dataFeePerByte(flight: EvmFlight, { l1Fee }: NodeReceipt): bigin
 }
 
 function cancelled(flight: EvmFlight, fee: bigint): EvmTxUpdate {
-  return dropped(flight, "it was no longer wanted, and a no-op took its nonce", fee);
+  const { refusal } = flight;
+  const reason = refusal
+    ? `a no-op took its nonce, because ${refusal.reason}`
+    : "it was no longer wanted, and a no-op took its nonce";
+  return dropped(flight, reason, fee);
 }

@@ -6,7 +6,7 @@ import type { HeadState } from "../heads.ts";
 import type { Payload } from "../types.ts";
 import type { EvmFlight } from "./flight.ts";
 
-/** The one holder of the key. Whatever it signs is bound to the configured chain. */
+/** The only holder of the key. Everything that it signs is bound to the configured chain id. */
 export class Signer {
   readonly address: Address;
   readonly #key: Hex;
@@ -20,8 +20,13 @@ export class Signer {
     this.#clock = clock;
   }
 
-  /** A flight that serves no claim yet. */
-  async signNew(payload: Payload, nonce: number, risk: bigint, head: HeadState): Promise<EvmFlight> {
+  /** Returns a flight with no occurrences, which the caller adds. */
+  async signNew(
+    payload: Payload,
+    nonce: number,
+    risk: bigint,
+    head: Pick<HeadState, "height" | "nonce">,
+  ): Promise<EvmFlight> {
     const raw = await this.#sign(payload, nonce);
     const hash = keccak256(raw);
     const signedAtMs = this.#clock.nowMs();
@@ -46,13 +51,13 @@ export class Signer {
     };
   }
 
-  /** The same flight with one more hash. Any of them can be mined, so its risk never falls. */
+  /** Returns the flight with one more hash. Any of its hashes can be mined, so its risk never falls. */
   async replace(flight: EvmFlight, payload: Payload, risk: bigint): Promise<EvmFlight> {
     const raw = await this.#sign(payload, flight.signed.nonce);
     return {
       ...flight,
       txIds: [...flight.txIds, keccak256(raw)],
-      signed: { ...flight.signed, raw, pricedAtMs: this.#clock.nowMs() },
+      signed: { ...flight.signed, raw, pricedAtMs: this.#clock.nowMs(), refused: undefined },
       risk: max(risk, flight.risk),
     };
   }
@@ -69,7 +74,7 @@ export class Signer {
   }
 }
 
-/** What `Signer` signed. The encoding leaves out whatever is zero. */
+/** Decodes the flight's newest bytes. The encoding leaves out each field that is zero. */
 export function payloadOf({ signed }: EvmFlight): Payload {
   const tx = parseTransaction(signed.raw);
   const fees =
