@@ -3,7 +3,7 @@ import { callNode } from "./call-node.ts";
 import { startTethered } from "./tethered.ts";
 
 export interface AnvilOptions {
-  /** Mines on this period, which may be fractional. Unset, each transaction is mined at once. */
+  /** Seconds between blocks, which may be fractional. By default each transaction is mined at once. */
   blockTimeSeconds?: number;
   /** Makes a block only when `mine` is called, so that a test can run the chain on a clock of its own. */
   manualMining?: boolean;
@@ -23,7 +23,7 @@ export interface Anvil {
   stop(): Promise<void>;
 }
 
-/** Starts anvil on a free loopback port. It ends with this process, even if that is killed. */
+/** Starts anvil on a free loopback port. anvil ends with this process, even a killed one. */
 export async function startAnvil(options: AnvilOptions = {}): Promise<Anvil> {
   const { blockTimeSeconds, manualMining, args = [] } = options;
   const mining = blockTimeSeconds === undefined ? [] : ["--block-time", String(blockTimeSeconds)];
@@ -39,7 +39,7 @@ export async function startAnvil(options: AnvilOptions = {}): Promise<Anvil> {
   }
 }
 
-/** The path of the binary itself. The package's launcher would be one more process that could be left running. */
+/** Skips the package's launcher, which would be one more process that could be left running. */
 function anvilBinary(): string {
   const arch = process.arch === "x64" ? "amd64" : process.arch;
   const name = process.platform === "win32" ? "anvil.exe" : "anvil";

@@ -37,7 +37,7 @@ export interface LocalTask {
   call: Hex;
   when?: Hex;
   cron?: string;
-  /** By default a day, or for ever with a schedule. */
+  /** How long the task lives. By default a cron task never expires, and any other lives for a day. */
   lifeSecs?: number;
   maxGas?: bigint;
   gasPriceCap?: bigint;

@@ -6,7 +6,7 @@ import { ConnectionLost, type FetchHandler, type Listening, serveOnLoopback } fr
 export * from "./faults.ts";
 
 export interface RuleOptions {
-  /** A string or pattern is looked for in `"METHOD /path"`. Unset, every request matches. */
+  /** A string or pattern is looked for in `"METHOD /path"`. By default every request matches. */
   when?: string | RegExp | ((request: SeenRequest) => boolean);
   /** The rule acts on this many matches, then lets the rest by. */
   times?: number;
@@ -20,7 +20,7 @@ export interface Rule {
 export interface FaultProxyOptions {
   /** Added to each request: half on the way in, half on the way out. */
   latencyMs?: number;
-  /** For latency on a fake clock. */
+  /** Replaces the real wait, so that latency can run on a fake clock. */
   sleep?: (ms: number) => Promise<unknown>;
   port?: number;
 }
@@ -36,7 +36,7 @@ export class FaultProxy {
   latencyMs: number;
   /** Every request since the last `takeRequests()`, in order of arrival. */
   requests: SeenRequest[] = [];
-  /** Every request ever. */
+  /** How many requests have arrived in all. */
   count = 0;
   readonly #rules = new Set<Fault>();
   readonly #upstream: string | FetchHandler;
@@ -69,7 +69,7 @@ export class FaultProxy {
     return this.requests.splice(0);
   }
 
-  /** Use it as `fetch`, or as a fetch handler. It needs no socket. */
+  /** Serves as `fetch` or as a fetch handler, so a test needs no socket. */
   readonly fetch = async (input: string | URL | Request, init?: RequestInit): Promise<Response> => {
     const request = await read(input instanceof Request && !init ? input : new Request(input, init));
     this.requests.push(request);
@@ -94,7 +94,7 @@ export class FaultProxy {
     );
   }
 
-  // The client's signal stays behind: a request already on the wire arrives whether or not it waits.
+  // The client's abort signal is not passed on, because a sent request arrives even if the client gives up.
   async #send({ method, path, query, headers, body }: SeenRequest): Promise<Response> {
     const target = query.size > 0 ? `${path}?${query}` : path;
     const init = { method, headers: endToEnd(headers), body: body.length > 0 ? body : null };
@@ -131,7 +131,7 @@ async function read(request: Request): Promise<SeenRequest> {
     query: searchParams,
     headers,
     body,
-    // A getter keeps the Request alive; once that is collected, its signal no longer aborts.
+    // The getter keeps the Request alive. The signal of a garbage-collected Request never aborts.
     get signal() {
       return request.signal;
     },
@@ -154,7 +154,7 @@ function untilAborted(reply: Promise<Response>, signal: AbortSignal): Promise<Re
   });
 }
 
-/** These describe one connection or one encoding of the body, and both change here. */
+/** These headers describe the connection or the body's encoding, and the proxy changes both. */
 const HOP_HEADERS = /^(host|connection|keep-alive|expect|content-length|(transfer|content|accept)-encoding)$/;
 
 function endToEnd(headers: Headers): [string, string][] {

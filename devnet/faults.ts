@@ -10,7 +10,7 @@ export interface SeenRequest {
   body: Buffer<ArrayBuffer>;
   /** Aborts when the client gives up. */
   signal: AbortSignal;
-  /** The status the client got. Unset while it waits, and if it got none. */
+  /** The status of the reply. Undefined while the client waits, or if no reply reached it. */
   status?: number;
 }
 

@@ -32,7 +32,7 @@ export interface CallRuleOptions {
   times?: number;
 }
 
-/** The JSON-RPC calls in a request, batched or not. None, if it is not JSON-RPC. */
+/** The JSON-RPC calls in a request, batched or not. Empty if the request is not JSON-RPC. */
 export function callsOf(request: SeenRequest): RpcCall[] {
   try {
     return [JSON.parse(request.body.toString())].flat().filter((call) => typeof call?.method === "string");
@@ -43,7 +43,7 @@ export function callsOf(request: SeenRequest): RpcCall[] {
 
 /**
  * Applies a fault to each call of these methods, inside batches too. The batch's other calls reach
- * the node in their order. `drop()` and `loseReply()` also end the request, and so the rest of it.
+ * the node in their order. `drop()` and `loseReply()` also end the request, so later calls are lost.
  *
  *     onCall(proxy, "eth_sendRawTransaction", rpcError(-32000, "txpool is full"), { times: 1 });
  */
@@ -99,7 +99,7 @@ export function capBatch(
     callsOf(request).length > maxCalls ? Response.json({ jsonrpc: "2.0", id: null, error }) : forward();
 }
 
-/** Returns a batch's replies out of order, as JSON-RPC allows. The same way each time, for replay. */
+/** Returns a batch's replies out of order, as JSON-RPC allows. The order is fixed, so a test can be replayed. */
 export function shuffleReplies(): Fault {
   return async (request, forward) => {
     const response = await forward();

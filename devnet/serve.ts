@@ -32,7 +32,7 @@ export async function serveOnLoopback(handler: FetchHandler, port = 0): Promise<
     },
     { overrideGlobalObjects: false },
   );
-  // Never closing an idle connection spares a busy client the race that would look like a fault.
+  // Idle connections stay open, since closing one just as a client reuses it would look like a fault.
   const server = createServer({ keepAliveTimeout: 0 }, listener).listen(port, "127.0.0.1");
   await once(server, "listening");
   const bound = (server.address() as AddressInfo).port;

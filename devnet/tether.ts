@@ -9,5 +9,5 @@ const endChild = () => child.kill("SIGKILL");
 child.on("exit", (code) => process.exit(code ?? 1));
 process.stdin.on("close", endChild).resume();
 process.on("SIGTERM", endChild);
-// Ctrl-C reaches the whole process group. The parent may still be draining, so it decides when.
+// Ctrl-C reaches the whole process group. The parent may still be draining, so the program waits for the parent.
 process.on("SIGINT", () => {});

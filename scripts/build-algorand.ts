@@ -6,7 +6,7 @@ import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 
-/** The back end that this puya-ts was made for. Left to itself, it would fetch one from GitHub. */
+/** The compiler back end that this puya-ts needs. puya-ts would otherwise fetch one from GitHub. */
 const PUYA_VERSION = "5.10.1";
 const ROOT = join(import.meta.dirname, "..");
 const SOURCES = join(ROOT, "contracts", "algorand");
@@ -56,7 +56,7 @@ function compile(outDir: string): void {
     ...globSync("*.algo.ts", { cwd: SOURCES }).sort(),
     `--puya-path=${process.env.PUYA_PATH ?? installBackEnd()}`,
     `--out-dir=${outDir}`,
-    // Debug comments quote the source, so that rewording a comment would change the artifacts.
+    // Debug comments quote the source, so with them rewording a comment would change the artifacts.
     "--debug-level=0",
     "--no-output-arc32",
     "--no-output-source-map",

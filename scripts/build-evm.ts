@@ -8,7 +8,7 @@ import { compileSolidity } from "./solc.ts";
 const ARTIFACTS = join(import.meta.dirname, "..", "contracts", "evm", "artifacts");
 const HEADER = "// Written by scripts/build-evm.ts. Do not edit.\n";
 
-/** By the name of the artifact. */
+/** Each key is the name of an artifact. */
 const ABIS = {
   registry: "interfaces/IAutomationRegistry",
   executor: "Executor",

@@ -1,4 +1,4 @@
-// Preloaded by launch.js, which cannot pass on a kill -9. Its pipe closes instead, and the script ends the same way.
+// launch.js preloads this file, because it cannot pass on a kill -9. When its pipe closes, the script kills itself.
 import { Socket } from "node:net";
 import { isMainThread } from "node:worker_threads";
 

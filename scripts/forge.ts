@@ -9,13 +9,13 @@ import * as bytecodes from "../contracts/evm/artifacts/registry-bytecode.ts";
 const ROOT = join(import.meta.dirname, "..");
 const CACHE = join(ROOT, ".cache", "forge");
 
-/** The binary itself: the package's launcher exits with 0 when tests fail. */
+/** Skips the package's launcher, which exits with 0 when tests fail. */
 function forgeBinary(): string {
   const arch = process.arch === "x64" ? "amd64" : process.arch;
   return createRequire(import.meta.url).resolve(`@foundry-rs/forge-${process.platform}-${arch}/bin/forge`);
 }
 
-/** forge wants a program, and would otherwise download one. */
+/** forge needs solc as an executable, and would otherwise download one. */
 function solcProgram(): string {
   const path = join(CACHE, "solc");
   mkdirSync(CACHE, { recursive: true });

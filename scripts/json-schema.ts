@@ -7,7 +7,7 @@ import { ETH } from "../keeper/core/amount.ts";
 
 export const SCHEMA_PATH = new URL("../keeper.schema.json", import.meta.url);
 
-/** What editors complete keeper.toml from. It comes from the tables that load the file, so the two agree. */
+/** The schema that editors use for keeper.toml. It is made from the loader's own, so the two agree. */
 export function renderJsonSchema(): string {
   const file = topTable(z.record(name, z.union([algorandTable, evmTable(ETH)])));
   // Draft 7 is the newest that Taplo, the usual TOML language server, reads in full.

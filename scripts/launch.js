@@ -1,5 +1,5 @@
 // Runs a script of this checkout on a fresh clone: `node scripts/launch.js SCRIPT [ARGUMENT…]`.
-// It must itself run on Node 20 with nothing installed. All that it fetches goes where git ignores it.
+// This launcher must run on Node 20 with nothing installed. It downloads only into folders that git ignores.
 import { spawn, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
@@ -102,7 +102,7 @@ async function lock() {
   }
 }
 
-/** Its output goes to stderr, so that stdout is the script's alone. */
+/** The command's output goes to stderr, so that only the script writes to stdout. */
 function run(command, args) {
   return spawnSync(command, args, { cwd: ROOT, stdio: ["ignore", 2, 2], shell: WINDOWS }).status === 0;
 }
@@ -116,7 +116,7 @@ function launch(node, args) {
   const env = { ...process.env, PATH: dirname(node) + delimiter + process.env.PATH };
   if (process.execve && !WINDOWS) process.execve(node, [node, ...args], env);
 
-  // An older Node cannot become the script, so it stands in for it: signals go down, and the ending comes up.
+  // An older Node has no execve, so it runs the script as a child, passes signals on and exits as the child does.
   const follow = new URL("follow-launcher.js", import.meta.url).href;
   const child = spawn(node, [`--import=${follow}`, ...args], { env, stdio: [0, 1, 2, "pipe"] });
   const signals = ["SIGINT", "SIGTERM", "SIGHUP"];

@@ -74,7 +74,7 @@ export class World {
     return openKeeper({ toml, variables, clock: this.clock, fetch: this.proxy.fetch, ...options });
   }
 
-  /** Somebody's transactions, each mined at once. */
+  /** Runs an action whose transactions are each mined at once. */
   async act(action) {
     await this.node.setAutomine(true);
     const result = await action();
@@ -84,7 +84,7 @@ export class World {
     return result;
   }
 
-  /** Time in which no keeper is awake. */
+  /** Lets time pass while no keeper runs. */
   skip(ms) {
     return this.act(async () => {
       await this.node.setNextBlockTimestamp({ timestamp: BigInt((this.#headMs + ms) / 1_000) });
@@ -109,7 +109,7 @@ export class World {
     return this.act(() => mined(this.admin, this.sendSet(switches, {})));
   }
 
-  /** By default with a tip that puts it ahead of the keeper in the next block. */
+  /** Sets the target's switches. The default tip puts this ahead of the keeper in the next block. */
   sendSet({ open = true, broken = false, refusing = false, greedy = false }, fees = AHEAD) {
     const data = encodeFunctionData({
       abi: Subject.abi,

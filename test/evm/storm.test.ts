@@ -17,7 +17,7 @@ const MAX_GAS_PRICE = parseGwei("6");
 const TIMED_SLOT = 9;
 const COUNT = "eth_getTransactionCount";
 
-/** Each begins a spell of trouble, which ends when the proxy is cleared. */
+/** Each function starts a fault, which lasts until the proxy is cleared. */
 const TROUBLES = {
   calm: () => {},
   outage: ({ proxy }) => proxy.add(answer(503)),
@@ -67,7 +67,7 @@ test.each(SEEDS)(
   async (seed) => {
     const scene = await startScene({ args: ["--no-mining"] });
     onTestFinished(scene.stop);
-    // Before the storm, so that no reorg takes them back.
+    // The work is asked for before the faults start, so that no reorg undoes the request.
     for (let times = 0; times < 8; times++) await scene.write("want", 1, 3);
     const timed = `every = "7s"\nto = "${SUBJECT}"\ncall = "work(uint256)"\nargs = [${TIMED_SLOT}]`;
     const settings = `confirmations = ${CONFIRMATIONS}\nbump_after = "5s"\nmax_gas_price = "6 gwei"\nmax_in_flight = 4`;

@@ -39,7 +39,7 @@ class Command extends EventLog {
     this.child.stderr.on("data", (chunk) => {
       this.stderr += chunk;
     });
-    /** Resolves once its runtime has gone too, since that shares its stderr. */
+    /** Resolves once the command and its runtime have both ended, since they share stderr. */
     this.ended = once(this.child, "close").then(([code]) => ({
       code,
       stdout: this.stdout,
@@ -47,7 +47,7 @@ class Command extends EventLog {
     }));
   }
 
-  /** As Ctrl-C and supervisors do. */
+  /** Signals the whole process group, as Ctrl-C and supervisors do. */
   signalGroup(signal) {
     process.kill(-this.child.pid, signal);
   }

@@ -27,7 +27,7 @@ const PAUSE_AFTER_MS = 15_000;
 
 const sleepUntil = (timeMs: number) => sleep(Math.max(0, timeMs - Date.now()));
 
-// Local workerd seldom collects all its garbage, and a leak could not be told from what it leaves lying.
+// Local workerd seldom does a full collection, and its uncollected garbage would look like a leak.
 process.env.MINIFLARE_WORKERD_V8_FLAGS = "--gc-global";
 
 try {
@@ -93,7 +93,7 @@ async function soak({ rounds, seed, standIn, log }, cleanup: AsyncDisposableStac
   const stage = { keeper, links, random: new Random(seed, "soak"), statuses: new Map(), faults: 0, kills: 0 };
   const minutes = { quiet: [], flooded: [] };
   const samples = [];
-  // The later rounds are one life of workerd, in which a leak would show.
+  // workerd is not killed in the later rounds, so that a leak has time to show.
   const killedRounds = Math.ceil(rounds / 3);
   for (let round = 0; round < rounds; round++) {
     await playRound(stage, beginMs + round * ROUND_MINUTES * MINUTE_MS, round < killedRounds, minutes);

@@ -41,7 +41,7 @@ export async function killNowAndThen(random: Random, keeper: TestKeeper, links, 
   return count;
 }
 
-/** Or ten seconds, if the faults let nothing be sent. */
+/** Waits for the keeper's next send, or for ten seconds if the faults prevent one. */
 async function nextSend(links) {
   const { promise, resolve } = Promise.withResolvers<void>();
   const watch = (_request, forward) => {
@@ -59,7 +59,7 @@ const FLOOD_CLIENTS = 8;
 /** Each client waits this long between requests, so that the flood leaves the chains some of the machine. */
 const FLOOD_GAP_MS = 25;
 
-/** Asks the public routes for as long as it may, with queries that no cache has seen. Counts each status. */
+/** Requests the public routes until the time is up, with queries that no cache has seen. Counts each status. */
 export async function flood(url: string, networks: string[], untilMs: number, statuses: Map<number, number>) {
   const paths = (count: number) => [
     ...["/", "/check", "/health", "/metrics", "/openapi.json"].map((path) => `${path}?unseen=${count}`),

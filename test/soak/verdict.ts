@@ -6,7 +6,7 @@ const ON_TIME_MS = 12_000;
 /** Work falls unevenly across minutes, and more so in a short run. */
 const MAX_EXTRA_REQUESTS = 1.15;
 const MAX_GROWTH = 1.15;
-/** A few flights, which come and go. */
+/** Room for a few transactions in flight, which come and go. */
 const STATE_SLACK_BYTES = 16_384;
 
 type Check = [holds: boolean, text: string];
@@ -54,7 +54,7 @@ export function judgeFootprint(samples, firstUnkilled: number): Check[] {
   const list = (field, unit) => samples.map((sample) => Math.round(sample[field] / unit)).join(", ");
   const [first, last] = [samples[0], samples.at(-1)];
   const checks: Check[] = [];
-  // A run that is too short to have two samples to compare says nothing.
+  // A short run has no two samples to compare, so it skips these checks.
   if (samples.length > firstUnkilled + 1) {
     const isFlat = last.memory <= samples[firstUnkilled].memory * MAX_GROWTH;
     checks.push([isFlat, `workerd's memory after each round, MB: ${list("memory", 1e6)}`]);

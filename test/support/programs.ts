@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
-/** Where a program is on the PATH. Without it its tests are skipped, except in CI, which must have it. */
+/** Finds a program on the PATH. If it is missing, its tests are skipped, except in CI, where they fail. */
 export function findProgram(...names: string[]): string | undefined {
   const folders = process.env.PATH?.split(delimiter) ?? [];
   const path = names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);

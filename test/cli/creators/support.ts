@@ -33,7 +33,7 @@ export function commandsOn(config: () => string, defaultKey: () => string) {
   };
   return {
     run,
-    /** With no key at all. */
+    /** Runs a command with no key at all. */
     read: (args: unknown[]) => json(args, ""),
     send: (args: unknown[], key?: string) => json([...args, "--yes"], key),
     /** The error of a command that must not run. */

@@ -55,7 +55,7 @@ export async function startScene(options: AnvilOptions = {}) {
     read: (functionName: string, ...args) => client.readContract({ ...subject, functionName, args }),
     runs: async (slot: number) =>
       Number(await client.readContract({ ...subject, functionName: "runs", args: [slot] })),
-    /** From another key. It is mined before this returns, with whatever else is in the pool. */
+    /** Calls the Subject from another key, and mines that call with whatever else is in the pool. */
     async write(functionName: string, ...args) {
       await client.writeContract({ ...subject, functionName, args, gas: 10_000_000n });
       await client.mine({ blocks: 1 });
