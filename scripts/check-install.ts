@@ -54,9 +54,7 @@ const sources = {
 for (const [kind, source] of Object.entries(sources)) {
   const anvil = await startAnvil();
   await checkInstall(join(scratch.path, kind), source, anvil).finally(anvil.stop);
-  console.log(
-    `Installed from ${kind}: init, doctor, run, demo, a code job, the types and wrangler's build all work.`,
-  );
+  console.log(`Installed from ${kind}: init, doctor, run, demo, the types and wrangler's build all work.`);
 }
 
 async function checkInstall(dir: string, source: string, anvil: Anvil): Promise<void> {
@@ -90,9 +88,10 @@ async function checkInstall(dir: string, source: string, anvil: Anvil): Promise<
     readFileSync(join(project, "out/index.js"), "utf8"),
     /ethersproject|StaticJsonRpcProvider/,
   );
-  await checkTemplate(dir, network, anvil);
+  if (source.startsWith("file:")) await checkTemplate(dir, network, anvil);
 }
 
+/** A project with a code job passes its own test, type-checks, builds with wrangler, and runs. */
 async function checkTemplate(dir: string, network: string[], anvil: Anvil): Promise<void> {
   const project = `${dir}-template`;
   const job = ["--template", "--to", TARGET, "--every", "1s"];

@@ -85,7 +85,7 @@ function projectFiles(project: string, draft: Draft, origin: string): Map<string
   return files;
 }
 
-/** Valid for npm and for a Worker. Not "edgekeeper", since npm will not install a package inside its namesake. */
+/** The name is valid for npm and for a Worker. It is never "edgekeeper", which npm could not install into. */
 function projectName(dir: string): string {
   const name = basename(resolve(dir))
     .toLowerCase()

@@ -1,8 +1,8 @@
 import { confirm, input, select } from "@inquirer/prompts";
 import type { z } from "zod";
-import { appId } from "../../keeper/config/algorand/job.ts";
+import { appId } from "../../keeper/config/algorand/keys.ts";
 import { parseFunction } from "../../keeper/config/evm/abi.ts";
-import { evmAddress } from "../../keeper/config/evm/job.ts";
+import { evmAddress } from "../../keeper/config/evm/keys.ts";
 import { integer, textField, url } from "../../keeper/config/fields.ts";
 import { cronSchedule } from "../../keeper/core/schedule.ts";
 import { ALGORAND_NODES, ARCRON_TESTNET_REGISTRY, type Choices, impliedChain } from "./choices.ts";

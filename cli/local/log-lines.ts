@@ -9,7 +9,7 @@ export function parseLogLine(line: string): LogEvent {
     const parsed = JSON.parse(line, keepingDigits);
     if (typeof parsed?.event === "string") return parsed;
   } catch {
-    // Not JSON, so not the keeper's.
+    // A line that is not JSON did not come from the keeper.
   }
   return { event: "runtime", message: line };
 }

@@ -1,7 +1,7 @@
 import type { ProjectBundle } from "../../keeper/code/bundle.ts";
 import type { Operation } from "../../worker/src/operation.ts";
 
-/** What passes between the command and its runtime process. */
+/** What the command tells its runtime process to start. */
 export interface Setup {
   bundlePath: string;
   stateDir: string;

@@ -7,14 +7,14 @@ import { messageOf } from "../../keeper/core/errors.ts";
 export async function relay(url: string, request: Request): Promise<Response> {
   try {
     const reply = await proxy(url, { raw: request, redirect: "manual" });
-    // Read here, because miniflare leaves its caller hanging when a stream breaks.
+    // The body is read here, because miniflare leaves its caller hanging when a stream breaks.
     return new Response(reply.body && (await readPastLimit(reply.body)), reply);
   } catch (error) {
     return new Response(messageOf((error as Error).cause ?? error), { status: 502 });
   }
 }
 
-/** All of it, or just enough for the keeper to refuse it as too large. */
+/** Reads the whole body, or just enough of it for the keeper to refuse it as too large. */
 async function readPastLimit(body: ReadableStream<Uint8Array>): Promise<Buffer<ArrayBuffer>> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;

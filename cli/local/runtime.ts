@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { convertV4MiniflareOptions, type Json, Miniflare } from "miniflare";
 import { messageOf } from "../../keeper/core/errors.ts";
+import { SECOND_MS } from "../../keeper/core/time.ts";
 import type { Operation } from "../../worker/src/operation.ts";
 import { COMPATIBILITY_DATE } from "./compatibility.ts";
 import { CONTROLLER_SCRIPT } from "./controller.ts";
@@ -11,13 +12,16 @@ import type { FromRuntime, Setup, ToRuntime } from "./messages.ts";
 import { relay } from "./relay.ts";
 import { StateFolder } from "./state-folder.ts";
 
-/** Part of every object's id, so a change would lose the stored state. */
+/** This name is part of every object's id, so changing it would lose the stored state. */
 const WORKER_NAME = "edgekeeper";
 /** Nobody can steer the keeper through the controller without knowing this. */
 const CONTROLLER_PATH = `/${randomUUID()}`;
 
+/** workerd answers at once unless its one thread is busy. Cloudflare would end a request after this much CPU time. */
+const STALLED_AFTER_MS = 30 * SECOND_MS;
+
 let controllerUrl: string;
-/** By the line that each waits for. */
+/** The operations that are waiting for their last log line, by that line. */
 const awaitingFlush = new Map<string, () => void>();
 
 async function start(setup: Setup): Promise<string> {
@@ -30,7 +34,7 @@ async function start(setup: Setup): Promise<string> {
       cf: false,
       resourcePersistencePath: setup.stateDir,
       handleStructuredLogs: passOn,
-      // Miniflare would carry on with a new workerd. Ending is plainer, and a supervisor can restart us.
+      // Miniflare would carry on with a new workerd. Exiting is simpler, and a supervisor can restart the command.
       unsafeHandleRuntimeRestart: () => process.exit(1),
       workers: [keeperWorker(setup), controllerWorker()],
     }),
@@ -40,7 +44,20 @@ async function start(setup: Setup): Promise<string> {
   const { origin } = await miniflare.ready;
   controllerUrl = origin + CONTROLLER_PATH;
   folder.occupy({ processGroup: process.pid, controllerUrl });
+  setInterval(reportStall, STALLED_AFTER_MS);
   return origin;
+}
+
+/** A keeper whose thread is held by a job's busy loop cannot log or answer /health, so this process says so. */
+async function reportStall(): Promise<void> {
+  const signal = AbortSignal.timeout(STALLED_AFTER_MS);
+  await fetch(controllerUrl, { signal })
+    .then((reply) => reply.text())
+    .catch(() => {});
+  if (!signal.aborted) return;
+  const message =
+    "the keeper has stopped answering. A job's code may be in a busy loop: mend it, and restart";
+  send({ line: JSON.stringify({ time: new Date().toISOString(), event: "runtime_stalled", message }) });
 }
 
 function keeperWorker({ bundlePath, variables, project }: Setup) {

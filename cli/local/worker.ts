@@ -22,7 +22,7 @@ export interface LocalWorker {
   url: string;
   /** Resolves once workerd is gone, for whatever reason. */
   ended: Promise<void>;
-  /** Says whether it went well on every network. */
+  /** Resolves to whether the operation succeeded on every network. */
   operate(operation: Operation): Promise<boolean>;
   /** Fires the cron trigger now and on every minute, as Cloudflare would. Resolves after the first. */
   keepTime(): Promise<void>;
@@ -47,7 +47,7 @@ export async function startLocalWorker(options: LocalWorkerOptions): Promise<Loc
   async function keepTime(): Promise<void> {
     const nowMs = Date.now();
     cronTimer = setTimeout(keepTime, startOfPeriodMs(nowMs, MINUTE_MS) + MINUTE_MS - nowMs);
-    // The Worker logs its own failures, and the end of workerd is told by `ended`.
+    // The Worker logs its own failures, and `ended` reports that workerd has exited.
     await runtime.operate({ kind: "cron" }).catch(() => {});
   }
 

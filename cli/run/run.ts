@@ -83,7 +83,7 @@ async function supervise(session: Session, signal: Promise<string>): Promise<num
   return 0;
 }
 
-/** Resolves only if the run is to end by itself, to whether it went well. */
+/** Resolves to whether the run succeeded, but only for a run that ends by itself, as `--once` does. */
 async function work({ worker, log, options, likeArcron }: Session): Promise<boolean> {
   if (!options.once) {
     log.print({ event: "listening", url: worker.url });

@@ -6,7 +6,7 @@ export function defaultStateDir({ XDG_STATE_HOME }: Record<string, string>): str
   return XDG_STATE_HOME ? join(XDG_STATE_HOME, "edgekeeper") : ".edgekeeper";
 }
 
-/** A folder that goes when this process does. */
+/** Makes a folder that is deleted when this process exits. */
 export function passingStateDir(): string {
   const path = mkdtempSync(join(tmpdir(), "edgekeeper-"));
   process.on("exit", () => rmSync(path, { recursive: true, force: true, maxRetries: 3 }));

@@ -53,6 +53,7 @@ export type EvmCall = { to: string; value?: bigint } & (
 );
 
 export type AlgorandCall =
+  /** A `pay` argument is written `{ pay: microAlgo }`, and an `axfer` argument `{ asset, amount }`. */
   | { to: number | bigint; call: string; args?: readonly unknown[] }
   | { transfer: { to: string; amount: string | number | bigint; asset?: number | bigint } };
 

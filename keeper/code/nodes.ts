@@ -30,7 +30,7 @@ export function nodeRouter(
   elsewhere: SendRequest,
 ): SendRequest {
   const opened = new Map<NetworkConfig, SendRequest>();
-  return (request) => {
+  return async (request) => {
     const network = networks.find((each) => `${request.url}/`.startsWith(`${nodesUrl(each)}/`));
     if (!network) return elsewhere(request);
     const context = contextOf(network) as ChainContext;
@@ -38,6 +38,8 @@ export function nodeRouter(
       opened.get(network) ??
       (network.chain === "evm" ? evmNodes(network, context) : algodNodes(network, context));
     opened.set(network, send);
+    // Once every node has failed, a request fails without any I/O. Code that retries must still let its timeout fire.
+    await context.clock.sleep(0);
     return send(request);
   };
 }

@@ -11,6 +11,11 @@ type StartTimer = (callback: () => void, ms?: number) => Timer;
 /** A browser's libraries set these, and workerd refuses some of their values. */
 const BROWSER_OPTIONS = ["mode", "cache", "credentials", "referrer", "referrerPolicy"];
 
+/** What code waits on once its run has ended. A rejection would spin a retry loop, and hold up the whole isolate. */
+export function forever(): Promise<never> {
+  return new Promise(() => {});
+}
+
 /** The lifetime of one run: its deadline, its requests and its timers, none of which outlive it. */
 export class RunScope {
   readonly #ended = new AbortController();
@@ -26,7 +31,7 @@ export class RunScope {
   /** Ends the run with an error that the code cannot catch. The promise that is returned never settles. */
   fail(error: unknown): Promise<never> {
     this.#failed.reject(error);
-    return new Promise(() => {});
+    return forever();
   }
 
   async run<Result>(
@@ -51,8 +56,7 @@ export class RunScope {
   }
 
   async #fetch(send: SendRequest, input: string | URL | Request, init: RequestInit = {}): Promise<Response> {
-    // A rejection here would spin a retry loop for ever, and hold up the whole isolate.
-    if (this.signal.aborted) return new Promise(() => {});
+    if (this.signal.aborted) return forever();
     const options = Object.entries(init).filter(([name]) => !BROWSER_OPTIONS.includes(name));
     const given = init.signal ?? (input instanceof Request ? input.signal : this.signal);
     const signal = AbortSignal.any([this.signal, given]);
@@ -62,7 +66,9 @@ export class RunScope {
     try {
       return await withKeeperGlobals(() => send(request));
     } catch (error) {
-      if (this.signal.aborted) return new Promise(() => {});
+      if (this.signal.aborted) return forever();
+      // The runtime's own error for a failed request has no line of the code in its stack.
+      if (error instanceof Error) error.stack = `${error.stack}\n${place.stack}`;
       throw error;
     } finally {
       this.#waiting.delete(place);

@@ -10,7 +10,7 @@ import { execute } from "./execute.ts";
 import { CodeError } from "./limits.ts";
 import { type NodeContext, nodeRouter, nodesUrl } from "./nodes.ts";
 import type { NetworkAccess, Program } from "./program.ts";
-import { RunScope, type SendRequest } from "./run-scope.ts";
+import { forever, RunScope, type SendRequest } from "./run-scope.ts";
 
 /** What running code needs of the place that it runs in. */
 export interface CodeHost {
@@ -96,6 +96,7 @@ export class CodeRuntime {
   #connect({ requestBudget, plan }: NetworkConfig, scope: RunScope) {
     let requests = 0;
     const counted = (request: Request | string, init?: RequestInit) => {
+      if (scope.signal.aborted) return forever();
       if (++requests <= requestBudget) return fetch(request, init);
       const remedy = plan === "free" ? 'set plan = "paid"' : "raise request_budget";
       return scope.fail(new CodeError(`it made over ${requestBudget} requests. Batch them, or ${remedy}`));

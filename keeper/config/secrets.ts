@@ -42,8 +42,10 @@ function formsOfKey({ key }: NetworkConfig): string[] {
   return [mnemonicFromSeed(key), seed.toString("hex"), seed.toString("base64")];
 }
 
-function secretsOfNode({ url, token }: Endpoint): (string | undefined)[] {
-  return [token, ...secretsInUrl(url)];
+function secretsOfNode({ url, token, headers = {} }: Endpoint): (string | undefined)[] {
+  // An error may quote a header's credentials without the scheme before them, such as `Bearer`.
+  const inHeaders = Object.values(headers).flatMap((value) => [value, value.replace(/^\w+ +/, "")]);
+  return [token, ...inHeaders, ...secretsInUrl(url)];
 }
 
 /** A provider puts its token in the path, the query or the password, and an error may quote any one of them. */
@@ -62,7 +64,7 @@ function secretsInUrl(text: string): string[] {
   ]);
 }
 
-/** Not `v2` or `ethereum`, which logs have other uses for. */
+/** Short plain words, such as `v2` or `ethereum`, are not tokens, and redacting them would garble the log. */
 function looksLikeToken(part: string): boolean {
   return part.length >= 16 || (part.length >= 8 && /[\dA-Z]/.test(part));
 }

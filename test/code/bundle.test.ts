@@ -67,6 +67,14 @@ test("a webhook's secret is redacted", () => {
   expect(loadConfig(toml, { HOOK: `whsec_${key}` }).secrets).toContain(key);
 });
 
+test("a node's headers are redacted", () => {
+  const toml = evmToml({}).replace(
+    /rpc = .*/,
+    'rpc = [{ url = "http://a.test", headers = { authorization = "Bearer ${TOKEN}" } }]',
+  );
+  expect(loadConfig(toml, { TOKEN: "0123456789abcdef" }).secrets).toContain("0123456789abcdef");
+});
+
 test("an ABI is bundled without its bytecode", async () => {
   const toml = evmToml({ a: 'run = "a.ts"\nabi = "out/Vault.json"' });
   const artifact = { abi: [{ type: "error", name: "Paused", inputs: [] }], bytecode: "0x6080604052" };

@@ -1,5 +1,6 @@
 import { encodeErrorResult, encodeFunctionData, numberToHex, parseAbi } from "viem";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { startAlgorandStandIn } from "../../devnet/algorand.ts";
 import { evmToml, KEEPER, openProject, rpcNode, serveHosts, TARGET } from "./project.ts";
 
 const SECRET = "sk-live-0123456789";
@@ -198,6 +199,49 @@ test("the client passes over a failed node and one on another chain, batches rea
   requests.length = 0;
   await ask();
   expect(requests.map(({ url }) => url)).toEqual(["http://good.test/", "http://good.test/"]);
+});
+
+test("code that retries for ever while no node answers still times out", async () => {
+  serveHosts({ "down.test": () => Promise.reject(new TypeError("refused")) });
+  const ask = await openJob(
+    `export default async ({ client, trigger }) => {
+      if (trigger.kind === "manual") await fetch("http://down.test");
+      for (;;) await fetch(client.transport.url, { method: "POST", body: '{"method":"eth_gasPrice"}' });
+    };`,
+    'timeout = "1s"',
+    ["http://down.test"],
+  );
+  expect((await ask()).message).toContain("timed out");
+  expect((await ask({ trigger: { kind: "manual" } })).message).toBe("jobs/price.ts:2: TypeError: refused");
+});
+
+test("on Algorand the client reads from algod, and calls are plain data", async () => {
+  const chain = await startAlgorandStandIn({ devMode: true, token: "a-node-token-for-tests" });
+  onTestFinished(() => chain.stop());
+  const { address } = await chain.newAccount();
+  const ask = await openProject({
+    "keeper.toml": `[networks.local]
+      chain = "algorand"
+      genesis = "localnet"
+      rpc = [{ url = "${chain.url}", token = "a-node-token-for-tests" }]
+      watch_only = true
+      address = "${address}"
+      jobs.renew = { every = "1m", run = "renew.ts", allow = [] }`,
+    "renew.ts": `import { decodeAddress, makePaymentTxnWithSuggestedParamsFromObject as payment } from "algosdk";
+      export default async ({ client, address, trigger }) => {
+        const { amount } = await client.accountInformation(address).do();
+        const status = await client.getApplicationByID(999999).do().catch((error) => error.status);
+        const suggestedParams = await client.getTransactionParams().do();
+        if (trigger.kind === "manual") return { calls: [payment({ sender: address, receiver: address, amount, suggestedParams })] };
+        return { calls: [{ to: 7, call: "f()void", args: [amount > 0n, status, decodeAddress(address), Buffer.from("a")] }] };
+      };`,
+  });
+  expect((await ask("renew")).calls).toStrictEqual([
+    { to: 7, call: "f()void", args: [true, 404, String(address), Uint8Array.of(97)] },
+  ]);
+  expect((await ask("renew", { trigger: { kind: "manual" } })).message).toMatch(
+    /calls\[0\]: a \w*Transaction is not plain/,
+  );
 });
 
 test("when no node answers, the error names the cause and hides the node's token", async () => {

@@ -12,6 +12,7 @@ test.each([
     { chainId: "8453", rpc: "https://node.test", to: TARGET },
     { to: TARGET, signature: "update(uint256)" },
   ],
+  ["algorand", { genesis: "localnet", to: "1234" }, { to: 1234, args: [2000_50000000n] }],
 ])("init --template writes a price pusher that runs on %s", async (_chain, flags, call) => {
   const folder = writeFolder({ "empty.env": "" });
   const stdout = vi.spyOn(process.stdout, "write").mockReturnValue(true);
