@@ -118,7 +118,10 @@ export class CodeAction {
         failure: { kind: "check_failed", cause: "task", reason: decision.failure.reason },
       };
     }
-    state.decided = { run, calls: answer.calls, handlers: answer.handlers, storageBefore: state.storage };
+    // Remembering the decision costs two stored rows, so it is done only if something will need it.
+    const { calls, handlers } = answer;
+    const isNeeded = handlers.onSuccess || handlers.onFailure || !isSame(state.storage, answer.storage);
+    state.decided = isNeeded ? { run, calls, handlers, storageBefore: state.storage } : undefined;
     state.storage = answer.storage;
     return decision;
   }
@@ -161,6 +164,10 @@ export class CodeAction {
       scopeOfJob(this.#job),
     );
   }
+}
+
+function isSame(a: JobStorage, b: JobStorage): boolean {
+  return a.size === b.size && [...a].every(([key, value]) => b.get(key) === value);
 }
 
 export function scopeOfJob(name: string): string {
