@@ -10,6 +10,7 @@ const BENCHMARKS: Record<string, () => Promise<{ run(): Promise<void> }>> = {
   "evm-jobs": () => import("./evm-jobs.ts"),
   "evm-registry": () => import("./evm-registry.ts"),
   "evm-day": () => import("./evm-day.ts"),
+  "code-jobs": () => import("./code-jobs.ts"),
   "registry-gas": () => import("./registry-gas.ts"),
   dashboard: () => import("./dashboard.ts"),
 };

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LogEvent } from "../../cli/local/log-lines.ts";
 import { startLocalWorker } from "../../cli/local/worker.ts";
+import type { ProjectBundle } from "../../keeper/code/bundle.ts";
 import { MINUTE_MS } from "../../keeper/core/time.ts";
 
 export interface BenchKeeper {
@@ -24,6 +25,7 @@ const PATIENCE_MS = 3 * MINUTE_MS;
 export async function startBenchKeeper(
   toml: string,
   variables: Record<string, string>,
+  project?: ProjectBundle,
 ): Promise<BenchKeeper> {
   const stateDir = await mkdtemp(join(tmpdir(), "edgekeeper-bench-"));
   const token = randomUUID();
@@ -31,6 +33,7 @@ export async function startBenchKeeper(
   const worker = await startLocalWorker({
     variables: { ...variables, EDGEKEEPER_TOML: toml, ADMIN_TOKEN: token },
     stateDir,
+    project,
     host: "127.0.0.1",
     port: 0,
     onEvent: (event) => events.push(event),
