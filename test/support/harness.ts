@@ -17,8 +17,9 @@ export function openKeeper({
   fetch = globalThis.fetch,
   sql = nodeSqlite(),
   runCode = undefined,
+  project = undefined,
 }) {
-  const config = loadConfig(toml, variables);
+  const config = loadConfig(toml, variables, project);
   const logs = [];
   const requests = [];
   const { keeper, outbox } = openNetwork(config, network ?? config.networks[0].name, {
