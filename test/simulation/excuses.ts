@@ -1,7 +1,15 @@
 /** What the keeper cannot see through, with the checks that it puts out of reach for the transaction concerned. */
 const CHECKS_EXCUSED = {
-  "undone after it was final": ["no tick lost", "condition", "daily_spend", "sweep reserve"],
-  "invented confirmation": ["no tick lost", "one at a time", "condition", "true alerts"],
+  "undone after it was final": [
+    "no tick lost",
+    "condition",
+    "daily_spend",
+    "sweep reserve",
+    "in order",
+    "storage agrees",
+  ],
+  "event undone after it was final": ["no tick lost", "answered once"],
+  "invented confirmation": ["no tick lost", "one at a time", "condition", "true alerts", "storage agrees"],
   "invented refusal": ["no false backoff"],
   "signed on an overstated balance": ["sweep reserve"],
   "signed by a fast clock with no fresh block": ["never early"],

@@ -2,9 +2,18 @@ import { LEASE_MS } from "../../keeper/core/budget.ts";
 import { changedPlan } from "./plan.ts";
 import type { Platform } from "./platform.ts";
 import type { Random } from "./random.ts";
-import { TROUBLES } from "./wire.ts";
+import { SLOW_NODE_MS, TROUBLES } from "./wire.ts";
 
 export const MAX_SKEW_MS = 15_000;
+
+/** No keeper can see through these, so they mostly test the excuses. They are told less often than the others. */
+const BELIEVABLE_LIES = [
+  "shows no balance",
+  "inflates the balance",
+  "inflates the round",
+  "lists no box",
+  "invents a confirmation",
+];
 
 /** Starts a fault, and may return what ends it. */
 type Fault = (platform: Platform, random: Random) => (() => void) | undefined;
@@ -54,11 +63,17 @@ const FAULTS: Record<string, Fault> = {
     onNodes(platform, random, {
       stale: platform.world.staleView(random.between(2_000, 25_000), random.chance(0.3)),
     }),
-  "lying node": (platform, random) => onNodes(platform, random, { lie: random.pick(platform.world.lies) }),
+  "lying node"(platform, random) {
+    const lies = platform.world.lies.flatMap((lie) => Array(BELIEVABLE_LIES.includes(lie) ? 1 : 4).fill(lie));
+    return onNodes(platform, random, { lie: random.pick(lies) });
+  },
   "refusing target"({ world }) {
     world.setMoody(true);
     return () => world.setMoody(false);
   },
+  "troubled code": ({ code }, random) =>
+    set(code, { trouble: random.pick(["throws", "hangs", "is slow"] as const) }, { trouble: undefined }),
+  "slow node": (platform, random) => onNodes(platform, random, { slowMs: SLOW_NODE_MS }),
   "top-up"(platform, random) {
     const { world, plan } = platform;
     world.fund(world.keys[plan.key].address, (world.reserve * BigInt(random.between(1, 8))) / 4n);
@@ -87,7 +102,9 @@ const WEIGHTS = { "lying node": 6, deploy: 3, "stale node": 2, "top-up": 2 };
  */
 export function planStorm(platform: Platform, random: Random, stormMs: number): string[] {
   const { time, witness, world } = platform;
-  const all = Object.entries({ ...FAULTS, ...world.mishaps });
+  const all = Object.entries({ ...FAULTS, ...world.mishaps }).filter(
+    ([name]) => name !== "troubled code" || platform.plan.jobs.coded,
+  );
   const weighted = all.flatMap((fault) => Array(WEIGHTS[fault[0]] ?? 1).fill(fault));
   const kinds = Array.from({ length: random.between(2, 7) }, () => random.pick(weighted));
   const episodes = Array.from({ length: random.between(4, 14) }, () => random.pick(kinds));

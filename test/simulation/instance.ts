@@ -36,7 +36,12 @@ export class Instance {
       () => this.#step(),
       () => this.#countEffect(),
     );
-    const { keeper, outbox, log } = openNetwork(config, NETWORK, { sql, clock, fetch, write });
+    const runCode = async (request) => {
+      const answer = await platform.code.run(request, plan);
+      return this.isDead ? NEVER : answer;
+    };
+    const wake = () => void this.invoke(() => platform.alarm.wakeBy(clock.nowMs() + 1));
+    const { keeper, outbox, log } = openNetwork(config, NETWORK, { sql, clock, fetch, write, runCode, wake });
     this.keeper = keeper;
     this.dispatcher = createDispatcher({ outbox, settings: config.alerts, clock, fetch, log });
   }

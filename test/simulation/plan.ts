@@ -9,16 +9,32 @@ export const WEBHOOK = "http://alerts.test/s3cret-webhook-path";
 export const NODE_TOKEN = "s3cret-node-token";
 export const NODE_PATH = "/s3cret-node-path-0123456789abcdef";
 
-/** `backlog` catches up, `payer` sends coin with its call, and only the target of `moody` ever refuses. */
-export const JOBS = ["steady", "backlog", "guarded", "moody", "payer", "upkeep", "resolver"];
+export const HOOK_SECRET = `whsec_${btoa("s3cret-hook-0123456789abcdef0123")}`;
+
 export const CONDITIONAL_JOBS = ["guarded", "upkeep", "resolver"];
+/** Events, webhooks and an operator's requests start these jobs' runs. */
+export const QUEUED_JOBS = ["listener", "hooked", "manual"];
+/** Each run of these makes two calls, in order. Those of `coded` are decided by code. */
+export const TWO_CALL_JOBS = ["pair", "coded"];
+/**
+ * `backlog` catches up, `payer` sends coin with its call, only the target of `moody` ever refuses, and no pool takes
+ * the transaction of `oversized`.
+ */
+export const JOBS = [
+  ...["steady", "backlog", "moody", "payer", "oversized"],
+  ...CONDITIONAL_JOBS,
+  ...QUEUED_JOBS,
+  ...TWO_CALL_JOBS,
+];
 
 export interface JobPlan {
-  periodSeconds: number;
+  periodSeconds?: number;
   /** Whether the period is written as a cron expression. */
   isCron?: boolean;
   graceSeconds?: number;
   standbySeconds?: number;
+  /** Whether events are read from the chain's first block. */
+  fromStart?: boolean;
   /** Each job has two contracts that it could call. */
   target: number;
 }
@@ -49,8 +65,14 @@ export function firstPlan(random: Random, world: World, { nearMidnight = false }
 }
 
 /** Its period and its grace leave the chain time to run every tick, so a keeper with no fault has no reason to miss one. */
-function jobPlan(job: string, random: Random, { blockMs }: World): JobPlan {
-  const periods = [10, 20, 30, 30, 60, 60].filter((seconds) => seconds * 1_000 > 2 * blockMs);
+function jobPlan(job: string, random: Random, { blockMs, settings }: World): JobPlan {
+  if (QUEUED_JOBS.includes(job)) {
+    const graceSeconds = random.chance(0.25) ? 20 + 3 * Math.ceil(blockMs / 1_000) : undefined;
+    return { graceSeconds, fromStart: (job === "listener" && random.chance(0.6)) || undefined, target: 0 };
+  }
+  // A second call waits until the first is final.
+  const blocksNeeded = TWO_CALL_JOBS.includes(job) ? 4 + (settings.confirmations ?? 0) : 2;
+  const periods = [10, 20, 30, 30, 60, 60].filter((seconds) => seconds * 1_000 > blocksNeeded * blockMs);
   const periodSeconds = random.pick(periods) ?? 120;
   return {
     periodSeconds,
@@ -106,7 +128,7 @@ export function configOf(plan: Plan, world: World) {
     jobs: Object.fromEntries(jobs),
   };
   const toml = stringify({ alerts: { webhook: referenceTo("WEBHOOK") }, networks: { [NETWORK]: network } });
-  return loadConfig(toml, { KEY: keys[plan.key].secret, NODE_PATH, NODE_TOKEN, WEBHOOK });
+  return loadConfig(toml, { KEY: keys[plan.key].secret, NODE_PATH, NODE_TOKEN, WEBHOOK, HOOK_SECRET });
 }
 
 export function minBalanceOf({ float }: World) {
@@ -114,12 +136,39 @@ export function minBalanceOf({ float }: World) {
 }
 
 function jobTable(name: string, job: JobPlan, world: World) {
-  const { periodSeconds, isCron, graceSeconds, standbySeconds, target } = job;
+  const { graceSeconds, standbySeconds, target } = job;
   return {
-    ...(isCron ? { cron: `*/${periodSeconds / 60} * * * *` } : { every: `${periodSeconds}s` }),
+    ...triggerOf(name, job, world),
     ...world.actionOf(name, target),
     catch_up: name === "backlog" || undefined,
     grace: graceSeconds && `${graceSeconds}s`,
     standby: standbySeconds && `${standbySeconds}s`,
   };
+}
+
+function triggerOf(name: string, { periodSeconds, isCron, fromStart }: JobPlan, world: World) {
+  if (name === "listener") return { on: world.eventFilter(fromStart) };
+  if (name === "hooked") return { on: { webhook: referenceTo("HOOK_SECRET") } };
+  if (name === "manual") return { on: "manual" };
+  return isCron ? { cron: `*/${periodSeconds / 60} * * * *` } : { every: `${periodSeconds}s` };
+}
+
+/** The keys of an action that both chains write alike. `call` is the signature of a function that takes a number. */
+export function answeringAction(job: string, to: unknown, call: string) {
+  return {
+    listener: { to, call, args: ["{event.0}"] },
+    hooked: { to, call, args: ["{body.id}"] },
+    pair: { calls: [0, 1].map((step) => ({ to, call, args: [argumentOf(0, step)] })) },
+    coded: { run: "jobs/coded.ts", allow: [{ to, call }] },
+  }[job];
+}
+
+/** The number that one of a run's two calls carries. */
+export function argumentOf(item: number, step: number) {
+  return 2 * item + step;
+}
+
+/** What the number in a job's call stands for. */
+export function meaningOf(job: string, argument: number) {
+  return TWO_CALL_JOBS.includes(job) ? { item: argument >> 1, step: argument % 2 } : { item: argument };
 }

@@ -1,4 +1,5 @@
 import { Alarm } from "./alarm.ts";
+import { Code } from "./code.ts";
 import { Instance } from "./instance.ts";
 import { configOf, type Plan } from "./plan.ts";
 import type { Random } from "./random.ts";
@@ -16,6 +17,7 @@ export class Platform {
   readonly storage: Storage;
   readonly wire: Wire;
   readonly alarm: Alarm;
+  readonly code: Code;
   /** How far the keeper's clock is ahead of true time. */
   skewMs = 0;
   /** Requests, writes and commits so far. */
@@ -35,6 +37,7 @@ export class Platform {
     this.storage = new Storage(witness);
     this.wire = new Wire(time, world, witness, random);
     this.alarm = new Alarm(this, random);
+    this.code = new Code(witness, random);
     time.after(60_000 - (time.nowMs() % 60_000), () => {
       time.every(60_000, () => this.tick());
       this.tick();
@@ -56,6 +59,10 @@ export class Platform {
   deploy(plan: Plan, lingers = false) {
     if (this.#instance && !lingers) this.crash(this.#instance);
     this.witness.note(`deploy ${JSON.stringify(plan)}`);
+    for (const job of Object.keys(this.plan?.jobs ?? {})) {
+      if (!plan.jobs[job]) this.witness.facts.mark(`job removed: ${job}`);
+    }
+    if (this.plan) this.witness.facts.mark("deploy");
     this.deploys.push({ plan, atMs: this.time.nowMs() });
     this.#config = configOf(plan, this.world);
     this.#instance = new Instance(this, plan, this.#config);
@@ -63,6 +70,7 @@ export class Platform {
 
   crash(instance: Instance) {
     this.witness.note("crash");
+    this.witness.facts.mark("crash");
     instance.isDead = true;
     if (this.#instance === instance) this.#instance = undefined;
     this.alarm.died(instance);

@@ -1,7 +1,9 @@
 import { AlgorandWorld } from "./algorand/world.ts";
+import { startCallers } from "./callers.ts";
 import { checkChain } from "./checks/chain.ts";
 import { owedSince, UNSWEPT } from "./checks/recovery.ts";
-import { checkTicks } from "./checks/ticks.ts";
+import { checkAnswers } from "./checks/requests.ts";
+import { checkRefusal, checkTicks } from "./checks/ticks.ts";
 import { EvmWorld } from "./evm/world.ts";
 import { Excuses } from "./excuses.ts";
 import { Facts } from "./facts.ts";
@@ -48,6 +50,7 @@ export async function simulate(seed: number, { print, crashAfter }: Options = {}
   Object.assign(platform, { effects: 0, fatalEffect: crashAfter });
   // With no fault to blame, any missed tick and any alert of a problem is the keeper's own doing.
   const faults = random.chance(0.05) ? [] : planStorm(platform, new Random(seed, "storm"), STORM_MS);
+  startCallers(platform, new Random(seed, "callers"));
   time.after(0, () => platform.tick());
 
   let recoveredInMs: number | undefined;
@@ -58,6 +61,7 @@ export async function simulate(seed: number, { print, crashAfter }: Options = {}
   platform.instance.diesIn = Number.POSITIVE_INFINITY;
   checkChain(witness);
   checkTicks(platform);
+  checkAnswers(witness);
   if (!witness.violation) readReports(platform);
   platform.storage.close();
   return {
@@ -79,8 +83,10 @@ function awaitRecovery(platform: Platform, onRecovered: (tookMs: number) => void
   const calmMs = time.nowMs();
   witness.note("calm");
   platform.instance.diesIn = Number.POSITIVE_INFINITY;
-  // Work that only a cap holds back is not owed, so the operator lifts the cap.
-  if (platform.plan.isCapped) platform.deploy({ ...platform.plan, isCapped: false });
+  // Work that only a cap holds back is not owed, so the operator lifts the cap, and removes a job that no pool takes.
+  const { oversized, ...jobs } = platform.plan.jobs;
+  if (oversized) checkRefusal(witness);
+  if (platform.plan.isCapped || oversized) platform.deploy({ ...platform.plan, jobs, isCapped: false });
   const mined = world.landings().map(({ id }) => id);
   for (const { signer, txIds } of witness.flights) {
     // An earlier key's transaction can be neither resent nor replaced, only waited out.

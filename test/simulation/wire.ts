@@ -6,7 +6,12 @@ import type { NodeReply, NodeRequest, NodeState, World } from "./world.ts";
 
 export const TROUBLES = ["refuse", "throttle", "garble", "drop", "hang", "lose reply", "delay"] as const;
 
+/** Just inside the time that the keeper gives a request. */
+export const SLOW_NODE_MS = 6_000;
+
 export interface Link extends NodeState {
+  /** How long every answer takes. */
+  slowMs?: number;
   /** What happens to a share of its requests. */
   trouble?: { kind: (typeof TROUBLES)[number]; share: number; onlySends: boolean };
 }
@@ -47,7 +52,7 @@ export class Wire {
     const { kind, share = 0, onlySends } = link.trouble ?? {};
     const trouble = (sent.length > 0 || !onlySends) && this.#random.chance(share) ? kind : undefined;
     this.#witness.note(`  ask ${hostname} ${summaryOf(request)} ${trouble ?? ""}`);
-    if (url !== WEBHOOK && (trouble || link.stale)) this.#witness.facts.mark("node trouble");
+    if (url !== WEBHOOK && (trouble || link.stale || link.slowMs)) this.#witness.facts.mark("node trouble");
     if (link.stale) this.#witness.facts.mark("old head");
     const serve = async () => {
       try {
@@ -62,14 +67,14 @@ export class Wire {
     const echo = `${url} ${JSON.stringify(init.headers)}`;
     const { status, body } = await new Promise<NodeReply>((resolve, reject) => {
       init.signal.onabort = () => reject(init.signal.reason);
-      this.#carry(serve, trouble, echo).then(resolve, reject);
+      this.#carry(serve, trouble, echo, link).then(resolve, reject);
     });
     // All of a Response that the keeper reads. A real one costs more than the rest of a request.
     return { status, headers: NO_HEADERS, body: [Buffer.from(body)] };
   }
 
   /** A request that has left arrives whether or not its sender still waits. */
-  async #carry(serve, trouble: string | undefined, echo: string): Promise<NodeReply> {
+  async #carry(serve, trouble: string | undefined, echo: string, { slowMs = 0 }: Link): Promise<NodeReply> {
     await this.#time.sleep(
       trouble === "delay" ? this.#random.between(2_000, 40_000) : this.#random.between(5, 60),
     );
@@ -81,7 +86,7 @@ export class Wire {
     if (trouble === "hang") return NEVER;
 
     const reply = await serve();
-    await this.#time.sleep(this.#random.between(5, 60));
+    await this.#time.sleep(slowMs + this.#random.between(5, 60));
     if (trouble === "lose reply") throw new TypeError(`fetch failed: ${echo}`);
     if (trouble !== "garble") return reply;
     return {

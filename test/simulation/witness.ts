@@ -3,7 +3,7 @@ import { decode } from "../../keeper/store/codec.ts";
 import { checkAlert } from "./checks/alerts.ts";
 import type { Excuses } from "./excuses.ts";
 import type { Facts } from "./facts.ts";
-import { NODE_PATH, NODE_TOKEN, type Plan, WEBHOOK } from "./plan.ts";
+import { HOOK_SECRET, NODE_PATH, NODE_TOKEN, type Plan, WEBHOOK } from "./plan.ts";
 import type { Time } from "./time.ts";
 import type { Transaction, Truth, World } from "./world.ts";
 
@@ -18,6 +18,7 @@ const OUR_OWN_MISTAKE = /Cannot (read|convert|mix|destructure)|is not (a functio
 interface Signing {
   task?: string;
   key?: string;
+  purpose?: Transaction["purpose"];
   /** By the keeper's clock. */
   signedAtMs: number;
   plan: Plan;
@@ -39,6 +40,8 @@ export class Witness {
   readonly alerts = [];
   /** The log lines that say how a job's run ended, with the true time of each. */
   readonly records = [];
+  /** The webhooks and runs by hand that the keeper has acknowledged. */
+  readonly accepted: { job: string; item: number; atMs: number }[] = [];
   /** The operator's commands. */
   readonly commands: { name: string; task?: string }[] = [];
   /** Ids of jobs' transactions that counted as failures on a lying node's word. */
@@ -57,7 +60,13 @@ export class Witness {
     Object.assign(this, { time, facts, excuses, world });
     this.#print = print;
     const keys = world.keys.map(({ secret }) => secret.replace(/^0x/, ""));
-    this.#secrets = [...keys, NODE_TOKEN, NODE_PATH.slice(1), new URL(WEBHOOK).pathname.slice(1)];
+    this.#secrets = [
+      ...keys,
+      HOOK_SECRET,
+      NODE_TOKEN,
+      NODE_PATH.slice(1),
+      new URL(WEBHOOK).pathname.slice(1),
+    ];
   }
 
   /** Reports a broken rule, unless one of the transactions concerned is excused from it. */
@@ -89,7 +98,7 @@ export class Witness {
     const { event, job, upkeep_id, task_index, task, tx_id, reason = "", stack } = fields;
     if (job) this.records.push({ ...fields, atMs: this.time.nowMs() });
     const id = String(job ?? upkeep_id ?? task_index ?? task);
-    if (event === "execute_failed" && id !== "moody" && id !== this.world.moodyTask) {
+    if (event === "execute_failed" && !this.#mayFail(id, reason)) {
       this.slandered.add(tx_id);
       this.fail("no false backoff", `${id} backed off: ${reason}`, job ? [tx_id] : []);
     }
@@ -97,6 +106,12 @@ export class Witness {
     if ((isCrash && !/quota|lease \d+ has ended/.test(reason)) || OUR_OWN_MISTAKE.test(reason)) {
       this.fail("no exception", stack ?? reason);
     }
+  }
+
+  /** Every transaction that was signed for one run of a job. */
+  txIdsOf(job: string, run: string) {
+    const ofRun = [...this.signings].filter(([, { task, key }]) => task === job && key.split("#")[0] === run);
+    return ofRun.map(([id]) => id);
   }
 
   woke() {
@@ -133,8 +148,11 @@ export class Witness {
     for (const flight of this.flights.filter(({ txIds }) => !this.signings.has(txIds.at(-1)))) {
       // A bump or a filler adds no work.
       if (flight.txIds.length === 1 && flight.occurrences.length > 0) this.#countUnmined(flight.signer);
-      const signing = { ...flight.occurrences[0], signedAtMs: flight.signedAtMs, plan };
-      for (const txId of flight.txIds) if (!this.signings.has(txId)) this.signings.set(txId, signing);
+      const [{ purpose }] = this.world.signedIn(flight);
+      const signing = { ...flight.occurrences[0], signedAtMs: flight.signedAtMs, purpose, plan };
+      for (const txId of [...flight.txIds, ...this.world.signedIn(flight).map(({ id }) => id)]) {
+        if (!this.signings.has(txId)) this.signings.set(txId, signing);
+      }
       for (const transaction of this.world.signedIn(flight)) this.#signed(transaction, flight, signing);
     }
   }
@@ -149,6 +167,13 @@ export class Witness {
     if (isOldKey || !isAllowed(purpose, plan)) this.fail("allow-list", `the config does not allow ${id}`);
   }
 
+  #mayFail(task: string, reason: string) {
+    if (task === "coded" && /price feed is down|no answer within/.test(reason))
+      return this.facts.ever("code trouble");
+    if (/the job changed after/.test(reason)) return this.facts.ever("deploy");
+    return ["moody", "oversized", this.world.moodyTask].includes(task);
+  }
+
   /** Grants the excuses of a transaction that was made from a false answer. */
   #signed({ id, purpose, overCap, isFromFalseRound }: Transaction, { txIds }, { key }: Signing) {
     if (purpose.job) this.facts.mark(`job's transaction ${id}`);
@@ -159,7 +184,12 @@ export class Witness {
       this.excuses.grant("signed on an overstated balance", id);
     }
     if (isFromFalseRound) this.excuses.grant("cannot be replaced", id);
-    if (purpose.job && this.time.nowMs() < Number(key) && wasTold("clock skew") && wasTold("old head")) {
+    if (
+      purpose.job &&
+      this.time.nowMs() < Number.parseInt(key, 10) &&
+      wasTold("clock skew") &&
+      wasTold("old head")
+    ) {
       this.excuses.grant("signed by a fast clock with no fresh block", id);
     }
   }

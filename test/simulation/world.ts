@@ -33,7 +33,7 @@ export interface NodeState {
 export interface Transaction {
   id: string;
   purpose:
-    | { job: string; target: number }
+    | { job: string; target: number; item?: number; step?: number }
     | { sweepTo: number; amount: bigint }
     | "registry"
     | "filler"
@@ -76,6 +76,13 @@ export interface World {
   /** The jobs that this chain can have, and the keys of a job's action. */
   jobs: string[];
   actionOf(job: string, target: number): object;
+  /** What `listener` listens for, and one of the calls that the code of `coded` returns. */
+  eventFilter(fromStart?: boolean): object;
+  codeCall(target: number, item: number, step: number): object;
+  /** Has a stranger emit this many events, numbered from `firstItem`. */
+  emit(firstItem: number, count: number): void;
+  /** The events that are on the chain. */
+  events(): { item: number; atMs: number }[];
   coin(amount: bigint): string;
 
   answer(request: NodeRequest, node: NodeState): NodeReply | Promise<NodeReply>;

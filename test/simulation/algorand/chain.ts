@@ -7,7 +7,7 @@ import type { State } from "../../../devnet/algod/state.ts";
 import type { Time } from "../time.ts";
 
 export const ROUND_MS = 2_800;
-const FIRST_ROUND = 5_000;
+export const FIRST_ROUND = 5_000;
 
 /** The stand-in for algod, with a record of all that it was given, from which a node that lags is made. */
 export class AlgorandChain {

@@ -1,13 +1,17 @@
 import { decodeMulti, IntMode } from "algorand-msgpack";
 import algosdk from "algosdk";
+import { appAddress } from "../../../devnet/algod/state.ts";
 import { abiCall } from "../../../devnet/algorand.ts";
 import { accountOf } from "../../../devnet/algorand-node.ts";
-import { JOBS } from "../plan.ts";
+import { JOBS, meaningOf } from "../plan.ts";
 import type { Transaction } from "../world.ts";
 
 export const REGISTRY = 100n;
 export const MAX_FEE = 10_000n;
 export const [TICK] = abiCall("tick()uint64");
+export const PAYMENT = 500n;
+export const ANSWER = "answer(uint64)void";
+const [ANSWER_SELECTOR] = abiCall(ANSWER, 0);
 export const [EXECUTE] = abiCall("execute(uint64)uint64");
 
 const accounts = [1, 2, 3, 4, 5].map((byte) => accountOf(algosdk.mnemonicFromSeed(Buffer.alloc(32, byte))));
@@ -18,6 +22,8 @@ export const RIVAL = accounts[4].address;
 export function appOf(job: string, target: number): bigint {
   return BigInt(200 + 2 * JOBS.indexOf(job) + target);
 }
+
+const PAYEES = [0, 1].map((target) => appAddress(appOf("payer", target)));
 
 export function decodeGroup(bytes: Uint8Array) {
   const members = decodeMulti(bytes, { intMode: IntMode.MIXED });
@@ -31,9 +37,15 @@ export function describe(txn: algosdk.Transaction, id: string): Transaction {
 
 function purposeOf({ payment, applicationCall: call, rekeyTo }: algosdk.Transaction): Transaction["purpose"] {
   if (rekeyTo || payment?.closeRemainderTo) return "unknown";
+  const payee = PAYEES.indexOf(String(payment?.receiver));
+  if (payee >= 0) return payment.amount === PAYMENT ? { job: "payer", target: payee } : "unknown";
   if (payment) return { sweepTo: SWEEP_ACCOUNTS.indexOf(String(payment.receiver)), amount: payment.amount };
   const calls = (selector) => call?.onComplete === 0 && Buffer.compare(call.appArgs[0], selector) === 0;
   if (call?.appIndex === REGISTRY && calls(EXECUTE)) return "registry";
   const place = Number(call?.appIndex) - 200;
-  return JOBS[place >> 1] && calls(TICK) ? { job: JOBS[place >> 1], target: place % 2 } : "unknown";
+  const [job, target] = [JOBS[place >> 1], place % 2];
+  if (job && calls(ANSWER_SELECTOR)) {
+    return { job, target, ...meaningOf(job, algosdk.decodeUint64(call.appArgs[1], "safe")) };
+  }
+  return job && calls(TICK) ? { job, target } : "unknown";
 }

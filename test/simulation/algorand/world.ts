@@ -1,22 +1,26 @@
 import algosdk from "algosdk";
 import { membersOf } from "../../../devnet/algod/admission.ts";
+import { jobTarget } from "../../../devnet/algod/programs/job-target.ts";
 import { registry } from "../../../devnet/algod/programs/registry.ts";
 import { demoTarget } from "../../../devnet/algod/programs/targets.ts";
 import { decodeUpkeep, upkeepBoxName } from "../../../devnet/algod/programs/upkeep-box.ts";
 import { seedUpkeeps } from "../../../devnet/algod/seed.ts";
 import { appAddress, boxKey, type State } from "../../../devnet/algod/state.ts";
-import type { Plan } from "../plan.ts";
+import { abiCall } from "../../../devnet/algorand.ts";
+import { answeringAction, argumentOf, type Plan } from "../plan.ts";
 import type { Random } from "../random.ts";
 import type { Landing, Truth, World } from "../world.ts";
-import { AlgorandChain, ROUND_MS } from "./chain.ts";
+import { AlgorandChain, FIRST_ROUND, ROUND_MS } from "./chain.ts";
 import { answer, INVENTED_REASON, LIES } from "./node.ts";
 import {
+  ANSWER,
   appOf,
   decodeGroup,
   describe,
   EXECUTE,
   KEYS,
   MAX_FEE,
+  PAYMENT,
   REGISTRY,
   RIVAL,
   SWEEP_ACCOUNTS,
@@ -25,10 +29,13 @@ import {
 
 const ACCOUNT_MINIMUM = 100_000n;
 const [STEADY_TARGET, MOODY_TARGET] = [300n, 301n];
-const JOBS = ["steady", "backlog", "guarded", "moody"];
+/** The first are served by an app with `tick`, and the others by an app with `answer`. */
+const TICKING_JOBS = ["steady", "backlog", "guarded", "moody", "manual"];
+const ANSWERING_JOBS = ["listener", "hooked", "pair", "coded", "payer"];
+const EMITTER = 302n;
 /** A poor keeper runs dry after a few calls. */
 const POOR_FLOAT = 8_000n;
-const JOB_APPS = JOBS.flatMap((job) => [appOf(job, 0), appOf(job, 1)]);
+const appsOf = (jobs: string[]) => jobs.flatMap((job) => [appOf(job, 0), appOf(job, 1)]);
 const GUARDED_APPS = [appOf("guarded", 0), appOf("guarded", 1)];
 
 /** An Arcron registry and the jobs' apps, on the stand-in for algod. */
@@ -42,7 +49,7 @@ export class AlgorandWorld implements World {
   readonly dailySpend = 4_500n;
   readonly leastBudget = 8;
   readonly settings = { chain: "algorand", genesis: "localnet", max_fee: this.coin(MAX_FEE) };
-  readonly jobs = JOBS;
+  readonly jobs = [...TICKING_JOBS, ...ANSWERING_JOBS];
   readonly lies = LIES;
   readonly inventedReason = INVENTED_REASON;
   readonly moodyTask = "1";
@@ -50,6 +57,7 @@ export class AlgorandWorld implements World {
   readonly #random: Random;
   readonly #chain: AlgorandChain;
   readonly #landings: Landing[] = [];
+  readonly #events = [];
   readonly #groups = new Map();
   #auditedRound = 0;
   #upkeeps = 0n;
@@ -79,7 +87,10 @@ export class AlgorandWorld implements World {
     this.#chain.settings.olderNode = random.chance(0.2);
     this.#chain.edit((state) => {
       deploy(state, REGISTRY, registry);
-      for (const app of [...JOB_APPS, STEADY_TARGET, MOODY_TARGET]) deploy(state, app, demoTarget);
+      for (const app of [...appsOf(TICKING_JOBS), STEADY_TARGET, MOODY_TARGET])
+        deploy(state, app, demoTarget);
+      for (const app of [...appsOf(ANSWERING_JOBS), EMITTER]) deploy(state, app, jobTarget);
+      for (const app of appsOf(["payer"])) state.credit(appAddress(app), ACCOUNT_MINIMUM);
       for (const { address } of KEYS) state.credit(address, this.float + ACCOUNT_MINIMUM);
       for (const address of [RIVAL, appAddress(REGISTRY), ...SWEEP_ACCOUNTS])
         state.credit(address, this.reserve);
@@ -98,11 +109,33 @@ export class AlgorandWorld implements World {
 
   actionOf(job: string, target: number) {
     const when = job === "guarded" ? { call: "ready()bool" } : undefined;
-    return { to: appOf(job, target), call: "tick()uint64", when };
+    const to = appOf(job, target);
+    if (job === "payer") return { transfer: { to: appAddress(to), amount: this.coin(PAYMENT) } };
+    return answeringAction(job, to, ANSWER) ?? { to, call: "tick()uint64", when };
+  }
+
+  eventFilter(fromStart?: boolean) {
+    return { event: "Opened(uint64,address)", app: EMITTER, from_round: fromStart && FIRST_ROUND + 1 };
+  }
+
+  codeCall(target: number, item: number, step: number) {
+    return { to: appOf("coded", target), call: ANSWER, args: [argumentOf(item, step)] };
+  }
+
+  emit(firstItem: number, count: number) {
+    const appArgs = abiCall("open(uint64,uint64,address)void", firstItem, count, RIVAL);
+    if (!this.#offer({ appIndex: EMITTER, appArgs })) throw new Error("The pool refused the emitter's call.");
+    for (let item = firstItem; item < firstItem + count; item++) {
+      this.#events.push({ item, atMs: this.#truth.time.nowMs() });
+    }
+  }
+
+  events() {
+    return this.#events;
   }
 
   dearestCost() {
-    return MAX_FEE;
+    return 2n * MAX_FEE;
   }
 
   coin(amount: bigint) {
@@ -141,7 +174,7 @@ export class AlgorandWorld implements World {
       for (const { id, signed, inners } of transactions) {
         const { txn } = signed;
         if (String(txn.sender) === RIVAL) continue;
-        const spent = txn.fee - (inners[1]?.signed.txn.payment?.amount ?? 0n);
+        const spent = txn.fee + (txn.payment?.amount ?? 0n) - (inners[1]?.signed.txn.payment?.amount ?? 0n);
         const timeMs = Math.floor(this.#chain.node.rounds.timeOfMs(round - 1) / 1_000) * 1_000;
         const left = txn.payment && this.spendable(String(txn.sender));
         const armedAtMs = this.#armedAtMs.get(txn.applicationCall?.appIndex);
@@ -220,26 +253,34 @@ export class AlgorandWorld implements World {
   }
 
   #race() {
-    const { round, genesis } = this.#chain.ledger;
+    const { round } = this.#chain.ledger;
     for (const { id, target } of this.#live().filter(({ nextRound }) => nextRound <= round + 1)) {
-      const window = { firstValid: round, lastValid: round + 10 };
-      const txn = algosdk.makeApplicationNoOpTxnFromObject({
-        sender: RIVAL,
-        suggestedParams: {
-          ...window,
-          flatFee: true,
-          fee: 3_000,
-          minFee: 1_000,
-          genesisID: genesis.id,
-          genesisHash: genesis.hash,
-        },
+      this.#offer({
         appIndex: REGISTRY,
         appArgs: [EXECUTE, algosdk.encodeUint64(id)],
         boxes: [{ appIndex: 0, name: upkeepBoxName(id) }],
         foreignApps: [target],
       });
-      this.#chain.offer(membersOf([new algosdk.SignedTransaction({ txn })]));
     }
+  }
+
+  /** Makes a call as somebody else, and returns whether the pool took it. */
+  #offer(call: object) {
+    const { round, genesis } = this.#chain.ledger;
+    const txn = algosdk.makeApplicationNoOpTxnFromObject({
+      sender: RIVAL,
+      suggestedParams: {
+        firstValid: round,
+        lastValid: round + 10,
+        flatFee: true,
+        fee: 3_000,
+        minFee: 1_000,
+        genesisID: genesis.id,
+        genesisHash: genesis.hash,
+      },
+      ...call,
+    });
+    return this.#chain.offer(membersOf([new algosdk.SignedTransaction({ txn })]));
   }
 }
 

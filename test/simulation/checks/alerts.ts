@@ -2,6 +2,7 @@
 import { minBalanceOf, type Plan } from "../plan.ts";
 import type { Witness } from "../witness.ts";
 import { spentOnDay } from "./chain.ts";
+import { endsARun, isShortOfFunds } from "./ticks.ts";
 
 /** A pass may commit what it learnt a lease ago, and the keeper may take a boundary to look again. */
 const RECENT_MS = 150_000;
@@ -24,16 +25,23 @@ const RULES: Record<string, Rule> = {
 
   unserviced: (_alert, plan, witness) => witness.firstFaultMs !== undefined || isShortOfFunds(plan, witness),
 
-  job_failing({ task }, _plan, { facts, records, slandered }) {
-    if (task === "moody" && facts.ever("refusing target", "target that reverts only when mined")) return true;
-    // The witness has already asked for this failure's excuse.
-    return records.some(({ job, tx_id }) => job === task && slandered.has(tx_id));
+  job_failing({ task }, _plan, { facts, records }) {
+    if (task === "moody")
+      return facts.ever(
+        "refusing target",
+        "target that reverts only when mined",
+        "invents a pool error",
+        "refuses a transaction and passes it on",
+      );
+    // The witness has checked each of these failures as it was logged.
+    return records.some(({ job, event }) => job === task && event === "execute_failed");
   },
 
   missed_tick({ task }, plan, witness) {
-    const isRecorded = witness.records.some(({ event, job }) => event === "missed" && job === task);
-    const hasCause = witness.firstFaultMs !== undefined || isShortOfFunds(plan, witness);
-    return hasCause && (isRecorded || task === "backlog");
+    const isRecorded = witness.records.some((record) => record.job === task && endsARun(record));
+    const hasFault = witness.firstFaultMs !== undefined || witness.facts.ever("a limit was met");
+    const isBehind = task === "backlog" || task === "listener";
+    return task === "oversized" || ((hasFault || isShortOfFunds(plan, witness)) && (isRecorded || isBehind));
   },
 
   low_balance(_alert, plan, witness) {
@@ -90,8 +98,4 @@ function wasMined({ txId }, _plan: Plan, { world, facts, signings }: Witness) {
   return (
     world.landings().some(({ id, succeeded }) => id === txId && succeeded) || facts.ever(`undone ${txId}`)
   );
-}
-
-export function isShortOfFunds(plan: Plan, { world }: Witness) {
-  return plan.isCapped || world.float < world.reserve;
 }

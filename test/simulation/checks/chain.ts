@@ -1,5 +1,5 @@
 // What only the chain can show: that no transaction ran twice, ran needlessly or cost too much.
-import { CONDITIONAL_JOBS } from "../plan.ts";
+import { CONDITIONAL_JOBS, QUEUED_JOBS } from "../plan.ts";
 import type { Witness } from "../witness.ts";
 import type { Landing } from "../world.ts";
 
@@ -7,14 +7,21 @@ const DAY_MS = 86_400_000;
 const MAX_PAID_TRIES = 3;
 
 export function checkChain(witness: Witness) {
-  const landings = witness.world.landings().map((each) => ({ ...each, ...witness.signings.get(each.id) }));
+  const landings = witness.world.landings().map((each) => ({ ...witness.signings.get(each.id), ...each }));
   const own = landings.filter(({ purpose }) => typeof purpose === "object");
-  for (const [run, tries] of Map.groupBy(own, ({ task, key }) => `${task} ${key}`)) {
+  for (const [run, tries] of Map.groupBy(own, callOf)) {
     checkTries(witness, run, tries);
   }
   const succeeded = own.filter((landing) => landing.succeeded);
   for (const ofTask of Map.groupBy(succeeded, ({ task }) => task).values()) {
     for (const [index, landing] of ofTask.entries()) checkLanding(witness, landing, ofTask[index - 1]);
+  }
+  for (const landing of succeeded.filter(({ purpose }) => purpose.step === 1)) {
+    const first = callOf({ ...landing, purpose: { step: 0 } });
+    const earlier = succeeded.slice(0, succeeded.indexOf(landing)).find((each) => callOf(each) === first);
+    if (earlier?.purpose.item === landing.purpose.item) continue;
+    const txIds = witness.txIdsOf(landing.task, landing.key.split("#")[0]);
+    witness.fail("in order", `${landing.id} ran before the call that it should follow`, txIds);
   }
   // An invented refusal looks just like a true one, unless the transaction lands.
   const slandered = landings.find(({ id }) => witness.slandered.has(id));
@@ -26,6 +33,11 @@ export function checkChain(witness: Witness) {
 export function spentOnDay(witness: Witness, timeMs: number) {
   const isThatDay = ({ id }) => dayOf(witness.signings.get(id).signedAtMs) >= dayOf(timeMs - 10 * 60_000);
   return totalOf(witness.world.landings().filter((landing) => isThatDay(landing) && landing.spent > 0n));
+}
+
+/** Names one call of one run. */
+function callOf({ task, key, purpose }) {
+  return `${task} ${key.split("#")[0]}${purpose.step ? ", second call" : ""}`;
 }
 
 function checkTries(witness: Witness, run: string, tries) {
@@ -47,6 +59,7 @@ function checkLanding(witness: Witness, landing, previous?: Landing) {
     if (left >= (world.reserve * 95n) / 100n) return;
     return witness.fail("sweep reserve", `${id} left ${world.coin(left)}`, both);
   }
+  if (QUEUED_JOBS.includes(task) || purpose.step === 1) return;
   if (timeMs < Number(key)) witness.fail("never early", `${task} ${key} ran at ${timeMs}`, [id]);
   if (CONDITIONAL_JOBS.includes(task) && trueForMs === undefined) {
     witness.fail("condition", `${task} ran in ${id} while its condition was false`, both);
@@ -56,7 +69,8 @@ function checkLanding(witness: Witness, landing, previous?: Landing) {
     witness.fail("standby", `${task} ran in ${id} when its condition had been true for ${trueForMs} ms`);
   }
   // A reorg can return a mined tick to the pool, where the next tick joins it.
-  if (task !== "backlog" && previous?.height === landing.height && !facts.ever(`undone ${previous.id}`)) {
+  const isTogether = previous?.height === landing.height && previous.purpose.step !== 1;
+  if (task !== "backlog" && isTogether && !facts.ever(`undone ${previous.id}`)) {
     witness.fail("one at a time", `${task} ran twice in block ${landing.height}: ${both}`, both);
   }
 }

@@ -1,6 +1,7 @@
 // Once the faults have stopped, all due work must get done, and the keeper must say that it is well.
 import { minBalanceOf } from "../plan.ts";
 import type { Platform } from "../platform.ts";
+import { unansweredRequest } from "./requests.ts";
 import { unaccountedTick } from "./ticks.ts";
 
 export const UNSWEPT = "the surplus is not swept";
@@ -16,6 +17,8 @@ export function owedSince(platform: Platform, calmMs: number): Owed | undefined 
   return (
     owed("all work finishes", unfinished(platform, calmMs)) ??
     owed("no tick lost", unaccountedTick(platform, calmMs)) ??
+    owed("no tick lost", unansweredRequest(platform, calmMs)) ??
+    owed("handled once", platform.plan.jobs.coded && platform.code.unhandled(calmMs)) ??
     owed("health recovers", unwell(platform))
   );
 }

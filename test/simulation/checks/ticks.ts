@@ -1,9 +1,8 @@
 // Every tick either runs in time or is recorded, and never both.
 import { MAX_SKEW_MS } from "../faults.ts";
-import { CONDITIONAL_JOBS, type JobPlan } from "../plan.ts";
+import { CONDITIONAL_JOBS, type JobPlan, type Plan, QUEUED_JOBS } from "../plan.ts";
 import type { Platform } from "../platform.ts";
 import type { Witness } from "../witness.ts";
-import { isShortOfFunds } from "./alerts.ts";
 
 /** Jobs go by the chain's clock, which may lag by 30 s, and a pass may take a minute from deciding to signing. */
 const DECIDING_MS = 90_000;
@@ -13,14 +12,19 @@ const STAND_IN_MS = 60_000;
 /** The first tick from before `untilMs` that has neither run nor been recorded. */
 export function unaccountedTick(platform: Platform, untilMs: number): string | undefined {
   const { witness, plan } = platform;
-  for (const job of Object.keys(plan.jobs).filter((name) => !CONDITIONAL_JOBS.includes(name))) {
-    const ran = new Set(runsOf(witness, job).map(({ tickMs }) => tickMs));
+  for (const job of Object.keys(plan.jobs).filter(
+    (name) => ![...CONDITIONAL_JOBS, ...QUEUED_JOBS].includes(name),
+  )) {
+    const calls = callsOf(witness, job);
+    const ran = new Set(calls.filter(({ purpose }) => purpose.step !== 0).map(({ tickMs }) => tickMs));
+    // Code may skip a tick without a record, but a run that has made its first call must end in one.
+    const owed = ticksOf(platform, job, untilMs).filter(
+      (tickMs) => job !== "coded" || calls.some((call) => call.tickMs === tickMs),
+    );
     const isRecorded = (tickMs: number) => job !== "backlog" && recordOf(witness, job, tickMs);
     const isExcused = (tickMs: number) =>
-      witness.excuses.use("no tick lost", believedRuns(witness, job, tickMs));
-    const lostMs = ticksOf(platform, job, untilMs).find(
-      (tickMs) => !ran.has(tickMs) && !isRecorded(tickMs) && !isExcused(tickMs),
-    );
+      witness.excuses.use("no tick lost", witness.txIdsOf(job, String(tickMs)));
+    const lostMs = owed.find((tickMs) => !ran.has(tickMs) && !isRecorded(tickMs) && !isExcused(tickMs));
     if (lostMs)
       return `the tick of ${new Date(lostMs).toISOString()} of ${job} has not run, and has no record`;
   }
@@ -30,19 +34,41 @@ export function unaccountedTick(platform: Platform, untilMs: number): string | u
 export function checkTicks(platform: Platform) {
   const { witness, deploys } = platform;
   const jobs = new Set(deploys.flatMap(({ plan }) => Object.keys(plan.jobs)));
-  for (const job of jobs) {
+  for (const job of [...jobs].filter((name) => !QUEUED_JOBS.includes(name))) {
     // An operator's retry reopens a tick that is over.
     if (witness.commands.some(({ name, task }) => name === "retryNow" && task === job)) continue;
-    for (const run of runsOf(witness, job)) {
+    for (const run of callsOf(witness, job).filter(({ purpose }) => purpose.step !== 1)) {
       if (job !== "backlog") checkInTime(witness, job, run);
       if (CONDITIONAL_JOBS.includes(job)) checkNoticed(platform, job, run);
     }
   }
-  const early = witness.records.find(
-    ({ event, atMs }) => event === "missed" && !(atMs >= witness.firstFaultMs),
+  if (isShortOfFunds(deploys[0].plan, witness)) return;
+  const early = witness.records.filter(
+    ({ event, job, atMs }) => event === "missed" && job !== "oversized" && !(atMs >= witness.firstFaultMs),
   );
-  if (early && !isShortOfFunds(deploys[0].plan, witness)) {
-    witness.fail("no needless miss", `${early.job} missed the tick of ${early.tick}, with no fault to blame`);
+  for (const [job, misses] of Map.groupBy(early, (record) => record.job)) {
+    // A limit of a node or of its pool may cost one tick, while the keeper learns of it.
+    if (misses.length <= Number(witness.facts.ever("a limit was met"))) continue;
+    witness.fail(
+      "no needless miss",
+      `${job} missed the tick of ${misses.at(-1).tick}, with no fault to blame`,
+    );
+  }
+}
+
+/** A transaction that no pool will take must fail its job, in the node's own words. */
+export function checkRefusal(witness: Witness) {
+  const isSent = [...witness.signings.values()].some(({ task }) => task === "oversized");
+  const isReported = witness.records.some(
+    ({ job, event, reason }) => job === "oversized" && event === "execute_failed" && /cap|limit/.test(reason),
+  );
+  const waitsInVain = isSent && !isReported && witness.firstFaultMs === undefined;
+  if (
+    waitsInVain &&
+    witness.facts.ever("refused for good") &&
+    !witness.facts.within(15_000, "refused for good")
+  ) {
+    witness.fail("refusal is reported", "the pool refused oversized, and the job has not failed");
   }
 }
 
@@ -85,18 +111,20 @@ function lifeMs({ periodSeconds, graceSeconds = 600, standbySeconds = 0 }: JobPl
 }
 
 /** With no fault, the chain's clock lags by a block at most. */
-function slackMs({ firstFaultMs, world }: Witness, atMs: number) {
-  return atMs + MAX_SKEW_MS >= firstFaultMs ? DECIDING_MS : 2 * world.blockMs + 1_000;
+function slackMs({ firstFaultMs, world, facts }: Witness, atMs: number) {
+  return atMs + MAX_SKEW_MS >= firstFaultMs || facts.ever("a limit was met")
+    ? DECIDING_MS
+    : 2 * world.blockMs + 1_000;
 }
 
-function runsOf({ world, signings }: Witness, job: string) {
+function callsOf({ world, signings }: Witness, job: string) {
   return world
     .landings()
     .filter(({ succeeded, purpose }) => succeeded && purpose.job === job)
     .map((landing) => ({
-      ...landing,
       ...signings.get(landing.id),
-      tickMs: Number(signings.get(landing.id).key),
+      ...landing,
+      tickMs: Number.parseInt(signings.get(landing.id).key, 10),
     }));
 }
 
@@ -107,17 +135,12 @@ function recordOf({ records }: Witness, job: string, tickMs: number) {
   return records.find((record) => record.job === job && endsARun(record) && covers(record));
 }
 
-function endsARun({ event, gave_up }) {
-  return event === "missed" || event === "run_failed" || gave_up;
+export function isShortOfFunds(plan: Plan, { world }: Witness) {
+  return plan.isCapped || world.float < world.reserve;
 }
 
-/** The transactions that the keeper took to have run this tick. */
-function believedRuns({ records }: Witness, job: string, tickMs: number): string[] {
-  return records
-    .filter(
-      (record) => record.job === job && record.event === "executed" && Date.parse(record.tick) === tickMs,
-    )
-    .map(({ tx_id }) => tx_id);
+export function endsARun({ event, gave_up }) {
+  return ["missed", "run_failed", "dropped"].includes(event) || gave_up;
 }
 
 /** The ticks that are due under every config that could have been in force at the time, whatever the clock's skew. */

@@ -4,6 +4,9 @@ import { min } from "../../../keeper/core/bigints.ts";
 import { Revert, run, type State } from "./contracts.ts";
 
 export const GWEI = 10n ** 9n;
+/** The pool refuses a transaction with more gas, or one that could cost more. */
+export const GAS_CAP = 2n ** 24n;
+export const FEE_CAP = 10n ** 18n / 25n;
 export const BLOCK_GAS = 30_000_000n;
 
 /** Addresses are in lower case. */
@@ -58,6 +61,8 @@ export class EvmChain {
   baseFee = GWEI;
   /** What a block's builder wants. Nothing is mined while it is out of reach. */
   leastTip = 0n;
+  /** The pool refuses a lower tip than this. */
+  tipFloor = 0n;
 
   constructor(timestamp: number) {
     const genesis = { number: 0, hash: hashOf("genesis"), timestamp, baseFee: GWEI };
@@ -85,6 +90,17 @@ export class EvmChain {
     if (!outbids) return "replacement transaction underpriced";
     this.pool.set(placeOf(tx), tx);
     return undefined;
+  }
+
+  /** Returns geth's refusal of a transaction that it would never take, whatever the chain's state. */
+  refusalForGood({ gas, cap, tip }: Tx): string | undefined {
+    if (gas * cap > FEE_CAP) {
+      const [fee, most] = [gas * cap, FEE_CAP].map((wei) => (Number(wei) / 1e18).toFixed(2));
+      return `tx fee (${fee} ether) exceeds the configured cap (${most} ether)`;
+    }
+    if (gas > GAS_CAP) return `transaction gas limit too high (cap: ${GAS_CAP}, tx: ${gas})`;
+    if (tip >= this.tipFloor) return undefined;
+    return `gas price below minimum: gas tip cap ${tip}, minimum needed ${this.tipFloor}`;
   }
 
   mine(timestamp: number, { empty = false } = {}) {

@@ -7,6 +7,7 @@ import {
   type Hex,
   parseAbi,
   parseAbiParameters,
+  toEventSelector,
   toFunctionSelector,
 } from "viem";
 import { CONDITIONAL_JOBS, JOBS } from "../plan.ts";
@@ -22,6 +23,10 @@ export class Revert extends Error {}
 export const addressOf = (number: number): Hex => `0x${String(number).padStart(40, "0")}`;
 export const REGISTRY = addressOf(1_000);
 export const TICK = toFunctionSelector("tick()");
+export const ANSWER = toFunctionSelector("answer(uint64)");
+export const EMITTER = addressOf(5_000);
+export const OPENED = "Opened(uint64 id)";
+const OPENED_TOPIC = toEventSelector(OPENED);
 export const PERFORM_UPKEEP = encodeFunctionData({
   abi: parseAbi(["function performUpkeep(bytes)"]),
   args: [TICK],
@@ -52,16 +57,25 @@ export function run(state: State, message, block): { returned: Hex; gasUsed: big
     credit(state, from, -value);
     credit(state, to, value);
   }
-  const contract = to === REGISTRY ? callRegistry : JOB_AT.has(to) ? callJobTarget : undefined;
+  const contract = JOB_AT.has(to) ? callJobTarget : { [REGISTRY]: callRegistry, [EMITTER]: callEmitter }[to];
   const outcome = { returned: "0x", gasUsed: 21_000n, logs: [], ...contract?.(state, message, block) };
   if (outcome.gasUsed > gas) throw new Revert("out of gas");
   return outcome;
+}
+
+export const wordOf = (number: number) => number.toString(16).padStart(64, "0");
+
+/** It emits one event for each word of its calldata. */
+function callEmitter(_state: State, { data }) {
+  const words = data.slice(2).match(/.{64}/g);
+  return { logs: words.map((word) => ({ address: EMITTER, topics: [OPENED_TOPIC], data: `0x${word}` })) };
 }
 
 function callJobTarget(state: State, { to, data, isMined }, { timestamp }) {
   const { job } = JOB_AT.get(to);
   const trueForSeconds = timestamp - (state.get(`last run ${to}`) ?? 0) - GUARD_SECONDS;
   const isReady = trueForSeconds >= 0;
+  if (data.startsWith(ANSWER)) return { gasUsed: 45_000n };
   if (data !== TICK && data !== PERFORM_UPKEEP) {
     const answer = isReady ? TRUE : FALSE;
     return { returned: job === "guarded" ? answer.slice(0, 66) : answer, gasUsed: 25_000n };

@@ -1,9 +1,12 @@
 import { type Hex, keccak256, parseTransaction } from "viem";
 import type { NodeRequest, NodeState, Truth } from "../world.ts";
 import { BLOCK_GAS, type Block, balanceOf, type EvmChain, GWEI, nonceOf, type Tx } from "./chain.ts";
-import { JOB_AT, probe, REGISTRY, Revert, run } from "./contracts.ts";
+import { EMITTER, JOB_AT, probe, REGISTRY, Revert, run, wordOf } from "./contracts.ts";
 
 export const CHAIN_ID = 8_453;
+/** How far behind a backend is that returns too few logs. */
+const LOG_LAG_SECONDS = 25;
+const NEW_SLOT_GAS = 22_100;
 const TIP = GWEI / 10n;
 /** How long one reading of the head may serve a pass. */
 const HEAD_KEPT_MS = 30_000;
@@ -20,9 +23,19 @@ export const LIES = [
   "understates the fee",
   "shows no balance",
   "inflates the balance",
+  "leaves out recent logs",
   "takes no batch",
   "fails some calls of a batch",
 ];
+
+/** What all of a world's nodes lack or limit. */
+export interface Provider {
+  /** An old node has no `eth_simulateV1`. */
+  isOld: boolean;
+  maxLogBlocks: number;
+  /** Counts one call, and says whether the provider's limit has room for it. */
+  admits(): boolean;
+}
 
 class RpcError extends Error {
   readonly code: number;
@@ -52,23 +65,22 @@ export class EvmNode {
   readonly #blocks: Block[];
   readonly #from: Hex;
   readonly #lie?: string;
-  readonly #isOld: boolean;
+  readonly #provider: Provider;
   readonly #truth: Truth;
 
-  /** An old node has no `eth_simulateV1`. */
   constructor(
     chain: EvmChain,
     truth: Truth,
     { from }: NodeRequest,
     { stale, lie }: NodeState,
-    isOld: boolean,
+    provider: Provider,
   ) {
     this.#truth = truth;
     this.#chain = chain;
     this.#blocks = stale ? chain.blocks.slice(0, stale()) : chain.blocks;
     this.#from = from.toLowerCase();
     this.#lie = lie;
-    this.#isOld = isOld;
+    this.#provider = provider;
   }
 
   answer(body: string) {
@@ -85,6 +97,7 @@ export class EvmNode {
     try {
       if (id % 3 === 1 && this.#tells("fails some calls of a batch"))
         throw new RpcError("internal error", -32_603);
+      if (!this.#provider.admits()) throw new RpcError("Too Many Requests", -32_005);
       if (!(method in this)) throw new Error(`The model of a node has no ${method}.`);
       return { jsonrpc: "2.0", id, result: this[method](...params) ?? null };
     } catch (error) {
@@ -138,14 +151,14 @@ export class EvmNode {
     // The keeper counts a receipt's confirmations from the height that it was last told.
     if (this.#truth.facts.within(HEAD_KEPT_MS, "inflates the height"))
       this.#truth.facts.mark(`seems final ${hash}`);
-    const { succeeded, gasUsed, gasPrice, logs } = block.receipts.get(hash);
+    const { succeeded, gasUsed, gasPrice } = block.receipts.get(hash);
     const place = { transactionHash: hash, blockNumber: hex(block.number), blockHash: block.hash };
     return {
       ...place,
       status: hex(Number(succeeded)),
       gasUsed: hex(gasUsed),
       effectiveGasPrice: hex(gasPrice),
-      logs,
+      logs: logsOf(block).filter(({ transactionHash }) => transactionHash === hash),
     };
   }
 
@@ -154,26 +167,40 @@ export class EvmNode {
     return isPooled || this.#blocks.some(({ receipts }) => receipts.has(hash)) ? { hash } : null;
   }
 
-  eth_getLogs({ fromBlock, toBlock }) {
-    return this.#blocks
+  eth_getLogs({ address, fromBlock, toBlock }) {
+    const { facts, time } = this.#truth;
+    const { maxLogBlocks } = this.#provider;
+    if (toBlock - fromBlock >= maxLogBlocks)
+      throw new RpcError(`block range is too large: max is ${maxLogBlocks}`);
+    const isLeftOut = ({ timestamp }: Block) =>
+      timestamp > time.nowMs() / 1_000 - LOG_LAG_SECONDS && this.#tells("leaves out recent logs");
+    const addresses = [address].flat().map((each) => each.toLowerCase());
+    const logs = this.#blocks
       .slice(Number(fromBlock), Number(toBlock) + 1)
-      .flatMap(({ number, receipts }) =>
-        [...receipts].flatMap(([transactionHash, { logs }]) =>
-          logs.map((log) => ({ ...log, transactionHash, blockNumber: hex(number) })),
-        ),
-      );
+      .filter((block) => block.receipts.size > 0 && !isLeftOut(block))
+      .flatMap(logsOf)
+      .filter((log) => addresses.includes(log.address));
+    if (facts.within(HEAD_KEPT_MS, "inflates the height")) {
+      for (const log of logs) if (log.address === EMITTER) facts.mark(`seems final ${log.transactionHash}`);
+    }
+    return logs;
   }
 
   eth_sendRawTransaction(raw: Hex) {
     const tx = { ...parseRaw(raw), from: this.#from };
     if (this.#tells("takes a transaction and drops it")) return tx.hash;
-    const refusal = this.#chain.offer(tx);
+    const forGood = this.#chain.refusalForGood(tx);
+    if (forGood) this.#truth.facts.mark("a limit was met");
+    if (forGood && tx.tip >= this.#chain.tipFloor) this.#truth.facts.mark("refused for good");
+    const refusal = forGood ?? this.#chain.offer(tx);
     if (this.#tells("refuses a transaction and passes it on")) throw new RpcError("nonce too low");
     if (refusal) throw new RpcError(refusal);
     return tx.hash;
   }
 
   eth_call(call, tag, accounts = {}, next = undefined) {
+    // A call with no target runs the creation code that measures the price of a new storage slot.
+    if (!call.to) return `0x${wordOf(NEW_SLOT_GAS)}`;
     if (accounts[call.to]?.code) return probe(this.#at(tag).state, messageOf(call), this.#at(tag));
     return this.#run(call, tag, next).returned;
   }
@@ -188,16 +215,15 @@ export class EvmNode {
     return { gasUsed: hex(this.#run(call, tag).gasUsed) };
   }
 
-  eth_simulateV1({ blockStateCalls: [{ blockOverrides, calls }] }, tag) {
-    if (this.#isOld) throw new RpcError("the method eth_simulateV1 does not exist", -32_601);
-    try {
-      const { gasUsed, returned } = this.#run(calls[0], tag, { number: Number(tag) + 1, ...blockOverrides });
-      return [{ calls: [{ status: "0x1", gasUsed: hex(gasUsed), returnData: returned }] }];
-    } catch (error) {
-      if (!(error instanceof Revert)) throw error;
-      const failure = { code: 3, message: error.message };
-      return [{ calls: [{ status: "0x0", gasUsed: "0x7530", returnData: "0x", error: failure }] }];
-    }
+  eth_simulateV1({ blockStateCalls }, tag) {
+    if (this.#provider.isOld) throw new RpcError("the method eth_simulateV1 does not exist", -32_601);
+    const parent = this.#at(tag);
+    const state = new Map(parent.state);
+    return blockStateCalls.map(({ blockOverrides = {}, calls }, index) => {
+      const timestamp = Number(blockOverrides.time ?? parent.timestamp + 1);
+      const block = { ...parent, number: parent.number + 1 + index, timestamp };
+      return { calls: calls.map((call) => simulated(state, call, block)) };
+    });
   }
 
   #quoted(fee: bigint) {
@@ -226,6 +252,24 @@ export class EvmNode {
     const header = next ? { ...block, number: Number(next.number), timestamp: Number(next.time) } : block;
     return run(new Map(block.state), messageOf(call), header);
   }
+}
+
+function simulated(state, call, block) {
+  try {
+    const { gasUsed, returned } = run(state, messageOf(call), block);
+    return { status: "0x1", gasUsed: hex(gasUsed), returnData: returned };
+  } catch (error) {
+    if (!(error instanceof Revert)) throw error;
+    return { status: "0x0", gasUsed: "0x7530", returnData: "0x", error: { code: 3, message: error.message } };
+  }
+}
+
+function logsOf({ number, hash: blockHash, receipts }: Block) {
+  return [...receipts]
+    .flatMap(([transactionHash, { logs }], index) =>
+      logs.map((log) => ({ ...log, transactionHash, transactionIndex: hex(index) })),
+    )
+    .map((log, index) => ({ ...log, blockNumber: hex(number), blockHash, logIndex: hex(index) }));
 }
 
 function messageOf({ from = "", to, data, value = 0, gas = BLOCK_GAS, gasPrice = 0 }) {

@@ -2,12 +2,23 @@ import { encodeFunctionData, formatEther, type Hex } from "viem";
 import { privateKeyToAddress } from "viem/accounts";
 import { registryAbi } from "../../../contracts/evm/artifacts/registry-abi.ts";
 import { MIN_EVM_REQUEST_BUDGET } from "../../../keeper/config/limits.ts";
-import { JOBS, type Plan } from "../plan.ts";
+import { answeringAction, argumentOf, JOBS, meaningOf, type Plan, TWO_CALL_JOBS } from "../plan.ts";
 import type { Random } from "../random.ts";
 import type { Transaction, Truth, World } from "../world.ts";
 import { balanceOf, credit, EvmChain, GWEI, hashOf, nonceOf } from "./chain.ts";
-import { addressOf, contractOf, JOB_AT, PERFORM_UPKEEP, REGISTRY, TICK } from "./contracts.ts";
-import { CHAIN_ID, EvmNode, LIES, parseRaw } from "./node.ts";
+import {
+  ANSWER,
+  addressOf,
+  contractOf,
+  EMITTER,
+  JOB_AT,
+  OPENED,
+  PERFORM_UPKEEP,
+  REGISTRY,
+  TICK,
+  wordOf,
+} from "./contracts.ts";
+import { CHAIN_ID, EvmNode, LIES, type Provider, parseRaw } from "./node.ts";
 import { KEEPERS_CALLS, MOODY_TASK, newTask, overdueIn, startCycle } from "./registry.ts";
 
 const KEYS = ["first", "second"]
@@ -34,13 +45,14 @@ export class EvmWorld implements World {
   readonly blockMs: number;
   readonly leastBudget = MIN_EVM_REQUEST_BUDGET;
   readonly settings;
-  readonly jobs = JOBS;
+  readonly jobs: string[];
   readonly lies = LIES;
   readonly moodyTask = String(MOODY_TASK);
   readonly #truth: Truth;
   readonly #random: Random;
   readonly #chain: EvmChain;
-  readonly #isNodeOld: boolean;
+  readonly #provider: Provider;
+  readonly #oversizedGas: bigint;
   #tasks = 0n;
 
   /** A fault's name is a fact for as long as the fault lasts, which is all that the first three need. */
@@ -80,7 +92,13 @@ export class EvmWorld implements World {
     const blockMs = random.chance(0.06) ? 40_000 : random.pick([2_000, 4_000, 12_000]);
     this.blockMs = blockMs;
     this.float = random.chance(0.12) ? POOR_FLOAT : this.reserve;
-    this.#isNodeOld = random.chance(0.2);
+    this.#provider = {
+      isOld: random.chance(0.2),
+      maxLogBlocks: random.pick([10, 10_000]),
+      admits: random.chance(0.12) ? meter(truth, random.pick([6, 25])) : () => true,
+    };
+    // The first is over the cap on gas. The second is over the cap on fees, at the usual price.
+    this.#oversizedGas = random.pick([16_900_000n, 25_000_000n]);
     this.dailySpend = BigInt(random.between(3, 20)) * 10n ** 14n;
     this.settings = {
       chain: "evm",
@@ -90,6 +108,8 @@ export class EvmWorld implements World {
       max_in_flight: random.pick([64, 64, blockMs / 1_000]),
       bump_after: random.pick(["10s", "30s"]),
     };
+    const isSlowToFinish = (this.settings.confirmations + 4) * blockMs >= 120_000;
+    this.jobs = JOBS.filter((job) => !(isSlowToFinish && TWO_CALL_JOBS.includes(job)) && job !== "oversized");
     this.#chain = new EvmChain(this.#seconds);
     this.#chain.edit((state) => {
       for (const address of OURS) credit(state, address, this.float);
@@ -108,9 +128,33 @@ export class EvmWorld implements World {
     const more = {
       guarded: { when: { call: "ready()" } },
       resolver: { resolver: { call: "checker()" } },
+      oversized: { gas_limit: this.#oversizedGas },
       payer: { value: this.coin(PAYMENT) },
     };
-    return { to, call: "tick()", ...more[job] };
+    return answeringAction(job, to, "answer(uint64)") ?? { to, call: "tick()", ...more[job] };
+  }
+
+  eventFilter(fromStart?: boolean) {
+    return { event: OPENED, address: EMITTER, from_block: fromStart && 1 };
+  }
+
+  codeCall(target: number, item: number, step: number) {
+    return { to: contractOf("coded", target), data: ANSWER + wordOf(argumentOf(item, step)) };
+  }
+
+  emit(firstItem: number, count: number) {
+    const from = addressOf(6_000 + firstItem);
+    const words = Array.from({ length: count }, (_, index) => wordOf(firstItem + index));
+    this.fund(from, this.reserve);
+    this.#offer(from, EMITTER, `0x${words.join("")}`);
+  }
+
+  events() {
+    return this.#chain.blocks.flatMap(({ timestamp, receipts }) =>
+      [...receipts.values()]
+        .flatMap(({ tx }) => itemsIn(tx))
+        .map((item) => ({ item, atMs: timestamp * 1_000 })),
+    );
   }
 
   dearestCost() {
@@ -124,7 +168,7 @@ export class EvmWorld implements World {
 
   answer(request, node) {
     if (this.#seconds - this.#chain.head.timestamp >= OLD_HEAD_SECONDS) this.#truth.facts.mark("old head");
-    const reply = new EvmNode(this.#chain, this.#truth, request, node, this.#isNodeOld).answer(request.body);
+    const reply = new EvmNode(this.#chain, this.#truth, request, node, this.#provider).answer(request.body);
     return { status: 200, body: JSON.stringify(reply) };
   }
 
@@ -196,6 +240,8 @@ export class EvmWorld implements World {
       facts.mark(`undone ${tx.hash}`);
       const wasFinal = depth >= this.settings.confirmations || facts.ever(`seems final ${tx.hash}`);
       if (wasFinal && OURS.includes(tx.from)) excuses.grant("undone after it was final", tx.hash);
+      for (const item of wasFinal ? itemsIn(tx) : [])
+        excuses.grant("event undone after it was final", `event ${item}`);
       if (this.#random.chance(0.5)) this.#chain.offer(tx);
     }
   }
@@ -233,6 +279,27 @@ export class EvmWorld implements World {
 
 const KEEPERS_ABI = registryAbi.filter(({ name }) => /^(execute|processTasks|monitorCycleEnd)$/.test(name));
 
+/** A limit on calls in each second. The calls of a batch count one by one. */
+function meter({ time, facts }: Truth, callsPerSecond: number) {
+  const servedMs: number[] = [];
+  return () => {
+    const isFull = servedMs.at(-callsPerSecond) > time.nowMs() - 1_000;
+    if (isFull) facts.mark("a limit was met");
+    else servedMs.push(time.nowMs());
+    return !isFull;
+  };
+}
+
+/** The numbers of the events that a transaction emits. */
+function itemsIn({ to, data }) {
+  return to === EMITTER
+    ? data
+        .slice(2)
+        .match(/.{64}/g)
+        .map((word) => Number.parseInt(word, 16))
+    : [];
+}
+
 function describe(tx): Transaction {
   const overCap = tx.cap > MAX_GAS_PRICE ? `bids ${tx.cap}, over max_gas_price` : undefined;
   return { id: tx.hash, overCap, purpose: purposeOf(tx) };
@@ -241,6 +308,9 @@ function describe(tx): Transaction {
 function purposeOf({ chainId, to, data, value }): Transaction["purpose"] {
   if (chainId !== CHAIN_ID) return "unknown";
   const job = JOB_AT.get(to);
+  if (job && data.startsWith(ANSWER) && value === 0n) {
+    return { ...job, ...meaningOf(job.job, Number(`0x${data.slice(10)}`)) };
+  }
   if (job) {
     const isAsConfigured = data === (job.job === "upkeep" ? PERFORM_UPKEEP : TICK);
     return isAsConfigured && value === (job.job === "payer" ? PAYMENT : 0n) ? job : "unknown";

@@ -1,0 +1,63 @@
+// Each event, webhook and run by hand is answered once, or is recorded.
+import { QUEUED_JOBS } from "../plan.ts";
+import type { Platform } from "../platform.ts";
+import type { Witness } from "../witness.ts";
+import { endsARun } from "./ticks.ts";
+
+/** The first request from before `untilMs` that has neither an answer nor a record. */
+export function unansweredRequest({ witness, plan }: Platform, untilMs: number): string | undefined {
+  for (const job of QUEUED_JOBS.filter((name) => plan.jobs[name])) {
+    const answered = answersOf(witness, job).map(({ item }) => item);
+    const records = witness.records.filter((record) => record.job === job && endsARun(record));
+    // A record with no key is of all the runs that were open when the job left the config.
+    const droppedAtMs = records.findLast(({ run }) => run === undefined)?.atMs ?? 0;
+    // With no first block in its config, a job starts at whichever head it first sees.
+    const hasFixedStart = job !== "listener" || (plan.jobs[job].fromStart && !witness.facts.ever("deploy"));
+    const firstItem = hasFixedStart ? 0 : Math.min(...answered);
+    const open = requestsOf(witness, job)
+      .filter(({ item, atMs }) => atMs < untilMs && atMs > droppedAtMs && item >= firstItem)
+      .filter(({ item }) => !answered.includes(item) && !isExcused(witness, job, item));
+    const recorded = new Set(records.flatMap(({ run }) => run ?? []));
+    const isBetweenConfigs = job === "listener" && witness.facts.ever("job removed: listener");
+    if (open.length > recorded.size && !isBetweenConfigs) {
+      return `${job} has not answered ${open.map(({ item }) => item)}, and has ${recorded.size} records`;
+    }
+  }
+  return undefined;
+}
+
+export function checkAnswers(witness: Witness) {
+  for (const job of QUEUED_JOBS) {
+    for (const [item, [first, second]] of Map.groupBy(answersOf(witness, job), (answer) => answer.item)) {
+      const event = job === "listener" ? [`event ${item}`] : [];
+      if (second)
+        witness.fail("answered once", `${job} answered ${item} in ${first.id} and ${second.id}`, event);
+      if (job === "listener" && !witness.world.events().some((each) => each.item === item)) {
+        witness.fail("answered once", `${first.id} answers the event ${item}, which a reorg undid`, event);
+      }
+    }
+  }
+}
+
+function requestsOf(witness: Witness, job: string) {
+  return job === "listener"
+    ? witness.world.events()
+    : witness.accepted.filter((request) => request.job === job);
+}
+
+function answersOf({ world, signings }: Witness, job: string) {
+  return world
+    .landings()
+    .filter(({ succeeded, purpose }) => succeeded && purpose.job === job)
+    .map(({ id }) => ({ id, item: itemOf(signings.get(id)) }));
+}
+
+/** A run by hand has no arguments, so only its key says which request it answers. */
+function itemOf({ purpose, key }) {
+  return purpose?.item ?? Number(key.split("-").at(-1));
+}
+
+function isExcused({ signings, excuses }: Witness, job: string, item: number) {
+  const answers = [...signings].filter(([, signing]) => signing.task === job && itemOf(signing) === item);
+  return excuses.use("no tick lost", [...answers.map(([id]) => id), job === "listener" && `event ${item}`]);
+}
