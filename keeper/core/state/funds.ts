@@ -75,8 +75,12 @@ export class Funds {
   /** Follows our own flights between readings, which saves a request for each. */
   adjust(change: bigint): void {
     if (!this.balance || this.#isFresh) return;
-    this.balance.balance = max(0n, this.balance.balance + change);
-    this.balance.spendable = max(0n, this.balance.spendable + change);
+    // The last reading may count this flight already, so only a new reading may show the balance to be low.
+    if (this.balance.spendable + change <= this.#settings.minBalance) this.doubt();
+    else {
+      this.balance.balance += change;
+      this.balance.spendable += change;
+    }
   }
 
   /** This is kept for each task, so that one task's success does not hide another's shortfall. */
