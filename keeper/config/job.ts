@@ -1,11 +1,13 @@
 import { z } from "zod";
 import { BadInput } from "../core/bad-input.ts";
 import { parseDuration } from "../core/duration.ts";
-import { cronSchedule, everySchedule } from "../core/schedule.ts";
+import { calendarSchedule, everySchedule, onceSchedule } from "../core/schedule.ts";
 import type { JobSettings, TriggerSettings } from "../core/settings.ts";
 import { DAY_MS, MINUTE_MS } from "../core/time.ts";
+import { parseDeadline, parseInstant, parseTimeZone, UTC } from "../core/time-zone.ts";
 import { isTable } from "./document.ts";
-import { boolean, duration, integer, oneOf, refuse, table, textField } from "./fields.ts";
+import { attempt, boolean, duration, integer, oneOf, refuse, table, textField } from "./fields.ts";
+import { readHookSecret } from "./hook-secret.ts";
 import { MAX_JOBS_PER_NETWORK } from "./limits.ts";
 
 const DEFAULT_GRACE_MS = 10 * MINUTE_MS;
@@ -16,7 +18,7 @@ const DEFAULT_MAX_QUEUED = 2_000;
 /** A pass reads one row for each waiting run. */
 const MAX_QUEUED_RUNS = 20_000;
 
-/** It goes into URLs, and starts with a letter so that it is never a registry's id. */
+/** A name goes into URLs. It starts with a letter, so that it can never be a registry task's id. */
 export const name = z
   .string()
   .regex(/^[A-Za-z][\w-]{0,63}$/, "start the name with a letter, and use up to 64 letters, digits, - and _");
@@ -24,8 +26,17 @@ export const name = z
 export const args = z.array(z.unknown()).describe("One value for each parameter of `call`.").default([]);
 
 const timingKeys = {
-  cron: textField(cronSchedule)
-    .describe('Five fields in UTC, such as "0 9 * * 1-5", or "@daily".')
+  cron: textField((text) => text)
+    .describe('Five fields, such as "0 9 * * 1-5", or "@daily". In UTC, unless the job has a timezone.')
+    .optional(),
+  at: textField((text) => text)
+    .describe('The time of the job\'s only run, such as "2027-03-01T09:00".')
+    .optional(),
+  timezone: textField(parseTimeZone)
+    .describe('The zone of cron, at and until, such as "America/New_York". By default UTC.')
+    .optional(),
+  until: textField((text) => text)
+    .describe('No run starts after this time, or after this whole day, such as "2027-12-31".')
     .optional(),
   every: textField(readPeriod)
     .describe(
@@ -62,7 +73,7 @@ const onWord = oneOf(["block", "manual"]).transform(
 );
 
 const onWebhook = table({
-  webhook: textField((text) => text).describe("The secret that requests are signed with."),
+  webhook: textField(readHookSecret).describe("The secret that requests are signed with."),
 }).transform(({ webhook }): On<never> => ({ trigger: { kind: "webhook", secret: webhook } }));
 
 /** The keys that jobs have on every chain. `event` reads the chain's own `on = { event = … }` table. */
@@ -95,14 +106,13 @@ export function readTiming<Event>(
   conditional: boolean,
   context: z.RefinementCtx,
 ): Omit<JobSettings, "name" | "code"> & { event?: Event } {
-  const [first, second] = (["cron", "every", "on"] as const).filter((key) => job[key] !== undefined);
+  const [first, second] = (["cron", "every", "at", "on"] as const).filter((key) => job[key] !== undefined);
   if (second) {
     const what = second === "on" ? "trigger" : "schedule";
     refuse(context, [second], `a job has one ${what}. Remove either ${first} or ${second}`);
   }
-  const trigger = job.cron
-    ? ({ kind: "schedule", schedule: job.cron } as const)
-    : (job.every ?? job.on?.trigger);
+  const { schedule, untilMs } = readCalendar(job, context);
+  const trigger = schedule ? ({ kind: "schedule", schedule } as const) : (job.every ?? job.on?.trigger);
   if (!trigger) return refuse(context, [], 'it has no schedule. Add cron = "0 9 * * *" or every = "30s"');
 
   const isQueue = trigger.kind !== "schedule" && trigger.kind !== "block";
@@ -125,6 +135,7 @@ export function readTiming<Event>(
   return {
     trigger,
     event: job.on?.event,
+    untilMs,
     manual: trigger.kind === "manual" || (job.manual ?? false),
     graceMs: job.grace ?? (isQueue ? DEFAULT_QUEUED_GRACE_MS : DEFAULT_GRACE_MS),
     catchUp: job.catch_up ?? false,
@@ -132,6 +143,25 @@ export function readTiming<Event>(
     standbyMs: job.standby,
     skipOnRevert: job.skip_on_revert ?? false,
   };
+}
+
+/** Reads the keys that depend on the job's time zone. */
+function readCalendar({ cron, at, until, timezone }: Timing<unknown>, context: z.RefinementCtx) {
+  const read = <Value>(key: string, text: string | undefined, parse: (text: string) => Value) =>
+    text === undefined ? undefined : attempt(context, [key], () => parse(text));
+  if (timezone && (cron ?? at ?? until) === undefined) {
+    refuse(context, ["timezone"], "only cron, at and until have a time zone. Use cron, or remove timezone");
+  }
+  const calendar = read("cron", cron, (text) => calendarSchedule(text, timezone));
+  const zone = calendar?.zone ?? timezone ?? UTC;
+  const untilMs = read("until", until, (text) => parseDeadline(text, zone));
+  const once = read("at", at, (text) => {
+    const atMs = parseInstant(text, zone);
+    if (typeof untilMs === "number" && untilMs < atMs)
+      throw new BadInput("it is after until, so it never runs");
+    return onceSchedule(atMs);
+  });
+  return { schedule: calendar ?? once, untilMs };
 }
 
 function readPeriod(text: string): TriggerSettings {

@@ -18,7 +18,7 @@ interface Field {
   label: string;
   min: number;
   max: number;
-  /** From `min` up. */
+  /** The names of the values, starting with `min`. */
   names?: string[];
 }
 
@@ -31,6 +31,10 @@ interface Item {
 const MONTHS = "january february march april may june july august september october november december";
 const WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday";
 const SUNDAY_AGAIN = 7;
+
+/** The bit of `domMask` that stands for `L`, a month's last day. No date is 0, and FlowCron never sets it. */
+export const LAST_DAY = 0;
+const ZONE_PREFIX = /^\s*(?:CRON_)?TZ=(\S*)\s*/i;
 
 const MINUTE: Field = { label: "minute", min: 0, max: 59 };
 const HOUR: Field = { label: "hour", min: 0, max: 23 };
@@ -52,8 +56,28 @@ const MACROS = new Map([
   ["@hourly", "0 * * * *"],
 ]);
 
-/** Reads what people type. Refuses what dialects disagree on, and what never fires. */
+/** Reads an expression that the EVM registry can hold. */
 export function parseCron(text: string): CronSpec {
+  const { zone, fields } = splitZone(text);
+  const spec = parseCronWithLastDay(fields);
+  if (zone === undefined && !hasValue(spec.domMask, LAST_DAY)) return spec;
+  const extra = zone === undefined ? "no L for the day of month" : "no time zone";
+  throw new BadInput(
+    `the registry's grammar is FlowCron's, which is in UTC and has ${extra}. A job in keeper.toml can have one`,
+  );
+}
+
+/** Takes off a `CRON_TZ=` or `TZ=` prefix. */
+export function splitZone(text: string): { zone?: string; fields: string } {
+  return { zone: ZONE_PREFIX.exec(text)?.[1], fields: text.replace(ZONE_PREFIX, "") };
+}
+
+export function hasValue(mask: bigint, value: number): boolean {
+  return ((mask >> BigInt(value)) & 1n) === 1n;
+}
+
+/** Accepts names, macros and `L`. Refuses what cron dialects disagree on, and what never fires. */
+export function parseCronWithLastDay(text: string): CronSpec {
   const fields = splitFields(text);
   const read = (index: number, field: Field) =>
     within(field.label, () => readField(fields[index] ?? "", field));
@@ -106,10 +130,11 @@ function readField(text: string, field: Field): Item {
 }
 
 function readItem(text: string, field: Field): Item {
+  if (field === DAY && text === "l") return { text: "L", values: [LAST_DAY] };
   const [, first, last, stepText] = /^(\*|\w+)(?:-(\w+))?(?:\/(\d+))?$/.exec(text) ?? [];
   if (!first || (first === "*" && last)) {
     throw new BadInput(
-      `cannot read "${text}". Use *, 5, 1-5, */2, 1-5/2 or a list of these; ?, L, W and # are not supported`,
+      `cannot read "${text}". Use *, 5, 1-5, */2, 1-5/2 or a list of these; ?, W and # are not supported`,
     );
   }
   // Any longer step also picks the first value alone, and this one fits the registry's integers.

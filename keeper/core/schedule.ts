@@ -1,12 +1,14 @@
 import cronstrue from "cronstrue";
 import { BadInput } from "./bad-input.ts";
-import { type CronSpec, parseCron } from "./cron.ts";
+import { type CronSpec, hasValue, LAST_DAY, parseCron, parseCronWithLastDay, splitZone } from "./cron.ts";
 import { durationInWords, formatExactDuration, parseDuration } from "./duration.ts";
 import type { Recurring, Schedule } from "./settings.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, startOfPeriodMs } from "./time.ts";
+import { inZone, parseTimeZone, UTC } from "./time-zone.ts";
 
 const EVERY = "every ";
-/** The values that each field goes round. A month's days are worded as starting again, and need none. */
+const AT = "at ";
+/** The range of each field. The day of month has none, because its wording already says that steps restart. */
 const CYCLES = [
   { first: 0, length: 60 },
   { first: 0, length: 24 },
@@ -27,9 +29,34 @@ export function everySchedule(periodMs: number): Recurring {
   };
 }
 
-/** In UTC, by FlowCron's day rule. */
+/** A registry task's schedule: FlowCron's grammar, in UTC. */
 export function cronSchedule(text: string): Recurring {
-  const spec = parseCron(text);
+  return scheduleOf(parseCron(text));
+}
+
+/** A job's schedule, which may also have `L` and a time zone. A `CRON_TZ=` prefix must agree with `timeZone`. */
+export function calendarSchedule(text: string, timeZone?: string): Recurring & { zone: string } {
+  const { zone: prefix, fields } = splitZone(text);
+  const zone = prefix === undefined ? (timeZone ?? UTC) : parseTimeZone(prefix);
+  if (zone !== (timeZone ?? zone)) {
+    throw new BadInput(`the expression is in ${zone}, but the time zone is ${timeZone}. Remove one of them`);
+  }
+  const local = scheduleOf(parseCronWithLastDay(fields));
+  if (zone === UTC) return { ...local, zone };
+  return { ...inZone(local, zone), text: `CRON_TZ=${zone} ${local.text}`, zone };
+}
+
+/** Ticks once. Chains count whole seconds, so a fraction is rounded up. */
+export function onceSchedule(atMs: number): Schedule {
+  const tickMs = Math.ceil(atMs / SECOND_MS) * SECOND_MS;
+  return {
+    text: AT + new Date(tickMs).toISOString().replace(".000", ""),
+    after: (timeMs) => (tickMs > timeMs ? tickMs : undefined),
+    atOrBefore: (timeMs) => (tickMs <= timeMs ? tickMs : undefined),
+  };
+}
+
+function scheduleOf(spec: CronSpec): Recurring {
   return {
     text: spec.expression,
     after: (timeMs) => searchForTick(spec, startOfPeriodMs(timeMs, MINUTE_MS) + MINUTE_MS, "forward"),
@@ -41,9 +68,11 @@ export function describeSchedule({ text }: Schedule): string {
   if (text.startsWith(EVERY)) {
     return `Every ${durationInWords(parseDuration(text.slice(EVERY.length))).replace(/^1 (?=\w+$)/, "")}`;
   }
-  const fields = text.split(" ").map(withUnevenStepListed);
+  if (text.startsWith(AT)) return `Once, ${text}`;
+  const { zone = UTC, fields: expression } = splitZone(text);
+  const fields = expression.split(" ").map(withUnevenStepListed);
   const [minute, hour, day, month, weekday] = fields;
-  // Said as two schedules, because "on day 1, and on Monday" reads as if both had to hold.
+  // A date and a weekday are worded as two schedules, because "on day 1, and on Monday" reads as if both had to hold.
   const alternatives =
     day === "*" || weekday === "*"
       ? [fields.join(" ")]
@@ -56,7 +85,7 @@ export function describeSchedule({ text }: Schedule): string {
     ...others.map((other) => other.replace(/^./, (initial) => initial.toLowerCase())),
   ].join("; and also ");
   const daily = /^\d+(,\d+)* \d+(,\d+)* \* \* \*$/.test(fields.join(" ")) ? ", every day" : "";
-  return `${words}${daily} (UTC)`;
+  return `${words}${daily} (${zone})`;
 }
 
 // "Every 45 minutes" would be false of `*/45`, which starts again with each hour.
@@ -69,7 +98,7 @@ function withUnevenStepListed(field: string, index: number): string {
   );
 }
 
-/** Ends because `parseCron` refuses what never fires. The longest search, for 29 February, spans eight years. */
+/** The loop ends because the parser refuses what never fires. The longest search, for 29 February, spans eight years. */
 function searchForTick(spec: CronSpec, fromMs: number, direction: "forward" | "back"): number {
   for (let timeMs = fromMs; ; ) {
     const spanMs = spanWithoutTick(spec, new Date(timeMs));
@@ -78,19 +107,16 @@ function searchForTick(spec: CronSpec, fromMs: number, direction: "forward" | "b
   }
 }
 
-/** The day, hour or minute around this time that holds no tick. Nothing, at a tick. */
+/** The length of the day, hour or minute around this time that holds no tick. Undefined at a tick. */
 function spanWithoutTick(spec: CronSpec, time: Date): number | undefined {
-  if (!has(spec.monthMask, time.getUTCMonth() + 1) || !dayMatches(spec, time)) return DAY_MS;
-  if (!has(spec.hourMask, time.getUTCHours())) return HOUR_MS;
-  return has(spec.minMask, time.getUTCMinutes()) ? undefined : MINUTE_MS;
+  if (!hasValue(spec.monthMask, time.getUTCMonth() + 1) || !dayMatches(spec, time)) return DAY_MS;
+  if (!hasValue(spec.hourMask, time.getUTCHours())) return HOUR_MS;
+  return hasValue(spec.minMask, time.getUTCMinutes()) ? undefined : MINUTE_MS;
 }
 
 function dayMatches(spec: CronSpec, time: Date): boolean {
-  const byDate = has(spec.domMask, time.getUTCDate());
-  const byWeekday = has(spec.dowMask, time.getUTCDay());
+  const isLastDay = new Date(time.getTime() + DAY_MS).getUTCDate() === 1;
+  const byDate = hasValue(spec.domMask, time.getUTCDate()) || (isLastDay && hasValue(spec.domMask, LAST_DAY));
+  const byWeekday = hasValue(spec.dowMask, time.getUTCDay());
   return spec.domIsStar || spec.dowIsStar ? byDate && byWeekday : byDate || byWeekday;
-}
-
-function has(mask: bigint, value: number): boolean {
-  return ((mask >> BigInt(value)) & 1n) === 1n;
 }
