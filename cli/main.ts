@@ -9,6 +9,7 @@ import { register as registry } from "./commands/registry.ts";
 import { register as retryNow } from "./commands/retry-now.ts";
 import { register as run } from "./commands/run.ts";
 import { register as task } from "./commands/task.ts";
+import { register as trigger } from "./commands/trigger.ts";
 import { register as upkeep } from "./commands/upkeep.ts";
 import { runProgram } from "./support/program.ts";
 
@@ -20,6 +21,7 @@ await runProgram([
   run,
   build,
   check,
+  trigger,
   retryNow,
   clearBackoff,
   cron,

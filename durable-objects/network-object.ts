@@ -2,7 +2,9 @@ import { DurableObject } from "cloudflare:workers";
 import type { ChannelStatus } from "../keeper/alerts/types.ts";
 import type { KeeperConfig } from "../keeper/config/types.ts";
 import type { Keeper } from "../keeper/core/keeper.ts";
+import type { Submission } from "../keeper/core/pass/submit.ts";
 import type { RunCode } from "../keeper/core/ports/code.ts";
+import type { TriggerInput } from "../keeper/core/ports/jobs.ts";
 import type { HistoryQuery, NumberedEntry } from "../keeper/core/ports/store.ts";
 import { SECOND_MS } from "../keeper/core/time.ts";
 import type { Report, RetryResult, TaskPage, TaskQuery, TaskView } from "../keeper/core/views/types.ts";
@@ -101,8 +103,13 @@ export class NetworkObject extends DurableObject<Env> {
     return (await this.#network()).keeper.history(query);
   }
 
-  retryNow(id: string): Promise<RetryResult> {
-    return this.#command((keeper) => keeper.retryNow(id));
+  /** Answers once the run is stored. It never waits for a pass. */
+  submit(job: string, key: string, trigger: TriggerInput): Promise<Submission> {
+    return this.#command((keeper) => keeper.submit(job, key, trigger));
+  }
+
+  retryNow(id: string, runKey?: string): Promise<RetryResult> {
+    return this.#command((keeper) => keeper.retryNow(id, runKey));
   }
 
   clearBackoff(id?: string): Promise<number> {

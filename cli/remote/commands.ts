@@ -8,14 +8,16 @@ import type { RemoteOptions } from "./options.ts";
 const CONFLICT = 409;
 
 const Retry = z.object({ outcome: z.string(), tx_id: z.string().optional(), reason: z.string().optional() });
+const Accepted = z.object({ outcome: z.enum(["queued", "repeat"]), run: z.string() });
 const Cleared = z.object({ cleared: z.int() });
 
 /** Resolves to the exit code. */
-export async function retryNow(id: string, options: RemoteOptions): Promise<number> {
+export async function retryNow(id: string, options: RemoteOptions & { run?: string }): Promise<number> {
   const keeper = new RemoteKeeper(options);
   const network = soleNetwork(await keeper.networks());
+  const query = options.run === undefined ? "" : `?${new URLSearchParams({ run: options.run })}`;
   const result = await keeper
-    .post(network, `retry-now/${encodeURIComponent(id)}`, Retry)
+    .post(network, `retry-now/${encodeURIComponent(id)}${query}`, Retry)
     .catch((error): z.infer<typeof Retry> => {
       if (error instanceof Refused && error.status === CONFLICT)
         return { outcome: "skipped", reason: error.message };
@@ -25,6 +27,18 @@ export async function retryNow(id: string, options: RemoteOptions): Promise<numb
     plain(`${network} ${id} ${result.outcome}: ${result.tx_id ?? result.reason}`),
   );
   return result.outcome === "sent" ? 0 : EXIT_BAD_ANSWER;
+}
+
+export async function trigger(job: string, options: RemoteOptions & { key?: string }): Promise<void> {
+  const { key } = options;
+  if (key !== undefined && !/^[ -~]{1,200}$/.test(key))
+    throw new BadInput("--key: use 1 to 200 ASCII characters");
+  const keeper = new RemoteKeeper(options);
+  const network = soleNetwork(await keeper.networks());
+  const headers: Record<string, string> = key === undefined ? {} : { "idempotency-key": key };
+  const result = await keeper.post(network, `run/${encodeURIComponent(job)}`, Accepted, headers);
+  const words = result.outcome === "queued" ? "queued" : "was started before";
+  printResult(options, result, () => plain(`${network} ${job} ${words}: ${result.run}`));
 }
 
 export async function clearBackoff(id: string | undefined, options: RemoteOptions): Promise<void> {

@@ -15,7 +15,7 @@ const Health = z.object({
   networks: z.array(z.object({ name: z.string() })),
 });
 
-/** The keeper answered, and would not do it. */
+/** The keeper answered, but refused the command. */
 export class Refused extends Error {
   readonly status: number;
 
@@ -39,7 +39,7 @@ export class RemoteKeeper {
     }
     const token = readVariable(variables, "ADMIN_TOKEN");
     if (!token) throw new BadInput("ADMIN_TOKEN is not set. Set it to the keeper's, here or in --env-file");
-    // `fetch` would refuse it too, but by an error that quotes it.
+    // `fetch` would refuse such a token too, but with an error that quotes the token.
     if (/[^\x20-\x7e]/.test(token)) throw new BadInput("ADMIN_TOKEN must be one line of ASCII");
     this.#options = options;
     this.#url = url;
@@ -56,15 +56,25 @@ export class RemoteKeeper {
     return networks.map(({ name }) => name);
   }
 
-  post<Answer>(network: string, path: string, answer: z.ZodType<Answer>): Promise<Answer> {
-    return this.#ask("POST", `/networks/${encodeURIComponent(network)}/${path}`, answer);
+  post<Answer>(
+    network: string,
+    path: string,
+    answer: z.ZodType<Answer>,
+    headers: Record<string, string> = {},
+  ): Promise<Answer> {
+    return this.#ask("POST", `/networks/${encodeURIComponent(network)}/${path}`, answer, headers);
   }
 
-  async #ask<Answer>(method: string, path: string, answer: z.ZodType<Answer>): Promise<Answer> {
+  async #ask<Answer>(
+    method: string,
+    path: string,
+    answer: z.ZodType<Answer>,
+    headers: Record<string, string> = {},
+  ): Promise<Answer> {
     const { origin, pathname } = this.#url;
     const response = await fetch(origin + pathname.replace(/\/$/, "") + path, {
       method,
-      headers: method === "POST" ? { authorization: `Bearer ${this.#token}` } : {},
+      headers: method === "POST" ? { ...headers, authorization: `Bearer ${this.#token}` } : {},
       redirect: "manual",
       signal: AbortSignal.timeout(TIMEOUT_MS),
     }).catch((error) => {

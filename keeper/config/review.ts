@@ -26,7 +26,18 @@ export function warningsOf({ networks, privateReads, adminToken }: Settings): st
       `ADMIN_TOKEN: it is short enough to guess. Use ${SAFE_TOKEN_LENGTH} random characters or more`,
     );
   }
-  return warnings;
+  return [...warnings, ...networks.flatMap((network) => hookWarnings(network, adminToken))];
+}
+
+function hookWarnings({ name, jobs }: NetworkConfig, adminToken: string | undefined): string[] {
+  return jobs.flatMap(({ name: job, trigger }) => {
+    if (trigger.kind !== "webhook") return [];
+    const key = `networks.${name}.jobs.${job}.on.webhook`;
+    if (trigger.secret === adminToken)
+      return `${key}: it is ADMIN_TOKEN, so the sender could pause the keeper. Give it its own secret`;
+    if (trigger.secret.length >= SAFE_TOKEN_LENGTH) return [];
+    return `${key}: it is short enough to guess. Use ${SAFE_TOKEN_LENGTH} random characters or more`;
+  });
 }
 
 function networkWarnings({ name, chain, registry, jobs, watchOnly, dailySpend }: NetworkConfig): string[] {

@@ -99,7 +99,16 @@ export function network(name, tasks, changes = {}, channels = []) {
       spent: 4_100_000n * unit,
     },
     totals: {
-      outcomes: { executed: 620, failed: 3, race_lost: 14, missed: 0, dropped: 0, swept: 1, chore: 0 },
+      outcomes: {
+        executed: 620,
+        failed: 3,
+        race_lost: 14,
+        missed: 0,
+        dropped: 0,
+        swept: 1,
+        chore: 0,
+        skipped: 0,
+      },
       earned: 2_480_000n * unit,
       fees: 1_860_000n * unit,
       nodeRequests: 91_000,

@@ -164,6 +164,7 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
       call: text,
       schedule: text,
       dueAtMs: 1e20,
+      output: [text, text],
     };
     const task = upkeep(1, { ...changes, amounts, facts: { [HOSTILE]: text } });
     networks[0] = network("testnet", [task], { causes: [{ ...LOW, text }], explorer: "javascript:{tx}" });

@@ -268,8 +268,17 @@ test("/openapi.json lists every JSON route, and what the routes answer fits it",
   const { openapi, paths, components } = (await get("/openapi.json")).body;
   expect(openapi).toBe("3.1.0");
   const under = (rest) => `/networks/{network}/${rest}`;
-  const networkPaths = ["tasks", "tasks/{id}", "history", "retry-now/{id}", ...COMMANDS.slice(1)].map(under);
-  expect(Object.keys(paths).sort()).toEqual(["/check", "/health", "/metrics", ...networkPaths].sort());
+  const networkPaths = [
+    "tasks",
+    "tasks/{id}",
+    "history",
+    "retry-now/{id}",
+    "run/{job}",
+    ...COMMANDS.slice(1),
+  ].map(under);
+  expect(Object.keys(paths).sort()).toEqual(
+    ["/check", "/health", "/metrics", "/hooks/{network}/{job}", ...networkPaths].sort(),
+  );
 
   const { z } = await import("zod");
   for (const [path, { get: operation }] of Object.entries(paths)) {

@@ -42,7 +42,7 @@ export async function setScene({ top = "", network = "", variables = {}, devMode
     key = "\${KEY}"
     registry = ${registry}
     align_seconds = 86400
-    ${network}`;
+    ${typeof network === "function" ? network({ target, refuser }) : network}`;
   Object.assign(env, { EDGEKEEPER_TOML: toml, KEY: account.mnemonic, ADMIN_TOKEN: TOKEN, ...variables });
   // Its own Worker, so that no test meets another's cache.
   const worker = createKeeper("");

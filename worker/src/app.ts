@@ -20,9 +20,10 @@ import { healthRoute, unconfiguredHealth } from "./routes/health.ts";
 import { historyRoute } from "./routes/history.ts";
 import { metricsRoute } from "./routes/metrics.ts";
 import { serveOpenApi } from "./routes/openapi.ts";
+import { runRoutes } from "./routes/runs.ts";
 import { taskRoutes } from "./routes/tasks.ts";
 
-/** No route reads a body, but clients may send an empty object. */
+/** Only webhooks have a body that is read. A webhook's body is stored with its run. */
 const MAX_BODY_BYTES = 16 * 1024;
 
 export function createApp(readConfig: ConfigReader): OpenAPIHono<AppEnv> {
@@ -33,10 +34,22 @@ export function createApp(readConfig: ConfigReader): OpenAPIHono<AppEnv> {
       throw new HTTPException(400, { message: faults.join("; ") });
     },
   });
-  app.use(plainHeaders, bodyLimit({ maxSize: MAX_BODY_BYTES, onError: refuseBody }), equip(readConfig));
+  app.use(
+    plainHeaders,
+    bodyLimit({ maxSize: MAX_BODY_BYTES, onError: refuseBody }),
+    setVariables(readConfig),
+  );
   app.use(methodNotAllowed({ app, onMethodNotAllowed: refuseMethod }));
 
-  for (const routes of [checkRoute, healthRoute, taskRoutes, historyRoute, commandRoutes, metricsRoute]) {
+  for (const routes of [
+    checkRoute,
+    healthRoute,
+    taskRoutes,
+    historyRoute,
+    commandRoutes,
+    runRoutes,
+    metricsRoute,
+  ]) {
     app.route("/", routes);
   }
   app.route("/", dashboard);
@@ -62,8 +75,8 @@ function refuseMethod(c: Context, methods: string[]): Response {
   return c.json({ error: `This route takes ${allow}.` }, 405, { allow });
 }
 
-/** Gives the routes their variables. The admin's reads are never cached or rationed. */
-function equip(readConfig: ConfigReader) {
+/** Sets the variables that every route uses. Reads with the admin token are never cached or rationed. */
+function setVariables(readConfig: ConfigReader) {
   const cache = new ReadCache(platform.clock);
   return createMiddleware<AppEnv>(async (c, next) => {
     const config = readConfig(c.env);

@@ -10,6 +10,10 @@ const Retry = z.object({
   reason: z.string().optional(),
 });
 
+const RetryQuery = z.object({
+  run: z.string().min(1).max(256).optional().describe("The key of a job's run that failed or was missed."),
+});
+
 const ORDERS = [
   ["scan", "Scans now, without waiting for the next boundary"],
   ["pause", "Stops signing. What is in flight is still settled"],
@@ -26,7 +30,7 @@ commandRoutes.openapi(
     path: "/networks/{network}/retry-now/{id}",
     operationId: "retryNow",
     summary: "Clears one backoff and tries the latest due occurrence, even past its grace",
-    request: { params: TaskParams },
+    request: { params: TaskParams, query: RetryQuery },
     responses: {
       200: json(Retry, "It was tried. The answer does not wait for a block."),
       409: refusal("Nothing is due, or it is already in flight."),
@@ -35,7 +39,8 @@ commandRoutes.openapi(
   }),
   async (c) => {
     const { network, id } = c.req.valid("param");
-    const result = await c.var.networks.call<RetryResult>(network, (object) => object.retryNow(id));
+    const { run } = c.req.valid("query");
+    const result = await c.var.networks.call<RetryResult>(network, (object) => object.retryNow(id, run));
     if (result.outcome === "sent") return c.json({ outcome: result.outcome, tx_id: result.txId }, 200);
     if (result.outcome === "failed") return c.json({ outcome: result.outcome, reason: result.reason }, 200);
     return c.json({ error: result.reason }, result.outcome === "unknown_task" ? 404 : 409);

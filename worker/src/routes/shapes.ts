@@ -7,6 +7,7 @@ const MAX_PAGE = 1_000;
 export const Amount = z.string().regex(/^\d+$/).openapi({ description: "In base units.", example: "4000" });
 export const Time = z.iso.datetime();
 export const TaskId = z.string().max(200).openapi({ description: "A registry id, or a job's name." });
+export const RunKey = z.string().regex(/^[ -~]{1,200}$/, "use 1 to 200 ASCII characters");
 export const NetworkParams = z.object({ network: z.string() });
 export const TaskParams = NetworkParams.extend({ id: TaskId });
 export const PageLimit = z.coerce.number().int().min(1).max(MAX_PAGE).default(DEFAULT_PAGE);
@@ -38,7 +39,7 @@ export const NEEDS_TOKEN = [{ adminToken: [] }];
 export const MAY_NEED_TOKEN = [{}, ...NEEDS_TOKEN];
 
 export function isoTime(timeMs: number | undefined): string | undefined {
-  // A stranger can register a task that is due later than a date can say, which gives null.
+  // A stranger can register a task that is due later than a date can say, and `toJSON` then gives null.
   return timeMs === undefined ? undefined : (new Date(timeMs).toJSON() ?? undefined);
 }
 

@@ -20,6 +20,7 @@ export const Task = z
     retry_at: Time.optional(),
     runway_seconds: z.int().optional().describe("How long its funds last at its pace."),
     fee_needed: Amount.optional().describe("For an unprofitable task: the fee that would do."),
+    output: z.array(z.string()).optional().describe("What a job's code last wrote to its console."),
     amounts: z.record(z.string(), z.object({ value: Amount, symbol: z.string(), decimals: z.int() })),
     facts: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
   })
@@ -45,6 +46,7 @@ export function taskJson(task: TaskView): z.infer<typeof Task> {
     retry_at: isoTime(task.retryAtMs),
     runway_seconds: task.runwayMs && Math.floor(task.runwayMs / SECOND_MS),
     fee_needed: task.feeNeeded?.toString(),
+    output: task.output,
     amounts: Object.fromEntries(amounts),
     facts: task.facts,
   };

@@ -4,7 +4,15 @@ import type { NumberedEntry } from "../../../../keeper/core/ports/store.ts";
 import type { Report, TaskView } from "../../../../keeper/core/views/types.ts";
 import { ADVICE } from "../findings.ts";
 import { count, counted, label, lateness, runway } from "../format.ts";
-import { amount, badge, commandButton, type Html, moment, transaction } from "../parts/elements.ts";
+import {
+  amount,
+  badge,
+  commandButton,
+  type Html,
+  identifier,
+  moment,
+  transaction,
+} from "../parts/elements.ts";
 import type { Page } from "../parts/layout.ts";
 import { commandPath, taskPath, tasksPath } from "../paths.ts";
 
@@ -21,16 +29,31 @@ export function taskPage(report: Report, task: TaskView, history: NumberedEntry[
     trail: [{ text: name, href: tasksPath(name) }],
     body: html`<header class="heading">
         <div><h1>${title} ${badge(task.state)}</h1><p class="quiet">${ADVICE[task.state] ?? label(task.schedule)}</p></div>
-        ${!report.watching && commandButton("Retry now", commandPath(name, "retry-now", task.id), "Sent.")}
+        ${!report.watching && buttons(name, task)}
       </header>
       ${task.reason && lastError(task)}
       <section id="details" class="card" aria-label="Details"><dl class="facts">${facts(report, task)}</dl></section>
+      ${!!task.output?.length && output(task.output)}
       <section id="history" class="card">
         <header><h2>History</h2></header>
-        ${historyTable(report, shown)}
+        ${historyTable(report, task, shown)}
         ${older && html`<a class="more" href="${older}">Older</a>`}
       </section>`,
   };
+}
+
+function buttons(network: string, { id, facts }: TaskView): Html {
+  return html`<div class="buttons">
+    ${facts.manual === true && commandButton("Run now", commandPath(network, "run", id), "The run is queued.")}
+    ${commandButton("Retry now", commandPath(network, "retry-now", id), "Sent.")}
+  </div>`;
+}
+
+function output(lines: string[]): Html {
+  return html`<section id="output" class="card">
+    <header><h2>Output <span class="quiet">of the code's last run</span></h2></header>
+    <pre>${lines.join("\n")}</pre>
+  </section>`;
 }
 
 function lastError({ reason, failures }: TaskView): Html {
@@ -63,13 +86,28 @@ function facts({ heightName, coin }: Report, task: TaskView) {
   );
 }
 
-function historyTable({ coin, explorer }: Report, entries: NumberedEntry[]): Html {
+function historyTable(report: Report, task: TaskView, entries: NumberedEntry[]): Html {
+  const { coin, explorer } = report;
   if (entries.length === 0) return html`<p class="empty">This keeper has recorded nothing for it.</p>`;
+  // A tick's key only repeats its time, so only the keys of queued runs are shown.
+  const hasQueue = "queued" in task.facts;
   const rows = entries.map(
-    ({ number, atMs, outcome, reason, txId, tasks, lateMs, fee, earned }) => html`<tr id="entry-${number}">
-      <th scope="row">${moment(atMs)}</th>
+    ({
+      number,
+      atMs,
+      outcome,
+      run,
+      reason,
+      txId,
+      tasks,
+      lateMs,
+      fee,
+      earned,
+      value = 0n,
+    }) => html`<tr id="entry-${number}">
+      <th scope="row">${moment(atMs)}${run && hasQueue && html`<small>run ${identifier(run)}</small>`}</th>
       <td>${badge(outcome)}${reason && html`<small><bdi>${reason}</bdi></small>`}</td>
-      <td>${txId && transaction(txId, explorer)}${tasks.length > 1 && sharedBy(tasks)}</td>
+      <td>${txId && transaction(txId, explorer)}${tasks.length > 1 && sharedBy(tasks)}${value > 0n && html`<small>carried ${amount(value, coin)}</small>`}</td>
       <td data-label="Late by" class="number">${lateMs !== undefined && lateness(lateMs)}</td>
       <td data-label="Fee" class="number">${fee > 0n && amount(fee, coin)}</td>
       <td data-label="Earned" class="number">${earned > 0n && amount(earned, coin)}</td>
@@ -84,7 +122,7 @@ function historyTable({ coin, explorer }: Report, entries: NumberedEntry[]): Htm
   </table>`;
 }
 
-/** The fee and the earnings are the whole transaction's. */
+/** Explains that the row's fee and earnings are those of a transaction that several tasks shared. */
 function sharedBy(tasks: string[]): Html {
   return html`<small>for ${counted(tasks.length, "task")} in all</small>`;
 }
