@@ -13,8 +13,8 @@ function registryOn(plan) {
   let [nowMs, height] = [DAY_MS, 0];
   const context = {
     clock: { nowMs: () => nowMs },
-    memo: (_, initial) => initial(),
-    snapshot: () => ({ write() {} }),
+    state: (_, initial) => initial(),
+    blob: () => ({ write() {} }),
     log: (event) => logged.push(event),
   };
   const table = new Table(context, "registry");
@@ -23,6 +23,7 @@ function registryOn(plan) {
     { ...row, id: "0", outcome: Outcome.PREDICATE_FALSE },
     { ...row, id: "1", outcome: Outcome.NOT_DUE, nextTickMs: TICK_MS },
   ]);
+  table.seen.size = 2;
   table.seen.cycle = { index: 1, state: CycleState.STARTED, endMs: 9 * DAY_MS };
   const registry = {
     table,
@@ -31,29 +32,29 @@ function registryOn(plan) {
     reader: { heads: { isOverdue: () => false } },
     records: () => ({ inFlight: () => [], backoff() {} }),
   };
-  function afterLooks(count, gapMs = BLOCK_MS) {
+  function afterRefreshes(count, gapMs = BLOCK_MS) {
     for (let look = 0; look < count; look++) {
       nowMs += gapMs;
       noteOffered(registry, { head: { height: ++height }, time: BigInt(nowMs / 1_000) });
     }
     return Object.fromEntries([...dueTimes(registry)].map(({ task, at }) => [task, at]));
   }
-  return { afterLooks, logged };
+  return { afterRefreshes, logged };
 }
 
 test("on the Free plan, predicates go from every block to every 30 seconds until the next day, and ticks keep their time", () => {
-  const { afterLooks, logged } = registryOn("free");
-  expect(afterLooks(3_999)[0]).toEqual({ height: 4_000 });
-  expect(afterLooks(2)).toMatchObject({
+  const { afterRefreshes, logged } = registryOn("free");
+  expect(afterRefreshes(3_999)[0]).toEqual({ height: 4_000 });
+  expect(afterRefreshes(2)).toMatchObject({
     0: { timeMs: DAY_MS + 4_001 * BLOCK_MS + 30_000 },
     1: { timeMs: TICK_MS },
   });
   expect(logged).toEqual(["registry_rationed"]);
-  expect(afterLooks(1, DAY_MS)[0]).toEqual({ height: 4_003 });
+  expect(afterRefreshes(1, DAY_MS)[0]).toEqual({ height: 4_003 });
 });
 
 test("on the Paid plan, predicates are looked at in every block all day", () => {
-  const { afterLooks, logged } = registryOn("paid");
-  expect(afterLooks(40_000)[0]).toEqual({ height: 40_001 });
+  const { afterRefreshes, logged } = registryOn("paid");
+  expect(afterRefreshes(40_000)[0]).toEqual({ height: 40_001 });
   expect(logged).toEqual([]);
 });

@@ -52,6 +52,7 @@ describe.each(Object.keys(NODES))("on %s", (node) => {
   test("a revert is the target's, in its own words, even when they sound like a node's", async () => {
     await scene.write("refuse", 50, "rate limit exceeded: insufficient funds for batch");
     expect(await failureOf(job("work(uint256)", "[50]"))).toEqual({
+      kind: "simulation_reverted",
       cause: "target",
       reason: "execution reverted: rate limit exceeded: insufficient funds for batch",
     });
@@ -103,6 +104,7 @@ test("with only an estimate to go by, a call still runs", async () => {
 test("an estimate that no block could hold is not signed", async () => {
   onCall(proxy, "eth_estimateGas", rpcResult("0xffffffffff"));
   expect(await failureOf(work())).toEqual({
+    kind: "not_sent",
     cause: "keeper",
     reason: expect.stringContaining("than a block holds"),
   });
@@ -114,7 +116,11 @@ test("the caps bound a bid, and a market above them is nobody's fault", async ()
   const maxFee = payload.gas * parseGwei("2.5");
   expect((await simulate(work(), `max_fee = "${maxFee} wei"`)).txs[0].cost).toBe(maxFee);
 
-  const tooDear = (cap: string) => ({ cause: "keeper", reason: expect.stringContaining(cap) });
+  const tooDear = (cap: string) => ({
+    kind: "not_sent",
+    cause: "keeper",
+    reason: expect.stringContaining(cap),
+  });
   expect(await failureOf(work(), 'max_gas_price = "0.5 gwei"')).toEqual(tooDear("max_gas_price is 0.5 gwei"));
   expect(await failureOf(work(), 'max_fee = "0.00001 ETH"')).toEqual(tooDear("max_fee is 0.00001 ETH"));
 });

@@ -14,7 +14,9 @@ import type { Signed } from "./sender/flight.ts";
 import { NonceManager } from "./sender/nonce-manager.ts";
 import { EvmSender } from "./sender/sender.ts";
 import { Signer } from "./sender/signer.ts";
+import { ChainMemory } from "./simulation/chain-memory.ts";
 import { EvmSimulator } from "./simulator.ts";
+import { traitsOf } from "./traits.ts";
 import { evmTransfers } from "./transfers.ts";
 import type { Call, Payload, Reader, ReceiptData } from "./types.ts";
 
@@ -22,6 +24,8 @@ export function evmChain(config: EvmConfig): OpenChain {
   const { key, chainId } = config;
   const address = key ? privateKeyToAddress(key) : config.address;
   const account = address ?? zeroAddress;
+  const traits = traitsOf(chainId);
+  const memory = new ChainMemory();
   const jobs = catalogue(config.jobs, account);
 
   function openSender(context: ChainContext, reader: Reader): EvmSender | undefined {
@@ -32,7 +36,7 @@ export function evmChain(config: EvmConfig): OpenChain {
 
   return (context): Chain<Call, Payload, Signed, ReceiptData> => {
     const node = new EvmNode(config, context);
-    const reader = { node, heads: new Heads(config, context, node, account) };
+    const reader = { node, heads: new Heads(config, context, node, account), traits, memory };
     const sender = openSender(context, reader);
     return {
       kind: "evm",

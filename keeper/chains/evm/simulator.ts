@@ -1,15 +1,15 @@
-import { formatGwei, size, zeroAddress } from "viem";
+import { formatGwei, zeroAddress } from "viem";
 import type { EvmConfig } from "../../config/types.ts";
 import { formatAmount } from "../../core/amount.ts";
 import type { ChainContext } from "../../core/ports/context.ts";
 import type { Balance, PreparedTx, Simulation, Simulator } from "../../core/ports/simulator.ts";
-import type { Failure, Work } from "../../core/ports/work.ts";
+import type { UnsentFailure, Work } from "../../core/ports/work.ts";
+import type { HeadState } from "./heads.ts";
 import { bid, ceilingOf, costOf, dataFee, type Price } from "./pricing.ts";
-import { callsPerSimulation, type GasResult, simulateCalls } from "./simulation/simulate.ts";
+import { unknownTargets } from "./simulation/contracts.ts";
+import { whyRuledOut } from "./simulation/gas-limit.ts";
+import { type GasResult, simulateCalls, withFollowers } from "./simulation/simulate.ts";
 import type { Call, Payload, Reader } from "./types.ts";
-
-/** geth's pool takes no transaction over 128 KiB, and one that is never taken holds up every later nonce. */
-const MAX_DATA_BYTES = 127 * 1_024;
 
 export class EvmSimulator implements Simulator<Call, Payload> {
   readonly #config: EvmConfig;
@@ -24,62 +24,70 @@ export class EvmSimulator implements Simulator<Call, Payload> {
 
   async balance(): Promise<Balance | undefined> {
     if (this.#reader.heads.account === zeroAddress) return undefined;
-    const { balance } = await this.#reader.heads.current();
-    return { balance, spendable: balance };
+    const { balance, price } = await this.#reader.heads.current();
+    const isGasFree = price.gasPrice === 0n && price.dataFeePerByte === 0n;
+    return { balance, spendable: balance, ...(isGasFree && { isGasFree }) };
   }
 
   async simulate(offered: Work<Call>[]): Promise<Simulation<Payload>> {
-    const { price } = await this.#reader.heads.current();
-    const callsEach = callsPerSimulation(this.#reader) + 1;
-    const work = offered.slice(
-      0,
-      this.#reader.node.callsLeft(this.#context.budget.keptBy("EVM simulation")) / callsEach,
-    );
-    const untried = work.filter(({ call }) => !call.simulated);
-    const results = await simulateCalls(
-      this.#reader,
-      untried.map(({ call }) => call),
-    );
+    const head = await this.#reader.heads.current();
+    const work = this.#withinBudget(offered);
+    const untried = work.flatMap(({ call }) => (call.simulated ? [] : call));
+    const results = await simulateCalls(this.#reader, untried);
 
     const simulation: Simulation<Payload> = { txs: [], failedAttempts: [] };
-    for (const each of work) {
-      const result = each.call.simulated ? { gas: each.call.gasLimit } : results[untried.indexOf(each)];
-      const prepared = result && this.#price(each, result, price);
+    for (const { call, occurrences } of work) {
+      const result = call.simulated ? { gas: call.gasLimit } : results.shift();
+      const prepared = result && this.#price({ call, occurrences }, result, head);
       if (!prepared) continue;
       if ("payload" in prepared) simulation.txs.push(prepared);
       else
         simulation.failedAttempts.push(
-          ...each.occurrences.map((occurrence) => ({ occurrence, failure: prepared })),
+          ...occurrences.map((occurrence) => ({ occurrence, failure: prepared })),
         );
     }
     return simulation;
   }
 
-  #price({ occurrences, call }: Work<Call>, result: GasResult, price: Price): PreparedTx<Payload> | Failure {
-    if ("failure" in result) return result.failure;
-    const { to, data, value } = call;
-    if (size(data) > MAX_DATA_BYTES) {
-      return {
-        kind: "not_sent",
-        cause: "task",
-        reason: `its ${size(data)} bytes of calldata are more than a node's pool takes`,
-      };
-    }
-    const unpriced = { to, data, value, gas: result.gas };
+  /** As much of the work as the budget can both simulate and send. */
+  #withinBudget(offered: Work<Call>[]): Work<Call>[] {
+    const { node } = this.#reader;
+    const allowed = node.callsLeft(this.#context.budget.keptBy("EVM simulation"));
+    const targets = new Set<string>();
+    let calls = 0;
+    return offered.filter(({ call }) => {
+      calls += 1;
+      if (!call.simulated) {
+        const withoutSimulateV1 = call.followedBy?.length ? 4 : 3;
+        calls += node.limits.has("eth_simulateV1") ? 2 : withoutSimulateV1;
+        for (const target of unknownTargets(this.#reader, withFollowers(call))) targets.add(target);
+      }
+      return calls + targets.size <= allowed;
+    });
+  }
+
+  #price(
+    { occurrences, call }: Work<Call>,
+    result: GasResult,
+    head: HeadState,
+  ): PreparedTx<Payload> | UnsentFailure {
+    if ("cause" in result)
+      return { kind: result.cause === "target" ? "simulation_reverted" : "not_sent", ...result };
+    const { price } = head;
+    const unpriced = { to: call.to, data: call.data, value: call.value, gas: result.gas };
+    const ruledOut = whyRuledOut(unpriced, head, this.#reader.traits);
+    if (ruledOut) return { kind: "not_sent", cause: "task", reason: ruledOut };
     const ceiling = ceilingOf(unpriced, price, this.#config);
     if (ceiling !== undefined && price.gasPrice > ceiling) {
-      return {
-        kind: "not_sent",
-        cause: "keeper",
-        reason: this.#whyTooDear(unpriced.gas * price.gasPrice + dataFee(price, data), price),
-      };
+      const fee = unpriced.gas * price.gasPrice + dataFee(price, call.data);
+      return { kind: "not_sent", cause: "keeper", reason: this.#whyTooCostly(fee, price) };
     }
     const payload = { ...unpriced, fees: bid(price, ceiling) };
     const cost = costOf(payload, price);
     return { occurrences, payload, cost, risk: cost };
   }
 
-  #whyTooDear(fee: bigint, { gasPrice }: Price): string {
+  #whyTooCostly(fee: bigint, { gasPrice }: Price): string {
     const { maxGasPrice, maxFee = 0n, coin } = this.#config;
     if (maxGasPrice !== undefined && gasPrice > maxGasPrice) {
       return `gas costs ${formatGwei(gasPrice)} gwei, and max_gas_price is ${formatGwei(maxGasPrice)} gwei`;

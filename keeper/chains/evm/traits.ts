@@ -18,6 +18,8 @@ export interface Traits {
   dataFeeAsGas: boolean;
   /** Contracts read the parent chain's `block.number`, which many of this chain's blocks share. */
   parentBlockNumbers: boolean;
+  /** How long the sequencer takes over each transaction of one sender, where it takes them in series. */
+  sendMs?: number;
   /** A development chain, which may make no block until it is sent a transaction. */
   isLocal: boolean;
 }
@@ -37,7 +39,13 @@ const UNKNOWN: Traits = {
   isLocal: false,
 };
 
-const ARBITRUM = { maxTxBytes: 95_000, maxTxGas: 32_000_000n, dataFeeAsGas: true, parentBlockNumbers: true };
+const ARBITRUM = {
+  maxTxBytes: 95_000,
+  maxTxGas: 32_000_000n,
+  dataFeeAsGas: true,
+  parentBlockNumbers: true,
+  sendMs: 250,
+};
 const MONAD = { maxTxGas: 30_000_000n, chargesGasLimit: true };
 const POLYGON = { minTip: parseGwei("25") };
 

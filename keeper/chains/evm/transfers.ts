@@ -2,10 +2,11 @@ import type { Address } from "viem";
 import type { EvmConfig } from "../../config/types.ts";
 import type { Transfers } from "../../core/ports/chain.ts";
 import { bid, ceilingOf, costOf } from "./pricing.ts";
-import { simulateCalls, TRANSFER_GAS } from "./simulation/simulate.ts";
+import { TRANSFER_GAS } from "./simulation/gas-limit.ts";
+import { simulateCalls } from "./simulation/simulate.ts";
 import type { Call, Reader } from "./types.ts";
 
-/** 0.01 of the coin: some hundreds of calls on a rollup, and a few on Ethereum. */
+/** 0.01 of the coin pays for some hundreds of calls on a rollup, and for a few on Ethereum. */
 const USUAL_RESERVE_WEI = 10n ** 16n;
 
 export function evmTransfers(config: EvmConfig, reader: Reader): Transfers<Call> {
@@ -15,7 +16,7 @@ export function evmTransfers(config: EvmConfig, reader: Reader): Transfers<Call>
     call,
     async fee(to) {
       const { price } = await reader.heads.current();
-      // A wallet that is a contract takes more gas than an account. One that refuses fails in simulation.
+      // Paying a contract, or a new account, can take more gas. A wallet that refuses the coin fails later.
       const [result] = await simulateCalls(reader, [call(to, 1n)]);
       const tx = { ...call(to, 0n), gas: result && "gas" in result ? result.gas : TRANSFER_GAS };
       return costOf({ ...tx, fees: bid(price, ceilingOf(tx, price, config)) }, price);

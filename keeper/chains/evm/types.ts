@@ -3,11 +3,15 @@ import type { Heads } from "./heads.ts";
 import type { EvmNode } from "./node/node.ts";
 import type { EventLog } from "./node/replies.ts";
 import type { Fees } from "./pricing.ts";
+import type { ChainMemory } from "./simulation/chain-memory.ts";
+import type { Traits } from "./traits.ts";
 
 /** The parts that read the chain. None of them holds a key. */
 export interface Reader {
   node: EvmNode;
   heads: Heads;
+  traits: Traits;
+  memory: ChainMemory;
 }
 
 export interface FollowingCall {

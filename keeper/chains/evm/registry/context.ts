@@ -16,7 +16,7 @@ export interface RegistryContext {
   records(): TaskRecords;
 }
 
-/** Stored with each claim, to settle it by. */
+/** Stored with each occurrence, for settling it. `chore` is the stored name of a maintenance call. */
 export type Detail =
   { kind: "run"; owner: Address; lastRunBlock: number; height: number; lateMs: number } | { kind: "chore" };
 
@@ -33,7 +33,7 @@ export function hasUnminedFlight(registry: RegistryContext, task: string): boole
     .some(({ mined }) => !mined);
 }
 
-/** In a block or not, its flight has yet to be settled. */
+/** Whether the occurrence has a flight that is not yet settled, mined or not. */
 export function isInFlight(
   registry: RegistryContext,
   { task, key }: Pick<Occurrence, "task" | "key">,

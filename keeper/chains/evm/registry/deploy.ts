@@ -85,7 +85,7 @@ const DEFAULT_TERMS: Omit<KeeperTerms, "maxTipWei"> = {
 };
 const MIN_MAX_TIP = parseGwei("0.001");
 
-/** From the last to the first. Each is given the address of the one before it here. */
+/** Each module is deployed with the address of the one before it here, and forwards unknown calls to that. */
 const FORWARDING_MODULES = [
   code.adminModuleBytecode,
   code.registrationModuleBytecode,

@@ -2,7 +2,7 @@ import type { TaskDetails } from "../../../core/ports/source.ts";
 import { cronSchedule, describeSchedule } from "../../../core/schedule.ts";
 import { CYCLE, type RegistryContext } from "./context.ts";
 import { CycleState, Outcome, outcomeInWords, TaskState } from "./enums.ts";
-import { cycleChore } from "./maintenance.ts";
+import { nextCycleStep } from "./maintenance.ts";
 import { ownerBackoff } from "./owners.ts";
 import type { Row } from "./table.ts";
 
@@ -59,7 +59,7 @@ function noteOf(registry: RegistryContext, row: Row): string | undefined {
 
 function describeCycle({ table, address }: RegistryContext): TaskDetails | undefined {
   const { cycle } = table;
-  if (!cycle || !cycleChore(table)) return undefined;
+  if (!cycle || !nextCycleStep(table)) return undefined;
   const isRunning = cycle.state === CycleState.STARTED;
   const isOver = cycle.endMs <= table.chainNowMs();
   const runningNote = isOver ? "nobody has ended the cycle" : "the cycle has not ended yet";

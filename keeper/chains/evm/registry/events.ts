@@ -1,4 +1,4 @@
-// What has happened in the registry, as events to announce. It is found by comparing two looks, so it
+// What has happened in the registry, as events to announce. It is found by comparing two views, so it
 // needs no range of logs, which public nodes limit.
 import { formatAmount } from "../../../core/amount.ts";
 import { NodeFault } from "../../../core/errors.ts";
@@ -11,7 +11,7 @@ import { eventsIn, topicsOf } from "./logs.ts";
 import type { Row } from "./table.ts";
 import { toMs, type View } from "./view.ts";
 
-/** Blocks whose logs one scan reads. The runs in older ones are told by a later scan. */
+/** The most blocks whose logs one scan reads. The runs in older ones are announced by a later scan. */
 const MAX_BLOCKS = 50;
 
 export function announceArrivals({ context }: RegistryContext, rows: Row[]): void {
@@ -38,7 +38,7 @@ export function announceDepartures({ context }: RegistryContext, rows: Row[], vi
   }
 }
 
-/** Once a scan, tells of cancellations, and of each task's latest run: a task may run in every block. */
+/** Announces cancellations and each task's latest run, once a scan, since a task may run in every block. */
 export async function announceChanges(registry: RegistryContext): Promise<void> {
   const rows = [...registry.table.rows.values()];
   for (const { id, state, notes } of rows) {
@@ -62,8 +62,10 @@ export async function announceChanges(registry: RegistryContext): Promise<void> 
   registry.table.save();
 }
 
-/** A node that will not serve logs costs the news its details, and the scan nothing. */
-function logsOfRuns({ address, reader }: RegistryContext, blocks: number[]) {
+/** If the node will not serve logs, runs are announced without their details, and the scan goes on. */
+async function logsOfRuns({ address, reader }: RegistryContext, blocks: number[]) {
+  // A registry that records its parent chain's block numbers does not say where its logs are.
+  if (reader.traits.parentBlockNumbers) return [];
   const topics = [topicsOf("TaskExecuted", "TaskFailed")];
   const queries = blocks.map((block) => ({
     ...getLogs({ address, topics, fromBlock: block, toBlock: block }),

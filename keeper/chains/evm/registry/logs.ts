@@ -6,7 +6,7 @@ import type { RegistryContext } from "./context.ts";
 type RegistryEvent = Extract<(typeof registryAbi)[number], { type: "event" }>;
 type EventName = RegistryEvent["name"];
 
-/** Hashed once: viem would hash every signature in the ABI for each log. */
+/** Topics are hashed once, because viem would hash every signature in the ABI for each log. */
 const EVENTS = new Map(
   registryAbi
     .filter((item) => item.type === "event")

@@ -1,5 +1,5 @@
-// What Supra's node does for nothing: ending cycles, processing transitions, and removing broken tasks.
-// Chores are sent whatever they pay.
+// The calls that keep the registry going: ending cycles, processing transitions, and removing broken tasks.
+// The keeper sends them whatever they pay. Logs and history call each a chore.
 import { encodeFunctionData } from "viem";
 import { registryAbi as abi } from "../../../../contracts/evm/artifacts/registry-abi.ts";
 import { DAY_MS, exponentialBackoff, SECOND_MS } from "../../../core/time.ts";
@@ -9,28 +9,26 @@ import { CycleState, Outcome, outcomeInWords, RemovalReason } from "./enums.ts";
 import type { Row, Table } from "./table.ts";
 import type { View } from "./view.ts";
 
-/** A chore, and the chain's time from which it is due. */
+/** Names a maintenance call, with the chain's time from which it is due. */
 export interface MaintenanceCall {
   key: string;
   fromMs: number;
 }
 
-/** Fixed, because in the head's block the cycle may not have ended yet, and a simulation would see a no-op. */
-const END_CYCLE_GAS = 600_000n;
-/** Enough to drop a task and refund it, with the simulator's margin. */
+/** A first guess at how many tasks fit in one call. The call's gas limit comes from simulating it. */
 const GAS_TO_PROCESS_A_TASK = 120_000n;
 const FIRST_REPAIR_WAIT_MS = 15 * SECOND_MS;
 
-export function cycleChore({ cycle, size }: Table): MaintenanceCall | undefined {
-  // With no task, nobody needs a new cycle. The first to register will have it ended at once.
+export function nextCycleStep({ cycle, size }: Table): MaintenanceCall | undefined {
+  // An empty registry needs no new cycle. The cycle is ended as soon as a task is registered.
   if (!cycle || size === 0 || cycle.state === CycleState.READY) return undefined;
   if (cycle.state === CycleState.STARTED) return { key: `end ${cycle.index}`, fromMs: cycle.endMs };
   return { key: `process ${cycle.index} ${cycle.state} from ${cycle.nextToProcess}`, fromMs: 0 };
 }
 
-/** Whether our call for the cycle's next step is on its way. A look can see a step done before its receipt does. */
-export function isCycleChoreInTheAir(registry: RegistryContext): boolean {
-  const next = cycleChore(registry.table)?.key;
+/** Whether our call for the cycle's next step is on its way. A view can show a step done before its receipt comes. */
+export function isCycleStepUnmined(registry: RegistryContext): boolean {
+  const next = nextCycleStep(registry.table)?.key;
   return registry
     .records()
     .inFlight(CYCLE)
@@ -40,26 +38,26 @@ export function isCycleChoreInTheAir(registry: RegistryContext): boolean {
 export function cycleWork(
   { address, table }: RegistryContext,
   view: View,
-  chore: MaintenanceCall,
-  mostGas: bigint,
+  step: MaintenanceCall,
+  maxGas: bigint,
 ): RegistryWork {
   if (view.cycleState === CycleState.STARTED) {
     const data = encodeFunctionData({ abi, functionName: "monitorCycleEnd" });
-    return workFor(CYCLE, chore, { to: address, data, value: 0n, gasLimit: END_CYCLE_GAS, simulated: true });
+    return workFor(CYCLE, step, { to: address, data, value: 0n });
   }
-  // A costly token can make a batch too large to run, so each failure halves it.
-  const count = Math.floor(Number(mostGas / GAS_TO_PROCESS_A_TASK) / 2 ** table.seen.choreFailures);
+  // A costly token or dearer storage can make a batch too large to run, so each failure halves the batch.
+  const count = Math.floor(Number(maxGas / GAS_TO_PROCESS_A_TASK) / 2 ** table.seen.choreFailures);
   const cycleIndex = view.cycleState === CycleState.FINISHED ? view.cycleIndex + 1n : view.cycleIndex;
   const args = [cycleIndex, view.toProcess.slice(0, Math.max(1, count))] as const;
   const data = encodeFunctionData({ abi, functionName: "processTasks", args });
-  return workFor(CYCLE, chore, { to: address, data, value: 0n });
+  return workFor(CYCLE, step, { to: address, data, value: 0n });
 }
 
 /**
  * Marking a broken predicate, clearing the mark of one that answers again, or removing the task. Nobody pays
  * for these, and a predicate can break and mend at will, so each waits twice as long as the last.
  */
-export function repairChore({ cycle }: Table, row: Row): MaintenanceCall | undefined {
+export function nextRepair({ cycle }: Table, row: Row): MaintenanceCall | undefined {
   const repair = cycle?.state === CycleState.STARTED ? repairOf(row) : undefined;
   if (!repair) return undefined;
   const { repairs } = row.notes;
@@ -73,13 +71,13 @@ export function repairWork(
   { address }: RegistryContext,
   view: View,
   row: Row,
-  chore: MaintenanceCall,
+  step: MaintenanceCall,
 ): RegistryWork {
   const reason = row.outcome === Outcome.INADMISSIBLE ? RemovalReason.GAS_CONFIG_UPDATE : RemovalReason.ERROR;
   const details = reason === RemovalReason.ERROR ? "PredicateExecutionFailed" : outcomeInWords(row.outcome);
   const args = [view.cycleIndex, BigInt(row.id), reason, details] as const;
   const data = encodeFunctionData({ abi, functionName: "removeRegisteredTask", args });
-  return workFor(row.id, chore, { to: address, data, value: 0n });
+  return workFor(row.id, step, { to: address, data, value: 0n });
 }
 
 function repairOf({ outcome, removableMs }: Row): MaintenanceCall | undefined {

@@ -9,7 +9,7 @@ import type { RegistryContext } from "./context.ts";
 const PREFIX = "owner:";
 const FIRST_WAIT_MS = 15 * SECOND_MS;
 
-/** While it lasts, none of the owner's tasks is run. */
+/** While this backoff lasts, none of the owner's tasks is run. */
 export function ownerBackoff(
   registry: RegistryContext,
   owner: Address,
@@ -46,14 +46,14 @@ export function forgive(registry: RegistryContext, owner: Address): void {
   registry.records().clear(PREFIX + owner);
 }
 
-/** When an owner may be tried again, if the setback is an owner's. */
+/** When an owner may be tried again, if the failed attempt is an owner's. */
 export function ownerRetryAt(registry: RegistryContext, task: string): Moment | undefined {
   if (!task.startsWith(PREFIX)) return undefined;
   const losses = (registry.records().backoff(task)?.failures ?? 0) + 1;
   return { timeMs: registry.context.clock.nowMs() + exponentialBackoff(FIRST_WAIT_MS, losses, DAY_MS) };
 }
 
-/** Forgets those that the operator has cleared, and those that have caused no loss for a day after their wait. */
+/** Forgets the owners that the operator has cleared, and those with no new loss for a day after their wait. */
 export function forgetOldDebts(registry: RegistryContext): void {
   for (const owner of registry.table.seen.debts.keys()) {
     const retryAt = registry.records().backoff(PREFIX + owner)?.retryAt;

@@ -4,21 +4,69 @@ import type { RegistryContext } from "./context.ts";
 import { Outcome, TaskState, TaskType } from "./enums.ts";
 import { announceArrivals, announceDepartures, announceStrangers } from "./events.ts";
 import type { Notes, Row } from "./table.ts";
-import { readSchedules, readView, type Status, toMs, type View } from "./view.ts";
+import {
+  callsForReading,
+  coversAll,
+  fitsBudget,
+  reachesEnd,
+  readSchedules,
+  readView,
+  type Status,
+  toMs,
+  type View,
+} from "./view.ts";
 
 /** Enough ticks to even out nights and weekends. */
 const TICKS_FOR_A_PACE = 20;
-/** What was learnt of a task's pace weighs as much as this many new runs. */
+/** A task's known pace weighs as much as this many new runs. */
 const PACE_MEMORY = 7;
 
-/** Reads the registry, and brings the table up to date. A brief look leaves out the tasks with nothing to do. */
-export async function refresh(registry: RegistryContext, { brief }: { brief: boolean }): Promise<View> {
-  let view = await readView(registry, !brief);
-  if (brief && hasChangedShape(registry, view)) view = await readView(registry, true);
+/** Reads on from where the last scan stopped. The scan is finished when a view reaches the registry's end. */
+export async function refreshForScan(registry: RegistryContext): Promise<View> {
+  const { seen } = registry.table;
+  const view = await refresh(registry, seen.scanFrom ?? 0, false);
+  seen.scanFrom = resumeFrom(view);
+  if (reachesEnd(view)) seen.isLoading = undefined;
+  return view;
+}
+
+/** Reads the whole registry if the budget allows, and else takes turns over the parts that hold these tasks. */
+export async function refreshFor(
+  registry: RegistryContext,
+  tasks: string[],
+  isBrief: boolean,
+): Promise<View> {
+  const { seen, rows } = registry.table;
+  let start = 0;
+  if (seen.serveFrom !== undefined || !fitsBudget(registry)) {
+    const wanted = new Set(tasks);
+    const positions = [...rows.keys()].flatMap((id, position) => (wanted.has(id) ? position : []));
+    start = positions.find((position) => position >= (seen.serveFrom ?? 0)) ?? positions[0] ?? 0;
+  }
+  const view = await refresh(registry, start, isBrief);
+  seen.serveFrom = resumeFrom(view);
+  return view;
+}
+
+/** Views overlap by a task, so that one which has left from between two of them is noticed. */
+function resumeFrom(view: View): number | undefined {
+  return reachesEnd(view) ? undefined : Math.max(view.end - 1, Math.min(view.start + 1, view.end));
+}
+
+/** Reads the registry from a position, and brings that part of the table up to date. */
+async function refresh(registry: RegistryContext, start: number, isBrief: boolean): Promise<View> {
+  let view = await readView(registry, start, isBrief);
+  if (isBrief && hasChangedShape(registry, view)) view = await readView(registry, start, false);
   const unknown = view.tasks.filter(
     (task) => task.nextTick > 0n && !registry.table.rows.has(`${task.taskIndex}`),
   );
-  const expressions = await readSchedules(registry, view.head, unknown);
+  // Each new schedule takes a call, so the view ends at the first one that this pass cannot afford.
+  const [unread] = unknown.splice(callsForReading(registry));
+  if (unread) {
+    const tasks = view.tasks.slice(0, view.tasks.indexOf(unread));
+    view = { ...view, tasks, end: start + tasks.length };
+  }
+  const expressions = await readSchedules(registry, unknown);
   absorb(registry, view, new Map(unknown.map((task, index) => [task, expressions[index]])));
   return view;
 }
@@ -26,13 +74,14 @@ export async function refresh(registry: RegistryContext, { brief }: { brief: boo
 function hasChangedShape({ table }: RegistryContext, view: View): boolean {
   const isSameCycle = table.cycle?.index === Number(view.cycleIndex) && table.cycle.state === view.cycleState;
   const isKnown = view.tasks.every((task) => table.rows.has(`${task.taskIndex}`));
-  return !isSameCycle || !isKnown || table.size !== Number(view.totalTasks);
+  return !isSameCycle || !isKnown || table.rows.size !== Number(view.totalTasks);
 }
 
 function absorb(registry: RegistryContext, view: View, schedules: Map<Status, string | undefined>): void {
   const { table } = registry;
   const before = table.rows;
-  const isFirst = !table.cycle;
+  if (!table.cycle) table.seen.isLoading = true;
+  const isFirst = table.seen.isLoading ?? false;
   const seen = new Map<string, Row>();
   for (const status of view.tasks) {
     const old = before.get(`${status.taskIndex}`);
@@ -41,18 +90,31 @@ function absorb(registry: RegistryContext, view: View, schedules: Map<Status, st
     if (old && old.lastRunBlock !== row.lastRunBlock) registry.records().clear(row.id);
     seen.set(row.id, row);
   }
-  const unseen = [...before.values()].filter((row) => !seen.has(row.id));
-  if (view.isWhole) {
-    for (const { id } of unseen) registry.records().clear(id);
+  const rows = new Map([...before, ...seen]);
+  const unseen = [...before.values()].filter((row) => !seen.has(row.id) && isCovered(row, view));
+  if (view.isBrief) {
+    for (const row of unseen) rows.set(row.id, asIdle(row));
+  } else {
+    for (const { id } of unseen) {
+      rows.delete(id);
+      registry.records().clear(id);
+    }
     announceDepartures(registry, unseen, view);
     const arrivals = [...seen.values()].filter((row) => !before.has(row.id));
     if (!isFirst) announceArrivals(registry, arrivals);
     announceStrangers(registry, arrivals);
-    table.replace([...seen.values()]);
-  } else {
-    table.replace([...before.values()].map((row) => seen.get(row.id) ?? asIdle(row)));
   }
+  table.replace([...rows.values()].sort((a, b) => Number(a.id) - Number(b.id)));
   absorbCycle(registry, view);
+}
+
+/** Whether the view spans the place where this task would be. The registry lists tasks by ascending id. */
+function isCovered({ id }: Row, view: View): boolean {
+  const [first, last] = [view.tasks[0], view.tasks.at(-1)];
+  if (!first || !last) return coversAll(view);
+  return (
+    (view.start === 0 || BigInt(id) > first.taskIndex) && (reachesEnd(view) || BigInt(id) < last.taskIndex)
+  );
 }
 
 function absorbCycle({ table: { seen } }: RegistryContext, view: View): void {
@@ -64,6 +126,7 @@ function absorbCycle({ table: { seen } }: RegistryContext, view: View): void {
   if (nextToProcess !== undefined) seen.transitionSinceMs ??= Math.min(nowMs, endMs);
   if (view.totalTasks === 0n) seen.emptyAtMs = nowMs;
   if (seen.cycle?.nextToProcess !== nextToProcess?.toString()) seen.choreFailures = 0;
+  seen.size = Number(view.totalTasks);
   seen.seenAtMs = nowMs;
   seen.offsetMs = view.offsetMs;
   seen.cycle = {
@@ -106,7 +169,7 @@ function learn(row: Row, old: Row | undefined, view: View, isFirst: boolean): vo
   if (hasRun || row.outcome !== Outcome.RUNNABLE) notes.runnableSinceMs = undefined;
   if (row.failures === 0 && (hasRun || row.outcome !== Outcome.RUNNABLE)) notes.revertReason = undefined;
   if (row.outcome === Outcome.RUNNABLE) {
-    // A one-off check has no earlier look to go by, so it assumes the worst.
+    // The first scan has no earlier one to compare with, so it takes the task to have waited all along.
     const earliestMs = Math.max(row.lastRunMs, row.nextTickMs, toMs(view.cycleStartTime));
     notes.runnableSinceMs ??= isFirst ? earliestMs : toMs(view.time);
   }
@@ -128,7 +191,7 @@ function paceOf(cron: string, firstTickMs: number): number {
   return (tickMs - firstTickMs) / TICKS_FOR_A_PACE;
 }
 
-/** A brief look says only that the task is not runnable. The next whole one says why. */
+/** A brief view shows only that the task is not runnable. The next full view says why. */
 function asIdle(row: Row): Row {
   if (row.outcome !== Outcome.RUNNABLE) return row;
   const notes = { ...row.notes, runnableSinceMs: undefined };

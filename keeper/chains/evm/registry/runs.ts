@@ -1,24 +1,22 @@
-import { decodeFunctionResult, encodeErrorResult, encodeFunctionData, type Hex } from "viem";
+import { decodeFunctionResult, encodeErrorResult, type Hex } from "viem";
 import { registryAbi as abi } from "../../../../contracts/evm/artifacts/registry-abi.ts";
 import { formatAmount } from "../../../core/amount.ts";
-import { min, sum } from "../../../core/bigints.ts";
+import { max, min } from "../../../core/bigints.ts";
 import { Misconfigured, NodeFault } from "../../../core/errors.ts";
 import type { Prepared } from "../../../core/ports/source.ts";
-import type { Failure } from "../../../core/ports/work.ts";
+import type { FailedAttempt, Failure } from "../../../core/ports/work.ts";
 import { dataFee } from "../pricing.ts";
-import { ethCallEach } from "../simulation/eth-call.ts";
+import { ESTIMATE } from "../simulation/estimate.ts";
+import { ethCallEach, type SimulatedCall } from "../simulation/eth-call.ts";
+import { TRANSFER_GAS } from "../simulation/gas-limit.ts";
+import { ask } from "../simulation/round.ts";
 import type { Call } from "../types.ts";
+import { type Candidate, dataOf, gasOf, gasShareOf, intoBatches } from "./batches.ts";
 import type { RegistryContext, RegistryOccurrence, RegistryWork } from "./context.ts";
-import { Outcome, TaskType } from "./enums.ts";
+import { Outcome } from "./enums.ts";
 import type { Room } from "./room.ts";
-import { type Row, runKeyOf } from "./table.ts";
-import { type Status, toMs, type View } from "./view.ts";
-
-/** A task that the view says is runnable. */
-export interface Candidate {
-  status: Status;
-  row: Row;
-}
+import { runKeyOf } from "./table.ts";
+import { callsForReading, type Status, toMs, type View } from "./view.ts";
 
 interface Result {
   outcome: number;
@@ -26,29 +24,31 @@ interface Result {
   payment: bigint;
 }
 
-/** What `execute` asks for beside its tasks' own limits, and for paying a system task's reward. */
-const BATCH_GAS = 100_000n;
-const REWARD_GAS = 300_000n;
+/** A task that will run, and what its run should come to. */
+type Foreseen = Candidate & { result: Result };
+
 /** Less than any run is billed. It prices a task when the node cannot simulate the next block. */
 const MIN_RUN_GAS = 30_000n;
 const CALLER_HAS_CODE = encodeErrorResult({ abi, errorName: "CallerNotPlainAccount" });
 
-/** Packs the tasks into batches, simulates each once, and keeps the tasks that pay. */
+/** Packs the tasks into batches, simulates each batch once, and keeps the tasks that pay. */
 export async function prepareRuns(
   registry: RegistryContext,
   view: View,
   candidates: Candidate[],
   room: Room,
 ): Promise<Prepared<Call>> {
-  const batches = intoBatches(withinBalances(candidates), room);
-  const from = registry.reader.heads.account;
-  const trials = batches.map((batch) => ({
-    from,
-    to: registry.address,
-    data: dataOf(batch),
-    gas: gasOf(batch),
-  }));
-  const replies = await ethCallEach(registry.reader, trials, { nextTimeMs: toMs(view.time) });
+  const { reader, address: to } = registry;
+  const maxBatches = Math.floor(callsForReading(registry) / (reader.traits.dataFeeAsGas ? 2 : 1));
+  const batches = intoBatches(candidates, { ...room, flights: Math.min(room.flights, maxBatches) });
+  const from = reader.heads.account;
+  const calls = batches.map((batch) => ({ from, to, data: dataOf(batch), gas: gasOf(batch) }));
+  const dataGas = await estimateDataGas(registry, calls);
+  const replies = await ethCallEach(
+    reader,
+    calls.map((call, index) => ({ ...call, gas: withDataGas(call.gas, dataGas[index]) })),
+    { nextTimeMs: toMs(view.time) },
+  );
 
   if (replies.some((reply) => "reverted" in reply && reply.reverted === CALLER_HAS_CODE)) {
     throw new Misconfigured(
@@ -62,99 +62,95 @@ export async function prepareRuns(
     // No task can revert a batch, so a revert is as much the node's doing as a fault is.
     if (!reply || reply instanceof NodeFault || "reverted" in reply) {
       const reason = `its batch could not be simulated: ${reply && "reason" in reply ? reply.reason : reply?.message}`;
-      prepared.failedAttempts.push(
-        ...batch.map((each) =>
-          failedAttemptOf(registry, view, each, { kind: "not_sent", cause: "keeper", reason }),
-        ),
-      );
+      const failure = { kind: "not_sent", cause: "keeper", reason } as const;
+      prepared.failedAttempts.push(...batch.map((each) => failedAttemptOf(registry, view, each, failure)));
       continue;
     }
-    const paying = sift(registry, view, batch, reply.returned, prepared);
-    if (paying.length > 0) prepared.work.push(workOf(registry, view, paying));
+    const running = foresee(registry, view, batch, reply.returned);
+    const paying = keepPaying(registry, view, running, dataGas[index] ?? 0n, prepared.failedAttempts);
+    if (paying.length > 0) prepared.work.push(workOf(registry, view, paying, dataGas[index]));
   }
   return prepared;
 }
 
-/** The view judges each task alone, and an owner's balance may not stretch to all of them in one block. */
-function withinBalances(candidates: Candidate[]): Candidate[] {
-  const promised = new Map<string, bigint>();
-  return candidates.filter(({ status: { owner, maxCost, gasBalance } }) => {
-    promised.set(owner, (promised.get(owner) ?? 0n) + maxCost);
-    return (promised.get(owner) ?? 0n) <= gasBalance;
+/** The gas that a rollup adds for each call's data. It is what sending that data to a plain account adds. */
+async function estimateDataGas({ reader }: RegistryContext, calls: SimulatedCall[]): Promise<bigint[]> {
+  if (!reader.traits.dataFeeAsGas) return [];
+  const toSelf = calls.map((call) => ({ ...call, to: call.from }));
+  return (await ask(reader, ESTIMATE, toSelf)).map((estimate) => {
+    if (estimate instanceof NodeFault) throw estimate;
+    // Only a key with code can refuse data, and the batch's own simulation reports that.
+    return typeof estimate === "bigint" ? max(0n, estimate - TRANSFER_GAS) : 0n;
+  });
+}
+
+/** The data's gas is doubled, because it follows the parent chain's price until the block is made. */
+function withDataGas(gas: bigint, dataGas = 0n): bigint {
+  return gas + 2n * dataGas;
+}
+
+/** The tasks of a simulated batch that will run. */
+function foresee(registry: RegistryContext, view: View, batch: Candidate[], returned: Hex): Foreseen[] {
+  const results = decodeFunctionResult({ abi, functionName: "execute", data: returned });
+  const byTask = new Map(results.map((result) => [result.taskIndex, result]));
+  return batch.flatMap(({ status, row }) => {
+    let result: Result | undefined = byTask.get(status.taskIndex);
+    if (result && waitsOnlyForNextBlock(registry, view, status, result.outcome))
+      result = cheapestRun(view, status);
+    if (result?.outcome !== Outcome.SUCCEEDED && result?.outcome !== Outcome.FAILED) return [];
+    if (result.outcome === Outcome.FAILED) row.notes.revertReason ??= "its call reverts in simulation";
+    else if (row.failures === 0) row.notes.revertReason = undefined;
+    return { status, row, result };
   });
 }
 
 /**
- * A batch's gas limit is the sum of its tasks' worst cases, so that none can revert it by using more on chain
- * than it did in simulation. What there is no room for waits for the next block.
+ * Whether the task was skipped only because the node simulated the head's block in place of the next one.
+ * Where blocks share their parent chain's number, the view cannot tell, and the simulation is believed.
  */
-function intoBatches(candidates: Candidate[], room: Room): Candidate[][] {
-  const batches: { tasks: Candidate[]; gas: bigint }[] = [];
-  let gasLeft = room.gas;
-  for (const candidate of candidates) {
-    const alone = gasOf([candidate]);
-    const open = batches.at(-1);
-    const joins = open !== undefined && open.gas + alone - BATCH_GAS <= room.gasEach;
-    const added = joins ? alone - BATCH_GAS : alone;
-    if (added > gasLeft || (!joins && batches.length >= room.flights)) continue;
-    gasLeft -= added;
-    if (joins) Object.assign(open, { tasks: [...open.tasks, candidate], gas: open.gas + added });
-    else batches.push({ tasks: [candidate], gas: alone });
-  }
-  return batches.map(({ tasks }) => tasks);
+function waitsOnlyForNextBlock({ reader }: RegistryContext, { head }: View, status: Status, outcome: number) {
+  if (reader.traits.parentBlockNumbers) return false;
+  if (outcome === Outcome.RAN_THIS_BLOCK) return Number(status.lastRunBlock) === head.height;
+  if (outcome === Outcome.NOT_DUE) return toMs(status.nextTick) > head.timeMs;
+  return outcome === Outcome.BACKING_OFF && toMs(status.retryTime) > head.timeMs;
 }
 
-function sift(
+function cheapestRun(view: View, { gasPrice }: Status): Result {
+  const perGas = min(gasPrice, view.head.price.gasPrice) + (gasPrice * BigInt(view.premiumBps)) / 10_000n;
+  const payment = MIN_RUN_GAS * perGas + view.flatPremiumWei;
+  return { outcome: Outcome.SUCCEEDED, gasUsed: MIN_RUN_GAS, payment };
+}
+
+/** Each task that is left out raises the others' share of the fixed costs, so they are judged again. */
+function keepPaying(
   registry: RegistryContext,
   view: View,
-  batch: Candidate[],
-  returned: Hex,
-  prepared: Prepared<Call>,
-): Candidate[] {
-  const results = decodeFunctionResult({ abi, functionName: "execute", data: returned });
-  const byTask = new Map(results.map((result) => [result.taskIndex, result]));
-  const dataShare = dataFee(view.head.price, dataOf(batch)) / BigInt(batch.length);
-  return batch.filter((candidate) => {
-    const result = foreseen(view, candidate, byTask.get(candidate.status.taskIndex));
-    if (!result) return false;
-    const { notes } = candidate.row;
-    if (result.outcome === Outcome.FAILED) notes.revertReason ??= "its call reverts in simulation";
-    else if (candidate.row.failures === 0) notes.revertReason = undefined;
-    if (candidate.row.isSystem) return true;
-
-    const cost = result.gasUsed * view.head.price.gasPrice + dataShare;
-    const feeNeeded = cost + registry.config.minProfit;
-    if (result.payment >= feeNeeded) return true;
-    const [pays, needs] = [result.payment, feeNeeded].map((amount) =>
-      formatAmount(amount, registry.config.coin),
-    );
+  batch: Foreseen[],
+  dataGas: bigint,
+  failedAttempts: FailedAttempt[],
+): Foreseen[] {
+  if (batch.length === 0) return [];
+  const { config, reader } = registry;
+  const { price } = view.head;
+  const dataShare = (dataFee(price, dataOf(batch)) + dataGas * price.gasPrice) / BigInt(batch.length);
+  const paying = batch.filter((task) => {
+    const gas = reader.traits.chargesGasLimit ? gasShareOf(task, batch) : task.result.gasUsed;
+    const feeNeeded = gas * price.gasPrice + dataShare + config.minProfit;
+    if (task.row.isSystem || task.result.payment >= feeNeeded) return true;
+    const [pays, needs] = [task.result.payment, feeNeeded].map((amount) => formatAmount(amount, config.coin));
     const reason = `a run pays ${pays}, and gas and min_profit come to ${needs}`;
-    prepared.failedAttempts.push(
-      failedAttemptOf(registry, view, candidate, { kind: "unprofitable", cause: "task", reason, feeNeeded }),
-    );
+    const failure = { kind: "unprofitable", cause: "task", reason, feeNeeded } as const;
+    failedAttempts.push(failedAttemptOf(registry, view, task, failure));
     return false;
   });
+  return paying.length === batch.length ? batch : keepPaying(registry, view, paying, dataGas, failedAttempts);
 }
 
-/** What the run will come to, or nothing if it will not happen. */
-function foreseen(view: View, { status }: Candidate, result: Result | undefined): Result | undefined {
-  if (result?.outcome === Outcome.SUCCEEDED || result?.outcome === Outcome.FAILED) return result;
-  // The view has ruled these out for the next block, so the node has simulated the head's.
-  const tooEarly: unknown[] = [Outcome.RAN_THIS_BLOCK, Outcome.NOT_DUE, Outcome.BACKING_OFF];
-  if (!tooEarly.includes(result?.outcome)) return undefined;
-  const perGas =
-    min(status.gasPrice, view.head.price.gasPrice) + (status.gasPrice * BigInt(view.premiumBps)) / 10_000n;
-  return {
-    outcome: Outcome.SUCCEEDED,
-    gasUsed: MIN_RUN_GAS,
-    payment: MIN_RUN_GAS * perGas + view.flatPremiumWei,
-  };
-}
-
-function workOf(registry: RegistryContext, view: View, batch: Candidate[]): RegistryWork {
+function workOf(registry: RegistryContext, view: View, batch: Candidate[], dataGas?: bigint): RegistryWork {
+  const gasLimit = withDataGas(gasOf(batch), dataGas);
   return {
     occurrences: batch.map((candidate) => occurrenceOf(view, candidate)),
-    call: { to: registry.address, data: dataOf(batch), value: 0n, gasLimit: gasOf(batch), simulated: true },
+    call: { to: registry.address, data: dataOf(batch), value: 0n, gasLimit, simulated: true },
   };
 }
 
@@ -163,7 +159,7 @@ export function failedAttemptOf(
   view: View,
   candidate: Candidate,
   failure: Failure,
-) {
+): FailedAttempt {
   return {
     occurrence: occurrenceOf(view, candidate),
     failure: { ...failure, reason: registry.context.clean(failure.reason) },
@@ -179,20 +175,4 @@ function occurrenceOf(view: View, { row }: Candidate): RegistryOccurrence {
     key: runKeyOf(row),
     detail: { kind: "run", owner, lastRunBlock, height: view.head.height + 1, lateMs },
   };
-}
-
-/** In the registry's own order, which spares it the sorting. */
-function dataOf(batch: Candidate[]): Hex {
-  const statuses = batch.map(({ status }) => status);
-  statuses.sort((a, b) => a.taskType - b.taskType || Number(a.priority - b.priority));
-  return encodeFunctionData({
-    abi,
-    functionName: "execute",
-    args: [statuses.map((status) => status.taskIndex)],
-  });
-}
-
-export function gasOf(batch: Candidate[]): bigint {
-  const rewards = batch.some(({ status }) => status.taskType === TaskType.GST) ? REWARD_GAS : 0n;
-  return BATCH_GAS + rewards + sum(batch.map(({ status }) => status.gasLimit));
 }

@@ -13,7 +13,7 @@ import { chargeOwner, creditOwner } from "./owners.ts";
 
 type Run = RegistryOccurrence & { detail: Extract<Detail, { kind: "run" }> };
 
-/** What an owner can bring about between a simulation and its block. */
+/** The outcomes that an owner can bring about between a simulation and its block. */
 const OWNERS_DOING: number[] = [
   Outcome.PREDICATE_FALSE,
   Outcome.PREDICATE_BROKEN,
@@ -21,14 +21,14 @@ const OWNERS_DOING: number[] = [
   Outcome.UNKNOWN_TASK,
 ];
 
-const CHORES_BY_EVENT = [
+const MAINTENANCE_BY_EVENT = [
   ["AutomationCycleEvent", "ended the cycle"],
   ["PredicateMarkedBroken", "marked its predicate as broken"],
   ["PredicateRecovered", "cleared the mark on its predicate"],
   ["TaskRemovedBySystem", "removed the task"],
 ] as const;
 
-/** Books a transaction that succeeded, from its events. It is one entry in the history, whatever it held. */
+/** Settles a transaction that succeeded, from its events. It is one entry in the history, whatever it held. */
 export function settle(
   registry: RegistryContext,
   occurrences: RegistryOccurrence[],
@@ -49,7 +49,7 @@ function settleMaintenance(
   const [{ task, key } = { task: CYCLE, key: "" }] = occurrences;
   const fields = { task, chore: key, block: height, fee, tx_id: txId };
   const settlement = { earned: 0n, lateMs: 0, failedAttempts: [] };
-  const chore = choreDone(registry, key, data.logs);
+  const chore = maintenanceDone(registry, key, data.logs);
   countRepair(registry, task);
   if (!chore) {
     registry.context.log("race_lost", fields);
@@ -59,16 +59,20 @@ function settleMaintenance(
       loss: { kind: "reverted", cause: "race", reason: "nothing was left to do", txId },
     };
   }
-  // A reward is in the fee token, so it is no earning in the coin.
+  // A reward is in the fee token, so it does not count as earnings in the coin.
   const reward = sum(eventsIn(registry, data.logs, "KeeperRewarded").map(({ args }) => args.amount));
   registry.context.log("chore_done", { ...fields, reward });
   return { ...settlement, ran: [task], chore };
 }
 
-/** In words. Nothing, if it did nothing: ending a cycle and removing a task succeed after a rival's too. */
-function choreDone(registry: RegistryContext, key: string, logs: ReceiptData["logs"]): string | undefined {
+/** What the call did, in words. Undefined if it did nothing, as when a rival had already ended the cycle. */
+function maintenanceDone(
+  registry: RegistryContext,
+  key: string,
+  logs: ReceiptData["logs"],
+): string | undefined {
   if (key.startsWith("process")) return "took tasks through the transition between cycles";
-  return CHORES_BY_EVENT.find(([event]) => eventsIn(registry, logs, event).length > 0)?.[1];
+  return MAINTENANCE_BY_EVENT.find(([event]) => eventsIn(registry, logs, event).length > 0)?.[1];
 }
 
 export function countRepair({ table }: RegistryContext, task: string): void {
@@ -117,7 +121,7 @@ function logFailures(registry: RegistryContext, { txId, data }: Receipt<ReceiptD
   }
 }
 
-/** A skipped task that a rival had run is a lost race. One that nobody had may be its owner's doing. */
+/** A skipped task is a lost race if a rival had run it. Otherwise it may be its owner's doing. */
 function settleSkips(
   registry: RegistryContext,
   occurrences: Run[],

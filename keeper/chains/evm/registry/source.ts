@@ -19,20 +19,20 @@ import { describe, nameOf } from "./describe.ts";
 import { dueTimes, noteOffered } from "./due-times.ts";
 import { CycleState, Outcome } from "./enums.ts";
 import { announceChanges } from "./events.ts";
-import { cycleChore, repairChore } from "./maintenance.ts";
+import { nextCycleStep, nextRepair } from "./maintenance.ts";
 import { forgetOldDebts, forgive, ownerRetryAt } from "./owners.ts";
 import { prepareWork } from "./prepare.ts";
-import { refresh } from "./refresh.ts";
+import { refreshFor, refreshForScan } from "./refresh.ts";
 import { countRepair, settle } from "./settlement.ts";
-import { summaries } from "./standing.ts";
+import { summaries } from "./summaries.ts";
 import { runKeyOf, Table } from "./table.ts";
-import type { View } from "./view.ts";
+import { coversAll, reachesEnd, type View } from "./view.ts";
 
 const FIRST_UNPROFITABLE_WAIT_MS = 2 * SECOND_MS;
 const MAX_UNPROFITABLE_WAIT_MS = 10 * MINUTE_MS;
-/** After trouble on the keeper's own side. */
+/** The wait after trouble on the keeper's own side. */
 const HOLD_MS = 5 * SECOND_MS;
-const FIRST_CHORE_WAIT_MS = SECOND_MS;
+const FIRST_MAINTENANCE_WAIT_MS = SECOND_MS;
 
 /** The automation registry of contracts/evm, as a source of work. */
 export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
@@ -40,7 +40,7 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
   readonly policy = REGISTRY_POLICY;
   readonly scope: string;
   readonly #registry: RegistryContext;
-  /** This pass's look, which a scan and every wave of tasks share. */
+  /** This pass's view, which the scan and every batch of tasks share. */
   #view?: View;
   #hasOffered = false;
 
@@ -51,10 +51,11 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
     this.#registry = { address, scope, config, context, reader, table: new Table(context, scope), records };
   }
 
-  async scan(): Promise<"whole"> {
+  async scan(): Promise<"whole" | "partial"> {
     const registry = this.#registry;
-    this.#view = await refresh(registry, { brief: false });
+    this.#view = await refreshForScan(registry);
     registry.table.seen.offered = undefined;
+    if (!reachesEnd(this.#view)) return "partial";
     forgetOldDebts(registry);
     await announceChanges(registry);
     return "whole";
@@ -66,8 +67,10 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
 
   async prepare(tasks: string[]): Promise<Prepared<Call>> {
     const registry = this.#registry;
-    const brief = tasks.every((task) => this.#onlyWaitsForItsPredicate(task));
-    if (!this.#view || (!this.#view.isWhole && !brief)) this.#view = await refresh(registry, { brief });
+    const isBrief = tasks.every((task) => this.#onlyWaitsForItsPredicate(task));
+    if (!this.#view || !coversAll(this.#view) || (this.#view.isBrief && !isBrief)) {
+      this.#view = await refreshFor(registry, tasks, isBrief);
+    }
     const prepared = await prepareWork(registry, this.#view, tasks);
     if (!this.#hasOffered) noteOffered(registry, this.#view);
     this.#hasOffered = true;
@@ -76,10 +79,10 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
 
   wants({ task, key, detail }: RegistryOccurrence): boolean {
     const { table } = this.#registry;
-    if (task === CYCLE) return cycleChore(table)?.key === key;
+    if (task === CYCLE) return nextCycleStep(table)?.key === key;
     const row = table.rows.get(task);
     if (!row) return false;
-    if (detail.kind === "chore") return repairChore(table, row)?.key === key;
+    if (detail.kind === "chore") return nextRepair(table, row)?.key === key;
     return row.outcome === Outcome.RUNNABLE && runKeyOf(row) === key;
   }
 
@@ -93,7 +96,7 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
 
   async reopen(task: string): Promise<void> {
     const registry = this.#registry;
-    this.#view = await refresh(registry, { brief: false });
+    this.#view = await refreshFor(registry, [task], false);
     registry.table.seen.offered = undefined;
     const row = registry.table.rows.get(task);
     if (!row) return;
@@ -125,20 +128,23 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
     const after = (ms: number) => ({ timeMs: registry.context.clock.nowMs() + ms });
     const ownersRetry = ownerRetryAt(registry, task);
     if (ownersRetry) return { task, failure, retryAt: ownersRetry };
-    if (failure.kind === "unprofitable") {
+    // A task that no pool takes even in a batch of its own is as hopeless as one that does not pay.
+    const isTooLarge = failure.kind === "not_sent" && failure.cause === "task" && task !== CYCLE;
+    if (failure.kind === "unprofitable" || isTooLarge) {
       const tries = (registry.records().backoff(task)?.failures ?? 0) + 1;
       const waitMs = exponentialBackoff(FIRST_UNPROFITABLE_WAIT_MS, tries, MAX_UNPROFITABLE_WAIT_MS);
       return { task, failure, retryAt: after(waitMs) };
     }
+    if (task === CYCLE && failure.cause === "task") registry.table.seen.choreFailures += 1;
     if (failure.cause !== "target")
       return { task, failure: { ...failure, cause: "keeper" }, retryAt: after(HOLD_MS) };
 
-    // No task can revert a batch, and a chore reverts when a rival has done it. Neither is a task's fault.
+    // No task can revert a batch, and maintenance reverts when a rival has done it, so no task is blamed.
     if (detail.kind === "run")
       return { task, failure: { ...failure, cause: "keeper" }, retryAt: after(MINUTE_MS) };
     if (task !== CYCLE) countRepair(registry, task);
     const tries = task === CYCLE ? ++registry.table.seen.choreFailures : 1;
-    const retryAt = after(exponentialBackoff(FIRST_CHORE_WAIT_MS, tries, MINUTE_MS));
+    const retryAt = after(exponentialBackoff(FIRST_MAINTENANCE_WAIT_MS, tries, MINUTE_MS));
     return { task, failure: { ...failure, cause: wasSent(failure) ? "race" : "keeper" }, retryAt };
   }
 }

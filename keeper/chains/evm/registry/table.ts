@@ -26,20 +26,20 @@ export interface Row {
   maxCost: string;
   gasBalance: string;
   value: string;
-  /** What the keeper has learnt by watching it. */
+  /** What the keeper has learnt by watching the task. */
   notes: Notes;
 }
 
 export interface Notes {
   runnableSinceMs?: number;
-  /** The usual time between its runs. */
+  /** The usual time between the task's runs. */
   paceMs?: number;
   lastPayment?: string;
-  /** Why its call reverts, on chain or in simulation. */
+  /** Why the task's call reverts, on chain or in simulation. */
   revertReason?: string;
-  /** How often this keeper has paid to mark, clear or remove it, and when it last did. */
+  /** How often this keeper has paid to mark, clear or remove the task, and when it last did. */
   repairs?: { count: number; atMs: number };
-  /** How it stood when its news was last told. */
+  /** The task's state when its events were last announced. */
   told?: { lastRunBlock: number; cancelled: boolean };
 }
 
@@ -51,20 +51,28 @@ export interface Cycle {
   nextToProcess?: string;
 }
 
-/** What changes with every look, and so shares the row that every pass writes. */
+/** These change with every refresh, so they share the row that every pass writes. Stored names are kept. */
 export interface RegistryState {
   cycle?: Cycle;
+  /** How many tasks the registry holds. The table has fewer until the first scan has finished. */
   size: number;
+  /** Set until the first scan has finished. The tasks that it finds are not announced as new. */
+  isLoading?: boolean;
+  /** The position at which an unfinished scan goes on. */
+  scanFrom?: number;
+  /** The position at which serving goes on, in a registry that is too large to read in one pass. */
+  serveFrom?: number;
   /** How far the chain's clock is ahead of ours. */
   offsetMs: number;
-  /** The chain's time at the last look. */
+  /** The chain's time at the last refresh. */
   seenAtMs: number;
   /** When the transition that is under way was due, or was first seen. */
   transitionSinceMs?: number;
   /** When the registry was last seen with no task, and so with no need of cycles. */
   emptyAtMs: number;
-  /** The last look that work was chosen from. A scan forgets it, which makes everything worth a look. */
+  /** The last view that work was chosen from. A scan clears this, so that every task is considered again. */
   offered?: { height: number; atMs: number; chainMs: number };
+  /** How many views work has been chosen from today. */
   looks: { dayMs: number; count: number };
   /** How often the cycle's next step has failed. */
   choreFailures: number;
@@ -105,7 +113,7 @@ export class Table {
     return this.seen.size;
   }
 
-  /** By id, ascending. Call `save` after changing them. */
+  /** The rows by ascending id. Call `save` after changing them. */
   get rows(): Map<string, Row> {
     if (!this.#rows) {
       const rows: Row[] = JSON.parse(Buffer.from(this.#blob.read()).toString() || "[]");
@@ -116,7 +124,6 @@ export class Table {
 
   replace(rows: Row[]): void {
     this.#rows = new Map(rows.map((row) => [row.id, row]));
-    this.seen.size = rows.length;
     this.save();
   }
 
@@ -134,7 +141,7 @@ export class Table {
   }
 }
 
-/** Each tick is one occurrence. With no schedule, each chance since the last run is the same one. */
+/** Each tick is one occurrence. A task with no schedule has one occurrence after each run. */
 export function runKeyOf(row: Row): string {
   return row.cron ? `tick ${row.nextTickMs}` : `after block ${row.lastRunBlock}`;
 }

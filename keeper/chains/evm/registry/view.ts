@@ -3,8 +3,10 @@ import { registryAbi as abi } from "../../../../contracts/evm/artifacts/registry
 import { min } from "../../../core/bigints.ts";
 import { Misconfigured, NodeFault } from "../../../core/errors.ts";
 import { SECOND_MS } from "../../../core/time.ts";
+import { blockMsOf } from "../cadence.ts";
 import type { HeadState } from "../heads.ts";
-import { ethCall, type Outcome } from "../node/queries.ts";
+import type { Outcome } from "../node/queries.ts";
+import { callsPerEthCall, ethCallEach } from "../simulation/eth-call.ts";
 import type { RegistryContext } from "./context.ts";
 
 type Page = ContractFunctionReturnType<typeof abi, "view", "getTaskPage">;
@@ -15,55 +17,79 @@ export interface View extends Omit<Page, "nextPosition"> {
   head: HeadState;
   /** How far the chain's clock is ahead of ours. */
   offsetMs: number;
-  /** What `processTasks` expects next. */
+  /** The tasks that `processTasks` expects next. */
   toProcess: readonly bigint[];
-  /** False if the tasks that need no attention are left out. */
-  isWhole: boolean;
+  /** Whether the tasks that need no attention are left out. */
+  isBrief: boolean;
+  /** The view covers the positions from `start` up to `end`, which is all of them if the budget allowed. */
+  start: number;
+  end: number;
 }
 
-const TASKS_PER_PAGE = 100n;
-/** Under the cap that public nodes put on a call. A page that runs out of it ends early, and says where. */
+const TASKS_PER_PAGE = 100;
+/** Under the cap that public nodes put on a call. A page that runs out of gas ends early, and says where. */
 const MAX_CALL_GAS = 25_000_000n;
+/** One page, and the list of tasks to process. */
+const MIN_CALLS = 2;
 
-/** Reads every page at one block, in one request unless the registry has grown or its predicates are costly. */
-export async function readView(registry: RegistryContext, isWhole: boolean): Promise<View> {
+/**
+ * Reads pages from position `start`, all at one block, until the registry or the budget ends. That takes one
+ * request unless the registry has grown or its predicates are costly.
+ */
+export async function readView(registry: RegistryContext, start: number, isBrief: boolean): Promise<View> {
   const head = await registry.reader.heads.current();
-  const expected = BigInt(registry.table.size);
   const { time, offsetMs } = nextBlockTime(registry, head);
   // The base fee can rise by an eighth in a block, and what a task must afford rises with it.
   const baseFee = ((head.price.baseFee ?? 0n) * 9n) / 8n;
-  const pageAt = (position: bigint) => {
-    const args = [position, TASKS_PER_PAGE - (position % TASKS_PER_PAGE), time, baseFee, !isWhole] as const;
-    return viewCall(registry, head, encodeFunctionData({ abi, functionName: "getTaskPage", args }));
+  const pageAt = (position: number) => {
+    const count = TASKS_PER_PAGE - (position % TASKS_PER_PAGE);
+    const args = [BigInt(position), BigInt(count), time, baseFee, isBrief] as const;
+    return encodeFunctionData({ abi, functionName: "getTaskPage", args });
   };
-  const next = encodeFunctionData({ abi, functionName: "getTasksToProcess", args: [TASKS_PER_PAGE] });
+  const next = encodeFunctionData({ abi, functionName: "getTasksToProcess", args: [BigInt(TASKS_PER_PAGE)] });
 
-  let positions = [0n, ...pageStarts(TASKS_PER_PAGE, expected)];
-  const [toProcess, ...replies] = await registry.reader.node.all([
-    viewCall(registry, head, next),
-    ...positions.map(pageAt),
-  ]);
-  let pages = replies.map((reply) => readPage(registry, reply));
-  const [first] = pages as [Page];
-  const tasks = pages.flatMap((page) => page.tasks);
-  let unasked = pageStarts(BigInt(positions.length) * TASKS_PER_PAGE, first.totalTasks);
+  let pagesLeft = callsForReading(registry) - 1;
+  let positions = [start, ...pageStarts(start, registry.table.size)].slice(0, pagesLeft);
+  let [toProcess, ...replies] = await callViews(registry, [next, ...positions.map(pageAt)]);
+  const first = readPage(registry, replies[0]);
+  const pages = new Map<number, Page>();
   for (;;) {
-    positions = [...pages.flatMap((page, index) => restOf(page, positions[index], first)), ...unasked];
+    for (const [index, position] of positions.entries())
+      pages.set(position, readPage(registry, replies[index]));
+    pagesLeft -= positions.length;
+    positions = unreadPositions(pages, start, first.totalTasks).slice(0, pagesLeft);
     if (positions.length === 0) break;
-    unasked = [];
-    pages = (await registry.reader.node.all(positions.map(pageAt))).map((reply) => readPage(registry, reply));
-    tasks.push(...pages.flatMap((page) => page.tasks));
+    replies = await callViews(registry, positions.map(pageAt));
   }
   return {
     ...first,
-    tasks: tasks.sort((a, b) => Number(a.taskIndex - b.taskIndex)),
+    ...joinPages(pages, start),
     head,
     offsetMs: offsetMs ?? beyondRounding(toMs(first.time) - registry.context.clock.nowMs()),
     toProcess: answerOf(registry, toProcess, (data) =>
       decodeFunctionResult({ abi, functionName: "getTasksToProcess", data }),
     ),
-    isWhole,
+    isBrief,
   };
+}
+
+export function reachesEnd({ end, totalTasks }: View): boolean {
+  return end >= totalTasks;
+}
+
+export function coversAll(view: View): boolean {
+  return view.start === 0 && reachesEnd(view);
+}
+
+/** Whether this pass can afford to read every page. */
+export function fitsBudget(registry: RegistryContext): boolean {
+  return Math.ceil(registry.table.size / TASKS_PER_PAGE) < callsForReading(registry);
+}
+
+/** How many `eth_call`s one read may make. The rest of the budget is for serving what the read finds. */
+export function callsForReading({ context, reader: { node } }: RegistryContext): number {
+  const calls = node.callsLeft(context.budget.keptBy("scan"));
+  return Math.max(MIN_CALLS, Math.floor(calls / callsPerEthCall(node)));
 }
 
 export function toMs(seconds: bigint): number {
@@ -71,31 +97,29 @@ export function toMs(seconds: bigint): number {
 }
 
 /** The expressions of these cron tasks, in their order. */
-export async function readSchedules(
-  registry: RegistryContext,
-  head: HeadState,
-  tasks: Status[],
-): Promise<string[]> {
+export async function readSchedules(registry: RegistryContext, tasks: Status[]): Promise<string[]> {
   const calls = tasks.map(({ taskIndex }) =>
     encodeFunctionData({ abi, functionName: "getCronInfo", args: [taskIndex] }),
   );
-  const replies = await registry.reader.node.all(calls.map((data) => viewCall(registry, head, data)));
   const decode = (data: Hex) =>
     decodeFunctionResult({ abi, functionName: "getCronInfo", data }).cronExpression;
-  return replies.map((reply) => answerOf(registry, reply, decode));
+  return (await callViews(registry, calls)).map((reply) => answerOf(registry, reply, decode));
 }
 
 /**
- * The earliest that a transaction sent now can be stamped: too late a guess would pay for a run that is not
- * due. An idle chain's head says nothing of the time, so there the node's pending block is asked.
+ * The earliest time that a transaction sent now can be stamped with, since a later guess would pay for a run
+ * that is not due. An idle chain's head says nothing of the time, so there the node's pending block decides.
  */
 function nextBlockTime(
   { reader, context }: RegistryContext,
   head: HeadState,
 ): { time: bigint; offsetMs?: number } {
   if (head.tag === "pending") return { time: 0n };
-  const offsetMs = Math.max(0, beyondRounding(-(reader.heads.last()?.lagMs ?? 0)));
-  const timeMs = Math.max(head.timeMs + SECOND_MS, context.clock.nowMs() + offsetMs);
+  const cadence = reader.heads.last();
+  const offsetMs = Math.max(0, beyondRounding(-(cadence?.lagMs ?? 0)));
+  // Where blocks come faster than one a second, several share a timestamp.
+  const stepMs = (reader.traits.minBlockMs ?? blockMsOf(cadence)) < SECOND_MS ? 0 : SECOND_MS;
+  const timeMs = Math.max(head.timeMs + stepMs, context.clock.nowMs() + offsetMs);
   return { time: BigInt(Math.floor(timeMs / SECOND_MS)), offsetMs };
 }
 
@@ -104,26 +128,56 @@ function beyondRounding(offsetMs: number): number {
   return Math.abs(offsetMs) > 2 * SECOND_MS ? offsetMs : 0;
 }
 
-function pageStarts(from: bigint, total: bigint): bigint[] {
-  const starts: bigint[] = [];
-  for (let start = from; start < total; start += TASKS_PER_PAGE) starts.push(start);
+/** The first position of each page after the one that holds `start`. */
+function pageStarts(start: number, total: number): number[] {
+  const starts: number[] = [];
+  const second = start - (start % TASKS_PER_PAGE) + TASKS_PER_PAGE;
+  for (let position = second; position < total; position += TASKS_PER_PAGE) starts.push(position);
   return starts;
 }
 
-/** Where to go on from, if the page ended early. */
-function restOf({ nextPosition, totalTasks }: Page, position: bigint | undefined, first: Page): bigint[] {
-  if (totalTasks !== first.totalTasks) throw new NodeFault("the registry changed between two pages");
-  if (nextPosition >= totalTasks) return [];
-  if (nextPosition === position) throw new NodeFault("the node gives a call too little gas to read one task");
-  return nextPosition % TASKS_PER_PAGE === 0n ? [] : [nextPosition];
+/** The pages that have not been asked for, and the rest of those that ended early. */
+function unreadPositions(pages: Map<number, Page>, start: number, totalTasks: bigint): number[] {
+  const total = Number(totalTasks);
+  const positions = new Set(pageStarts(start, total));
+  for (const [position, page] of pages) {
+    const next = Number(page.nextPosition);
+    if (page.totalTasks !== totalTasks) throw new NodeFault("the registry changed between two pages");
+    if (next >= total) continue;
+    if (next <= position) throw new NodeFault("the node gives a call too little gas to read one task");
+    positions.add(next);
+  }
+  return [...positions].filter((position) => !pages.has(position)).sort((a, b) => a - b);
 }
 
-function viewCall({ address, reader }: RegistryContext, head: HeadState, data: Hex) {
-  const gas = min(MAX_CALL_GAS, head.gasLimit);
-  return ethCall({ from: reader.heads.account, to: address, data, gas }, head.tag);
+/** The tasks from `start` up to the first position that was not read. */
+function joinPages(pages: Map<number, Page>, start: number): Pick<View, "tasks" | "start" | "end"> {
+  const tasks: Status[] = [];
+  let end = start;
+  for (let page = pages.get(end); page && page.nextPosition > end; page = pages.get(end)) {
+    tasks.push(...page.tasks);
+    end = Number(page.nextPosition);
+  }
+  return { tasks, start, end };
 }
 
-function readPage(registry: RegistryContext, reply: Outcome): Page {
+/** Views run at the real gas price, because a page evaluates predicates, which may read it. */
+async function callViews({ address, reader }: RegistryContext, calls: Hex[]): Promise<Outcome[]> {
+  const gas = min(MAX_CALL_GAS, (await reader.heads.current()).gasLimit);
+  const views = calls.map((data) => ({
+    from: reader.heads.account,
+    to: address,
+    data,
+    gas,
+    needsAllGas: true,
+  }));
+  return (await ethCallEach(reader, views)).map((outcome) => {
+    if (outcome instanceof NodeFault) throw outcome;
+    return outcome;
+  });
+}
+
+function readPage(registry: RegistryContext, reply: Outcome | undefined): Page {
   const page = answerOf(registry, reply, (data) =>
     decodeFunctionResult({ abi, functionName: "getTaskPage", data }),
   );
@@ -132,10 +186,10 @@ function readPage(registry: RegistryContext, reply: Outcome): Page {
   return page;
 }
 
-/** An address that has never answered as a registry is the operator's mistake. Later, it is the node's. */
+/** A bad answer is the operator's mistake if the address has never answered as a registry, and else the node's. */
 function answerOf<Answer>(
   { address, table }: RegistryContext,
-  reply: Outcome,
+  reply: Outcome = { returned: "0x" },
   decode: (data: Hex) => Answer,
 ): Answer {
   let problem = "reason" in reply ? reply.reason : "it has no code, or returns nothing";

@@ -1,29 +1,36 @@
 import { type Address, decodeFunctionResult, encodeFunctionData, type Hex, parseAbi } from "viem";
 import { min } from "../../../core/bigints.ts";
-import { NodeFault } from "../../../core/errors.ts";
+import type { NodeFault } from "../../../core/errors.ts";
 import type { HeadState } from "../heads.ts";
 import { inChunks, type Query } from "../node/node.ts";
-import { ethCall, type Outcome } from "../node/queries.ts";
-import { isUnsupported, lacksFunds } from "../node/rpc-errors.ts";
+import { ethCall, type Outcome, type Tag } from "../node/queries.ts";
 import { revertReason } from "../revert-reason.ts";
 import type { Reader } from "../types.ts";
-import { ethCallEach, loanFor } from "./eth-call.ts";
+import { callsPerEthCall, ethCallEach, loanFor } from "./eth-call.ts";
 import { proberBytecode } from "./prober-bytecode.ts";
+import { ask, type Question, REFUSED, type Refused } from "./round.ts";
 
-/** A call that only asks a question. It may write, but nothing else sees what it wrote. */
+/** A call that only asks a question. It may write, but no other call sees what it wrote. */
 export interface Check {
   from: Address;
   to: Address;
   data: Hex;
-  /** A revert is an ordinary answer, so one in a bundle needs no second opinion. */
+  /** A revert means false, so a check that reverts in a bundle need not be run again alone. */
   revertIsFalse: boolean;
 }
 
-/** What Chainlink's registries allow a check. */
+interface Bundle {
+  from: Address;
+  checks: Check[];
+}
+
+type Decided = [Check, Outcome];
+
+/** The gas that Chainlink's registries allow a check. */
 const CHECK_GAS = 10_000_000n;
 /** Under the cap that Osaka puts on a transaction, which some nodes apply to calls. */
 const BUNDLE_GAS = 16_000_000n;
-/** With the gas that a bundle has to spare, these can average 200,000 each. */
+/** A bundle has the gas for this many checks, if they average 200,000 each. */
 const MAX_CHECKS_PER_BUNDLE = 25;
 const PROBER = parseAbi([
   "function probe((address to, bytes data)[] checks, uint256 gasEach) returns (bytes[])",
@@ -31,7 +38,7 @@ const PROBER = parseAbi([
 
 /**
  * Checks that fit in one request get an `eth_call` each. More are bundled, several to a call, and
- * whatever a bundle leaves undecided is then run alone. Stops where the budget does.
+ * a check that its bundle leaves undecided is then run alone. Checks beyond the budget get no answer.
  */
 export async function runChecks(
   reader: Reader,
@@ -46,56 +53,56 @@ export async function runChecks(
     bundling ? await runBundled(reader, checks, keptRequests) : [],
   );
 
-  // Without overrides, a check from a poor address is refused once before it runs.
-  const callsEach = node.limits.has("state overrides") ? 1 : 2;
   const open = checks
     .filter((check) => !outcomes.has(check))
-    .slice(0, node.callsLeft(keptRequests) / callsEach);
+    .slice(0, node.callsLeft(keptRequests) / callsPerEthCall(node));
   const gas = min(CHECK_GAS, head.gasLimit);
-  const trials = open.map((check) => ({ ...check, gas }));
-  for (const [index, outcome] of (await ethCallEach(reader, trials)).entries()) {
+  const calls = open.map((check) => ({ ...check, gas }));
+  for (const [index, outcome] of (await ethCallEach(reader, calls)).entries()) {
     const check = open[index];
     if (check) outcomes.set(check, outcome);
   }
   return outcomes;
 }
 
-async function runBundled(
-  { node, heads }: Reader,
-  checks: Check[],
-  keptRequests: number,
-): Promise<Decided[]> {
+async function runBundled(reader: Reader, checks: Check[], keptRequests: number): Promise<Decided[]> {
+  const { node, heads } = reader;
   const head = await heads.current();
   const size = Math.min(node.requestsFor(checks.length), MAX_CHECKS_PER_BUNDLE);
-  const bySender = [...Map.groupBy(checks, (check) => check.from)];
-  const queries = bySender
-    .flatMap(([from, same]) => inChunks(same, size).map((bundle) => probe(from, bundle, head, heads.account)))
-    // Half of the budget is left for what the bundles do not decide.
+  const bundles = [...Map.groupBy(checks, (check) => check.from)]
+    .flatMap(([from, same]) => inChunks(same, size).map((bundle): Bundle => ({ from, checks: bundle })))
+    // Half of the budget is left for the checks that the bundles do not decide.
     .slice(0, Math.ceil(node.callsLeft(keptRequests) / 2));
-  const answers = await node.each(queries);
-  if (answers.includes(null)) node.limits.lacks("bundled checks");
-  return answers.flatMap((decided) => (decided instanceof NodeFault ? [] : (decided ?? [])));
+  const question: Question<Bundle, Decided[]> = {
+    forms: [{ uses: ["bundled checks"], query: (bundle, tag) => probe(bundle, tag, head, heads.account) }],
+    control: ({ from }) => ({ from, checks: [] }),
+  };
+  const answers = await ask(reader, question, bundles);
+  return answers.flatMap((decided) => (Array.isArray(decided) ? decided : []));
 }
 
-type Decided = [Check, Outcome];
-
-/** Null if this node cannot run the prober: it refuses or ignores overrides, or its EVM is too old. */
-function probe(from: Address, bundle: Check[], head: HeadState, account: Address): Query<Decided[] | null> {
-  const data = encodeFunctionData({ abi: PROBER, args: [bundle, min(CHECK_GAS, head.gasLimit)] });
+function probe(
+  { from, checks }: Bundle,
+  tag: Tag,
+  head: HeadState,
+  account: Address,
+): Query<Decided[] | Refused> {
+  const data = encodeFunctionData({ abi: PROBER, args: [checks, min(CHECK_GAS, head.gasLimit)] });
   const message = { from, to: from, data, gas: BUNDLE_GAS, gasPrice: head.price.gasPrice };
-  const call = ethCall(message, head.tag, {
+  const call = ethCall(message, tag, {
     [from]: { ...loanFor(message, head, account), code: proberBytecode },
   });
   return {
     ...call,
     read(result) {
       const outcome = call.read(result);
-      if (!("returned" in outcome) || outcome.returned === "0x") return null;
+      // A node that ignores overrides finds no code to run.
+      if (!("returned" in outcome) || outcome.returned === "0x") return REFUSED;
       const answers = decodeFunctionResult({ abi: PROBER, data: outcome.returned });
-      return bundle.flatMap((check, index) => decide(check, answers[index] ?? "0x"));
+      return checks.flatMap((check, index) => decide(check, answers[index] ?? "0x"));
     },
-    recover: (error) =>
-      isUnsupported(error) || lacksFunds(error) || call.recover?.(error) ? null : undefined,
+    // The prober itself reverts only on an EVM that is too old for it.
+    recover: (error) => call.recover?.(error) && REFUSED,
   };
 }
 

@@ -3,111 +3,125 @@ import { max, min } from "../../../core/bigints.ts";
 import { NodeFault } from "../../../core/errors.ts";
 import { SECOND_MS } from "../../../core/time.ts";
 import type { HeadState } from "../heads.ts";
-import type { Query } from "../node/node.ts";
-import { ethCall, type Outcome, revertOf } from "../node/queries.ts";
+import type { EvmNode, Query } from "../node/node.ts";
+import { ethCall, type Outcome, revertOf, type Tag } from "../node/queries.ts";
 import type { RpcError } from "../node/replies.ts";
-import { isUnsupported, lacksFunds } from "../node/rpc-errors.ts";
+import { lacksFunds } from "../node/rpc-errors.ts";
 import type { Reader } from "../types.ts";
+import { ask, type Form, type Question } from "./round.ts";
 
-/** A call to try, without sending it. */
+/** A call to run on a node, without sending it. */
 export interface SimulatedCall {
   from: Address;
   to: Address;
   data: Hex;
   gas: bigint;
   value?: bigint;
+  /** Set for a call that would succeed with less gas, but do less, such as a page of a list. */
+  needsAllGas?: boolean;
 }
 
-/** The node would not run it in this way. */
-const REFUSED = "refused";
-type Attempt = Query<Outcome | typeof REFUSED>;
+/** The sender cannot pay for the call, so the node has said nothing about the target. */
+export const UNFUNDED = "unfunded";
+type Attempt = Outcome | typeof UNFUNDED;
 
-/** One way to run a trial. Each is less true to life than the one before, and asks less of the node. */
-interface Way {
-  needs: ("state overrides" | "block overrides")[];
-  attempt(trial: SimulatedCall): Attempt;
-}
+/** Enough for a plain transfer, with a rollup's data. */
+const MIN_CONTROL_GAS = 1_000_000n;
 
 /**
- * Runs each trial in an `eth_call` of its own, at the real gas price. A node charges that price to the
- * sender, who is lent the money where the node allows it. With `nextTimeMs`, it runs in the next block,
- * stamped with that time, where the node can do so.
+ * Runs each call in an `eth_call` of its own, at the real gas price. A node charges that price to the sender,
+ * who is lent the money where the node allows it. With `nextTimeMs`, the call runs in the next block, stamped
+ * with that time, where the node can do so.
  */
 export async function ethCallEach(
   reader: Reader,
-  trials: SimulatedCall[],
+  calls: SimulatedCall[],
   { nextTimeMs }: { nextTimeMs?: number } = {},
 ): Promise<(Outcome | NodeFault)[]> {
-  const { node, heads } = reader;
-  if (trials.length === 0) return [];
-  const outcomes = new Map<SimulatedCall, Outcome | NodeFault>();
-  for (const { needs, attempt } of waysToRun(await heads.current(), heads.account, nextTimeMs)) {
-    if (!needs.every((feature) => node.limits.has(feature))) continue;
-    const open = trials.filter((trial) => !outcomes.has(trial));
-    const answers = await node.each(open.map(attempt));
-    for (const [index, trial] of open.entries()) {
-      const answer = answers[index];
-      if (answer && answer !== REFUSED) outcomes.set(trial, answer);
-    }
-    if (needs[0] && answers.includes(REFUSED)) node.limits.lacks(needs[0]);
-  }
-  return trials.map(
-    (trial) => outcomes.get(trial) ?? new NodeFault("the balance does not cover the call's value"),
-  );
+  if (calls.length === 0) return [];
+  const forms = [...pricedForms(await reader.heads.current(), reader.heads.account, nextTimeMs), ...UNPRICED];
+  const priced = await ask(reader, callQuestion(forms), calls);
+  const poor = calls.filter((_, index) => priced[index] === UNFUNDED);
+  const unpriced = await ask(reader, callQuestion(UNPRICED), poor);
+  return priced.map((first) => {
+    const answer = first === UNFUNDED ? unpriced.shift() : first;
+    return answer && answer !== UNFUNDED
+      ? answer
+      : new NodeFault("the balance does not cover the call's value");
+  });
 }
 
-/** A state override that pays for the trial. The keeper's own balance stays true, for a check that reads it. */
+/** Without state overrides, a poor sender's call is refused once before it runs. */
+export function callsPerEthCall({ limits }: EvmNode): number {
+  return limits.has("state overrides") ? 1 : 2;
+}
+
+export function callQuestion<Answer>(forms: Form<SimulatedCall, Answer>[]): Question<SimulatedCall, Answer> {
+  return { forms, control: controlOf };
+}
+
+/** The sender calls itself, with the same parameters. */
+export function controlOf(call: SimulatedCall): SimulatedCall {
+  return { ...call, to: call.from, data: "0x", gas: max(call.gas, MIN_CONTROL_GAS) };
+}
+
+/** A state override that pays for the call's gas. A check that reads the keeper's balance sees the true one. */
 export function loanFor(
-  trial: Omit<SimulatedCall, "to" | "data">,
+  call: Pick<SimulatedCall, "from" | "gas" | "value">,
   head: HeadState,
   account: Address,
 ): { balance: Hex } {
-  const held = max(trial.from === account ? head.balance : 0n, trial.value ?? 0n);
-  return { balance: numberToHex(held + trial.gas * head.price.gasPrice) };
+  const held = max(call.from === account ? head.balance : 0n, call.value ?? 0n);
+  return { balance: numberToHex(held + call.gas * head.price.gasPrice) };
 }
 
-export function nextBlockOf(head: HeadState): { number: Hex; time: Hex } {
-  const seconds = Math.max(Math.floor(head.nextTimeMs / SECOND_MS), head.timeMs / SECOND_MS + 1);
-  return { number: numberToHex(head.height + 1), time: numberToHex(seconds) };
-}
-
-/** As much of the trial's gas as the keeper could buy. */
-export function affordableGas({ gas, value = 0n }: SimulatedCall, { balance, price }: HeadState): bigint {
+/** As much of the call's gas as the keeper could buy. */
+export function affordableGas(
+  { gas, value = 0n }: Pick<SimulatedCall, "gas" | "value">,
+  { balance, price }: HeadState,
+): bigint {
   return price.gasPrice > 0n ? max(min(gas, (balance - value) / price.gasPrice), 1n) : gas;
 }
 
-function waysToRun(head: HeadState, account: Address, nextTimeMs?: number): Way[] {
+/** A simulated block is built on the head itself, never on the pending block. */
+export function parentTag(tag: Tag, head: HeadState): Tag {
+  return tag === "pending" ? head.height : tag;
+}
+
+export function formatTime(timeMs: number): Hex {
+  return numberToHex(Math.floor(timeMs / SECOND_MS));
+}
+
+/** Reads as `UNFUNDED` an error that the sender's balance explains, or that `isStarved` blames on it. */
+export function orUnfunded<Answer>(query: Query<Answer>, isStarved = false): Query<Answer | typeof UNFUNDED> {
+  const isUnfunded = (error: RpcError) =>
+    lacksFunds(error) || (isStarved && revertOf(error)?.reverted === "0x");
+  return { ...query, recover: (error) => (isUnfunded(error) ? UNFUNDED : query.recover?.(error)) };
+}
+
+const UNPRICED: Form<SimulatedCall, Attempt>[] = [
+  { uses: ["gas on calls"], query: (call, tag) => orUnfunded(ethCall(call, tag)) },
+  { uses: [], query: (call, tag) => orUnfunded(ethCall({ ...call, gas: undefined }, tag)) },
+];
+
+function pricedForms(head: HeadState, account: Address, nextTimeMs?: number): Form<SimulatedCall, Attempt>[] {
   const { gasPrice } = head.price;
-  const lent = (trial: SimulatedCall, ...block: object[]) => {
-    const state = { [trial.from]: loanFor(trial, head, account) };
-    const tag = block.length > 0 ? head.height : head.tag;
-    // A node that ignores overrides shows it by missing the loan.
-    const refuses = (error: RpcError) => isUnsupported(error) || lacksFunds(error);
-    return refusable(ethCall({ ...trial, gasPrice }, tag, state, ...block), refuses);
+  // A node that ignores overrides misses the loan, and its complaint about funds counts as a refusal.
+  const lent = (call: SimulatedCall, tag: Tag, ...block: object[]) =>
+    ethCall({ ...call, gasPrice }, tag, { [call.from]: loanFor(call, head, account) }, ...block);
+  const selfFunded = (call: SimulatedCall, tag: Tag) => {
+    const gas = call.from === account && !call.needsAllGas ? affordableGas(call, head) : call.gas;
+    return orUnfunded(ethCall({ ...call, gas, gasPrice }, tag), gas < call.gas);
   };
-  const ways: Way[] = [
-    {
-      needs: ["block overrides", "state overrides"],
-      attempt: (trial) => lent(trial, nextBlockOf({ ...head, nextTimeMs: nextTimeMs ?? 0 })),
-    },
-    { needs: ["state overrides"], attempt: (trial) => lent(trial) },
-    { needs: [], attempt: (trial) => selfFunded(trial, head, account) },
-    { needs: [], attempt: (trial) => refusable(ethCall(trial, head.tag), lacksFunds) },
+  const forms: Form<SimulatedCall, Attempt>[] = [
+    { uses: ["state overrides", "gas price on calls", "gas on calls"], query: lent },
+    { uses: ["gas price on calls", "gas on calls"], query: selfFunded },
   ];
-  return nextTimeMs ? ways : ways.slice(1);
-}
-
-/** With only the gas that the keeper could buy. If that may be why it failed, the failure is not believed. */
-function selfFunded(trial: SimulatedCall, head: HeadState, account: Address): Attempt {
-  const { gasPrice } = head.price;
-  const gas = trial.from === account ? affordableGas(trial, head) : trial.gas;
-  const starved = (error: RpcError) => gas < trial.gas && revertOf(error)?.reverted === "0x";
-  return refusable(
-    ethCall({ ...trial, gas, gasPrice }, head.tag),
-    (error) => lacksFunds(error) || starved(error),
-  );
-}
-
-function refusable(query: Query<Outcome>, refuses: (error: RpcError) => boolean): Attempt {
-  return { ...query, recover: (error) => (refuses(error) ? REFUSED : query.recover?.(error)) };
+  if (nextTimeMs === undefined) return forms;
+  const block = { number: numberToHex(head.height + 1), time: formatTime(nextTimeMs) };
+  const inNextBlock: Form<SimulatedCall, Attempt> = {
+    uses: ["block overrides", "state overrides", "gas price on calls", "gas on calls"],
+    query: (call, tag) => lent(call, parentTag(tag, head), block),
+  };
+  return [inNextBlock, ...forms];
 }

@@ -3,11 +3,11 @@ import { cronSchedule } from "../../../core/schedule.ts";
 import { MINUTE_MS } from "../../../core/time.ts";
 import { CYCLE, type RegistryContext } from "./context.ts";
 import { Outcome } from "./enums.ts";
-import { cycleChore } from "./maintenance.ts";
+import { nextCycleStep } from "./maintenance.ts";
 import { ownerBackoff } from "./owners.ts";
 import type { Row, Table } from "./table.ts";
 
-/** For a predicate task or a transition. A schedule has two of its own intervals. */
+/** A predicate task or a transition stalls after this long, and a schedule after two of its own intervals. */
 const STALLED_AFTER_MS = 2 * MINUTE_MS;
 
 /** The registry's tasks. The cycle is among them only while its transition is overdue. */
@@ -18,18 +18,18 @@ export function* summaries(registry: RegistryContext): Iterable<TaskSummary> {
   const spending = spendingPerMs(rows);
   for (const row of rows) {
     const runwayMs = runwayOf(row, spending.get(row.owner), table.chainNowMs());
-    yield { id: row.id, standing: standingOf(registry, row), ranBefore: row.lastRunBlock > 0, runwayMs };
+    yield { id: row.id, standing: stateOf(registry, row), ranBefore: row.lastRunBlock > 0, runwayMs };
   }
 }
 
 function isCycleOverdue(table: Table): boolean {
   const { cycle, seen } = table;
-  if (!cycle || !cycleChore(table)) return false;
+  if (!cycle || !nextCycleStep(table)) return false;
   const sinceMs = Math.max(seen.transitionSinceMs ?? cycle.endMs, seen.emptyAtMs);
   return seen.seenAtMs - sinceMs > STALLED_AFTER_MS;
 }
 
-function standingOf(registry: RegistryContext, row: Row): TaskSummary["standing"] {
+function stateOf(registry: RegistryContext, row: Row): TaskSummary["standing"] {
   const { outcome, failures, notes } = row;
   if (outcome === Outcome.EXPIRED || outcome === Outcome.CANCELLED) return "waiting";
   // The registry checks funds only when a task is due, and its owner should hear before then.
@@ -41,7 +41,7 @@ function standingOf(registry: RegistryContext, row: Row): TaskSummary["standing"
   return outcome === Outcome.NOT_DUE && row.nextTickMs <= registry.table.chainNowMs() ? "due" : "waiting";
 }
 
-/** Judged at the last look: since then, somebody may have run it. */
+/** This is judged at the last refresh, because another keeper may have run the task since. */
 function isOverdue({ cron, nextTickMs, hasPredicate, notes }: Row, seenAtMs: number): boolean {
   const hasWaited = seenAtMs - (notes.runnableSinceMs ?? seenAtMs) > STALLED_AFTER_MS;
   if (!cron) return hasWaited;
@@ -60,7 +60,7 @@ function spendingPerMs(rows: Row[]): Map<string, number> {
   return spending;
 }
 
-/** Nothing, if the balance outlasts the task. */
+/** Undefined if the balance outlasts the task. */
 function runwayOf(row: Row, spending: number | undefined, nowMs: number): number | undefined {
   if (!spending || row.maxCost === "0") return undefined;
   const runwayMs = Math.floor(Math.max(0, Number(row.gasBalance) - Number(row.maxCost)) / spending);
