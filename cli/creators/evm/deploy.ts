@@ -1,4 +1,4 @@
-import { createClient, custom, getContractAddress, type Hex } from "viem";
+import { createClient, custom, getContractAddress, size } from "viem";
 import {
   DEFAULT_CONFIG,
   type Deployment,
@@ -24,8 +24,6 @@ export interface DeployOptions extends SigningOptions {
   params?: string;
 }
 
-/** More than any one part takes. */
-const GAS_IF_UNKNOWN = 5_000_000n;
 const FEE_TOKEN_DECIMALS = 18;
 
 export async function deploy(options: DeployOptions): Promise<void> {
@@ -79,30 +77,36 @@ export async function deploy(options: DeployOptions): Promise<void> {
   });
 }
 
-/** Tries each part as if the earlier ones were there, so that a bad setting is refused before any is paid for. */
+/** Estimates every part, so that a bad setting is refused before any part is paid for. */
 async function gasFor(
   { client, account }: Chain & Signer,
   { creations, firstNonce }: Deployment,
 ): Promise<bigint> {
   const from = account.address;
-  const estimate = (data: Hex, index: number) => {
-    const earlier = creations.slice(0, index).map((_, offset) => ({
-      address: getContractAddress({ from, nonce: BigInt(firstNonce + offset) }),
-      code: "0x00" as const,
-    }));
-    const stateOverride = [{ address: from, nonce: firstNonce + index }, ...earlier];
-    return client.estimateGas({ account: from, data, stateOverride });
-  };
-  const estimates = await Promise.allSettled(creations.map(estimate));
-  for (const result of estimates) {
-    const data = result.status === "rejected" ? revertDataOf(result.reason) : undefined;
+  const [parts, registry = "0x"] = [creations.slice(0, -1), creations.at(-1)];
+  const estimates = parts.map((data) => client.estimateGas({ account: from, data }));
+  const partsGas = sum(
+    await Promise.all(estimates).catch((error) => {
+      throw new Error(`the node could not simulate the deployment: ${faultOf(error)}`);
+    }),
+  );
+  // The registry checks that its modules and its token have code.
+  const stateOverride = parts.map((_, offset) => ({
+    address: getContractAddress({ from, nonce: BigInt(firstNonce + offset) }),
+    code: "0x00" as const,
+  }));
+  const asLast = [{ address: from, nonce: firstNonce + parts.length }, ...stateOverride];
+  try {
+    return partsGas + (await client.estimateGas({ account: from, data: registry, stateOverride: asLast }));
+  } catch (error) {
+    const data = revertDataOf(error);
     if (data)
       throw new BadInput(`cannot deploy: ${explainRefusal(data, OF_SETTINGS) ?? revertInWords(data)}`);
   }
-  if (estimates.some(({ status }) => status === "rejected")) {
-    printWarning(
-      "this node cannot simulate the deployment, so the settings are unchecked and the cost is a ceiling",
-    );
-  }
-  return sum(estimates.map((result) => (result.status === "fulfilled" ? result.value : GAS_IF_UNKNOWN)));
+  printWarning(
+    "this node cannot simulate the deployment, so the settings are unchecked and the cost is a ceiling",
+  );
+  // Code is most of a part's cost, and the registry also writes its settings.
+  const gasPerByte = partsGas / sum(parts.map((data) => BigInt(size(data))));
+  return partsGas + (gasPerByte * BigInt(size(registry)) * 3n) / 2n;
 }

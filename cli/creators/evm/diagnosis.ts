@@ -39,7 +39,7 @@ const ENDINGS = [
   ["TaskRemovedBySystem", "its predicate stayed broken past the grace period, so it was removed"],
 ] as const;
 
-/** From the registry's own view, with no further request. */
+/** This diagnosis uses only the registry's own view of the task, and makes no request. */
 export function diagnose(task: TaskStatus): Diagnosis {
   const diagnosis = diagnoseOutcome(task);
   if (task.failures === 0 || !isNormal(diagnosis)) return diagnosis;
@@ -55,7 +55,7 @@ function diagnoseOutcome({ outcome }: TaskStatus): Diagnosis {
   return { state, reason: outcomeInWords(outcome), fix };
 }
 
-/** With what trying the task's call has shown, and whether the cycle's time is up. */
+/** This diagnosis also takes the result of simulating the task's call, and whether the cycle is over. */
 export function diagnoseClosely(
   task: TaskStatus,
   trial: { failure?: string; gas?: bigint },

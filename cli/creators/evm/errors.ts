@@ -86,7 +86,7 @@ export const OF_SETTINGS: Explanations = {
   InvalidTaskDuration: "taskDurationCapSecs must be more than cycleDurationSecs. Raise it",
 };
 
-/** Nothing, unless it is one of the registry's own refusals. */
+/** Undefined unless the revert is one of the registry's own errors. */
 export function explainRefusal(data: Hex, particular: Explanations = {}): string | undefined {
   try {
     const { errorName, args = [] } = decodeErrorResult({ abi: registryAbi, data });
@@ -97,7 +97,7 @@ export function explainRefusal(data: Hex, particular: Explanations = {}): string
   }
 }
 
-/** For a revert of anybody's. */
+/** Describes any contract's revert. */
 export function revertInWords(data: Hex): string {
   return oneLine(revertReason(data));
 }

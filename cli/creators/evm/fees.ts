@@ -39,12 +39,12 @@ export async function readWallet(registry: Registry, owner: Address): Promise<Wa
   return { balance, allowance, feePerCycle };
 }
 
-/** Nothing, when cycles are free. */
+/** Undefined when cycles are free. */
 export function cyclesCovered({ balance, allowance, feePerCycle }: Wallet): bigint | undefined {
   return feePerCycle > 0n ? min(balance, allowance) / feePerCycle : undefined;
 }
 
-/** The steps that let the registry draw this much, as far as wrapping can, and the wallet as they leave it. */
+/** The steps that wrap and approve enough for the registry to draw this much, and the wallet after them. */
 export async function provide(session: Registry & Signer, wallet: Wallet, needed: bigint) {
   const { token, network } = session;
   const wrapped = wallet.balance < needed && (await isWrappedCoin(session)) ? needed - wallet.balance : 0n;
@@ -72,7 +72,7 @@ export async function provide(session: Registry & Signer, wallet: Wallet, needed
   };
 }
 
-/** Proved, never guessed: a token with a payable fallback would keep the coin and give nothing. */
+/** Wrapping is simulated first, since a token with a payable fallback would keep the coin and mint nothing. */
 export async function isWrappedCoin(session: Registry & Signer): Promise<boolean> {
   const { client, token, account } = session;
   const code = await client.getCode(token);

@@ -99,7 +99,7 @@ export async function withdraw(
   });
 }
 
-/** With the cost of the owner's dearest run. */
+/** The result includes the cost of the owner's costliest run. */
 async function readGas(session: Registry & Signer) {
   const { address } = session.account;
   const [gas, tasks] = await Promise.all([

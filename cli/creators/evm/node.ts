@@ -1,4 +1,5 @@
 import {
+  type Address,
   BaseError,
   createPublicClient,
   custom,
@@ -6,6 +7,7 @@ import {
   isHex,
   type PublicClient,
   RpcRequestError,
+  type StateOverride,
   stringify,
 } from "viem";
 import { exchanger, unexpectedStatus } from "../../../keeper/chains/http.ts";
@@ -20,7 +22,7 @@ const IDLE_SECS = 30n;
 
 export interface Head {
   number: bigint;
-  /** Of the next block, as near as can be told. */
+  /** The next block's timestamp, as near as can be told. */
   timeSecs: bigint;
   baseFee: bigint;
   gasPrice: bigint;
@@ -52,7 +54,24 @@ export async function readHead(client: PublicClient): Promise<Head> {
   };
 }
 
-/** What a call reverted with, which is `0x` for a bare revert. Nothing, if the error is not a revert. */
+/**
+ * Estimates with no price, which needs no balance. A contract that divides by the gas price or the base fee
+ * reverts there, so a call that reverts is tried once more with `priced`.
+ */
+export async function estimateGas(
+  client: PublicClient,
+  call: { account: Address; to: Address; data: Hex; value?: bigint; stateOverride?: StateOverride },
+  priced: { gasPrice: bigint; stateOverride?: StateOverride },
+): Promise<bigint> {
+  try {
+    return await client.estimateGas(call);
+  } catch (error) {
+    if (revertDataOf(error) === undefined) throw error;
+    return client.estimateGas({ ...call, ...priced }).catch(() => Promise.reject(error));
+  }
+}
+
+/** What a call reverted with, which is `0x` for a bare revert. Undefined if the error is no revert. */
 export function revertDataOf(error: unknown): Hex | undefined {
   if (!(error instanceof BaseError)) return undefined;
   const root: { data?: unknown; message?: string } = error.walk();
@@ -65,9 +84,9 @@ export function faultOf(error: unknown): string {
   return oneLine(error instanceof BaseError ? error.details || error.shortMessage : messageOf(error));
 }
 
-/** The keeper's own way of asking, so that one `rpc` entry means the same to both. */
-function transportTo({ url, token }: Endpoint) {
-  const exchange = exchanger(fetch, url, token ? { authorization: `Bearer ${token}` } : {});
+/** Uses the keeper's own HTTP client, so that an `rpc` entry means the same to the commands and the keeper. */
+function transportTo({ url, token, headers }: Endpoint) {
+  const exchange = exchanger(fetch, url, { ...(token && { authorization: `Bearer ${token}` }), ...headers });
   return custom({
     async request({ method, params }) {
       const call = { jsonrpc: "2.0", id: 1, method, params };

@@ -91,7 +91,7 @@ export async function accept(options: SigningOptions): Promise<void> {
   });
 }
 
-/** In the fee token. */
+/** The amounts are in the fee token. */
 export async function readTreasury({ client, token, address, read }: Registry) {
   const [held, locked] = await Promise.all([
     client.readContract({

@@ -99,7 +99,7 @@ export async function planGas(
   };
 }
 
-/** Up to `most`, which is also the answer for a task with no schedule or no end. */
+/** Counts no further than `most`, which is also the answer for a task with no schedule or no end. */
 function ticksWithin({ schedule, expirySecs }: Request, startSecs: bigint, most: bigint): bigint {
   if (!schedule || expirySecs === 0n) return most;
   // The first tick may have passed by the time that the task starts, and still runs.

@@ -1,5 +1,6 @@
 // From the options of `task register` to what the registry is asked for.
 import { type Address, maxUint128, pad } from "viem";
+import { MEASURE_NEW_SLOT } from "../../../keeper/chains/evm/simulation/new-slot.ts";
 import { encodeContractCall } from "../../../keeper/config/evm/call.ts";
 import { readEvmAddress } from "../../../keeper/config/evm/values.ts";
 import type { ContractCall } from "../../../keeper/config/types.ts";
@@ -54,8 +55,9 @@ export interface Request extends Work {
   warning?: string;
 }
 
-/** Room for a run that writes more than the simulated one did. */
-const SPARE_GAS = 50_000n;
+/** Room for a run that writes more than the simulated one did: two new storage slots, and at least this. */
+const SPARE_SLOTS = 2n;
+const MIN_SPARE_GAS = 50_000n;
 const GAS_IF_UNKNOWN = 500_000n;
 const GAS_PRICE_HEADROOM = 10n;
 /** The registry admits a task only if its flat premium is worth at most this much gas, at the task's cap. */
@@ -137,7 +139,7 @@ async function sizeGas(
   const given = options.gas === undefined ? undefined : BigInt(options.gas);
   if (action.gas !== undefined) {
     const simulatedGas = action.gas + (view?.gas ?? 0n);
-    const gas = given ?? (simulatedGas * 3n) / 2n + SPARE_GAS;
+    const gas = given ?? (simulatedGas * 3n) / 2n + (await spareGas(registry));
     if (gas < simulatedGas && !options.force)
       throw new BadInput(
         `a run takes about ${simulatedGas} gas now, and a failed run is still paid for. Raise --gas, or pass --force`,
@@ -155,6 +157,11 @@ async function sizeGas(
   const guess =
     given === undefined ? `, so its gas is a guess. Set --gas if it needs over ${GAS_IF_UNKNOWN}` : "";
   return { gas: given ?? GAS_IF_UNKNOWN, warning: `the call fails now (${action.failure})${guess}` };
+}
+
+async function spareGas({ client }: Registry): Promise<bigint> {
+  const { data = "0x0" } = await client.call(MEASURE_NEW_SLOT).catch(() => ({ data: undefined }));
+  return max(MIN_SPARE_GAS, SPARE_SLOTS * BigInt(data));
 }
 
 function readUint128(text: string, coin: Coin): bigint {

@@ -95,7 +95,7 @@ export function registryCall<Name extends ContractFunctionName<typeof registryAb
   };
 }
 
-/** Nothing, where the contract has no such function. A node's fault is still thrown. */
+/** Undefined if the contract has no such function. A node's fault is still thrown. */
 async function unlessAbsent<Value>(reading: Promise<Value>): Promise<Value | undefined> {
   try {
     return await reading;

@@ -13,7 +13,7 @@ import { printProgress } from "../../support/output.ts";
 import type { SigningOptions } from "../options.ts";
 import { carryOut, type Outcome, type Proposal, type Row } from "../proposal.ts";
 import { type Explanations, explainRefusal, revertInWords } from "./errors.ts";
-import { faultOf, revertDataOf } from "./node.ts";
+import { estimateGas, faultOf, revertDataOf } from "./node.ts";
 import type { Chain, Signer } from "./session.ts";
 
 /** Gas use can change between the estimate and the block. What is unused is not charged. */
@@ -34,7 +34,7 @@ export interface Step {
 
 export interface Plan extends Omit<Proposal, "send"> {
   steps: Step[];
-  /** How to need less coin. */
+  /** Advice on how the user could do this with less coin. */
   thrift?: string;
   outcome(last: TransactionReceipt): Outcome;
 }
@@ -91,24 +91,20 @@ export async function insistOnCoin(
   );
 }
 
-/** To three figures, for an estimate. */
+/** Rounds an estimate up to three significant figures. */
 export function roundedUp(amount: bigint): bigint {
   const unit = 10n ** BigInt(Math.max(0, String(amount).length - 3));
   return ((amount + unit - 1n) / unit) * unit;
 }
 
 async function estimate(
-  { client, account }: Chain & Signer,
+  { client, account, head }: Chain & Signer,
   step: Step,
   gasIfBlocked?: bigint,
 ): Promise<bigint> {
+  const call = { account: account.address, to: step.to, data: step.data, value: step.value };
   try {
-    return await client.estimateGas({
-      account: account.address,
-      to: step.to,
-      data: step.data,
-      value: step.value,
-    });
+    return await estimateGas(client, call, { gasPrice: head.gasPrice });
   } catch (error) {
     const data = revertDataOf(error);
     if (data === undefined)
@@ -137,7 +133,7 @@ async function send(session: Chain & Signer, step: Step): Promise<TransactionRec
   const serializedTransaction = await account.signTransaction(request as TransactionSerializable);
   const hash = keccak256(serializedTransaction);
   await client.sendRawTransaction({ serializedTransaction }).catch(async (error) => {
-    // The reply may be all that was lost.
+    // The node may have taken the transaction, and only its reply was lost.
     if (await client.getTransaction({ hash }).catch(() => undefined)) return;
     throw new Error(`the node did not take ${hash}, to ${label}: ${faultOf(error)}`);
   });

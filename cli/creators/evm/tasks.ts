@@ -1,18 +1,16 @@
 // Reading tasks, and trying their calls.
-import { type Address, type ContractFunctionReturnType, type Hex, maxUint128 } from "viem";
+import { type Address, type ContractFunctionReturnType, type Hex, maxUint128, zeroAddress } from "viem";
 import type { registryAbi } from "../../../contracts/evm/artifacts/registry-abi.ts";
 import { readInteger } from "../../../keeper/config/values.ts";
 import { within } from "../../../keeper/core/bad-input.ts";
-import { MAX_UINT64 } from "../../../keeper/core/bigints.ts";
+import { MAX_UINT64, max } from "../../../keeper/core/bigints.ts";
 import { revertInWords } from "./errors.ts";
-import { revertDataOf } from "./node.ts";
+import { estimateGas, revertDataOf } from "./node.ts";
 import type { Chain, Registry } from "./session.ts";
 
 export type TaskStatus = ContractFunctionReturnType<typeof registryAbi, "view", "getTaskStatus">;
 
 const PAGE_SIZE = 200n;
-/** What a transaction costs before its first opcode, which a call from the executor does not. */
-const TRANSACTION_GAS = 21_000n;
 
 export function readTaskId(text: string): bigint {
   return within("the task's id", () => readInteger(text, 0n, MAX_UINT64));
@@ -36,21 +34,22 @@ export async function readTask({ read, head }: Registry, id: bigint): Promise<Ta
 
 /** What the call would do now, made by an owner's executor. */
 export async function tryCall(
-  { client }: Chain,
+  { client, head }: Chain,
   executor: Address,
-  call: { to: Address; data: Hex; value?: bigint },
+  { to, data, value }: { to: Address; data: Hex; value?: bigint },
 ): Promise<{ gas: bigint; failure?: undefined } | { gas?: undefined; failure: string }> {
-  // The registry hands the executor the value only for the call.
-  const stateOverride = call.value ? [{ address: executor, balance: maxUint128 }] : undefined;
+  // The executor holds no coin: the registry hands it the value only for the call.
+  const loan = [{ address: executor, balance: maxUint128 }];
+  const call = { account: executor, to, data, value };
+  // A transaction costs this much before its first opcode, and a call from the executor does not.
+  const transactionGas = await client.estimateGas({ account: executor, to: zeroAddress });
   try {
-    const { to, data, value } = call;
-    return {
-      gas:
-        (await client.estimateGas({ account: executor, to, data, value, stateOverride })) - TRANSACTION_GAS,
-    };
+    const unpriced = { ...call, stateOverride: value ? loan : undefined };
+    const gas = await estimateGas(client, unpriced, { gasPrice: head.gasPrice, stateOverride: loan });
+    return { gas: max(0n, gas - transactionGas) };
   } catch (error) {
-    const data = revertDataOf(error);
-    if (data === undefined) throw error;
-    return { failure: revertInWords(data) };
+    const reverted = revertDataOf(error);
+    if (reverted === undefined) throw error;
+    return { failure: revertInWords(reverted) };
   }
 }
