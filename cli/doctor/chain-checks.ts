@@ -5,16 +5,20 @@ import type { Finding } from "./finding.ts";
 import type { Load } from "./load.ts";
 import type { Probe } from "./probe.ts";
 
-/** What the doctor must ask differently on each chain. */
+/** What doctor must ask differently on each chain. */
 export interface ChainChecks {
   /** The chain that every node must be on, in words. */
   identity: string;
-  /** What a node lacks that the keeper would use. */
+  /** What one node lacks that the keeper would use. */
   features(context: ChainContext, node: Endpoint, check: string): Promise<Finding[]>;
+  /** What the chain, or the keeper's account on it, rules out. `payloads` has what each job would send now. */
+  limits?(probe: Probe, payloads: Map<string, unknown>): Promise<Finding[]>;
   /** Whether the registry holds what it owes. `scan` reads its tasks afresh. */
   solvency(probe: Probe, scan: () => Promise<TaskView[]>): Promise<Finding>;
   /** A day of the registry's work, if this keeper did it all. */
   registryLoad(tasks: TaskView[], context: ChainContext): Promise<Load>;
+  /** The time between blocks, where the chain's clock needs more than one reading to know it. */
+  blockMs?(context: ChainContext): Promise<number>;
   /** How many passes follow a send before it is final. */
   settlingPasses: number;
 }

@@ -1,45 +1,72 @@
+import type { CodeRunner } from "../../keeper/code/runner.ts";
 import { ConfigError } from "../../keeper/config/load.ts";
-import type { KeeperConfig, NetworkConfig } from "../../keeper/config/types.ts";
-import { chooseNetworks, readConfig } from "../support/config.ts";
+import type { KeeperConfig } from "../../keeper/config/types.ts";
+import { openCode } from "../project/open-code.ts";
+import { chooseNetworks, type LoadedConfig, readConfig } from "../support/config.ts";
 import { EXIT_BAD_ANSWER } from "../support/exit.ts";
 import type { NetworkOptions } from "../support/options.ts";
 import { printProgress, printResult } from "../support/output.ts";
 import { algorandChecks } from "./algorand.ts";
+import { examineEvents } from "./events.ts";
 import { evmChecks } from "./evm.ts";
+import { examineEvmLoad } from "./evm-load.ts";
 import { type Finding, fail, ok, warn } from "./finding.ts";
-import { examineLoad } from "./load.ts";
+import { examineLoad, type Use } from "./load.ts";
 import { examineNetwork } from "./network.ts";
 import { findingsText } from "./text.ts";
+import type { Workload } from "./workload.ts";
+
+export interface DoctorOptions extends NetworkOptions {
+  selfHosted?: boolean;
+}
 
 /** Resolves to the exit code. */
-export async function doctor(options: NetworkOptions): Promise<number> {
+export async function doctor(options: DoctorOptions): Promise<number> {
   const findings = await examine(options);
   const isSound = findings.every(({ status }) => status !== "fail");
   printResult(options, { ok: isSound, findings }, () => findingsText(findings));
   return isSound ? 0 : EXIT_BAD_ANSWER;
 }
 
-export async function examine(options: NetworkOptions): Promise<Finding[]> {
-  let config: KeeperConfig;
+export async function examine(options: DoctorOptions): Promise<Finding[]> {
+  let loaded: LoadedConfig;
+  let code: CodeRunner | undefined;
   try {
-    config = readConfig(options).config;
+    loaded = readConfig(options);
+    if (loaded.config.networks.some(({ jobs }) => jobs.some((job) => job.code)))
+      code = await openCode(loaded);
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     return error.message.split("\n").map((line) => fail("config", ...causeAndFix(line)));
   }
 
+  const { config } = loaded;
+  const isSelfHosted = options.selfHosted ?? false;
   const networks = chooseNetworks(config, options.network);
   if (process.stderr.isTTY) printProgress(`Checking ${networks.map(({ name }) => name).join(", ")}…`);
-  const results = await Promise.all(networks.map((network) => examineOne(config, network, options)));
-  const uses = results.flatMap(({ use }) => use ?? []);
-  const load = uses.length === networks.length ? [examineLoad(uses, networks)] : [];
-  return [...examineConfig(config), ...load, ...results.flatMap(({ findings }) => findings)];
+  const results = await Promise.all(
+    networks.map(async (network) => {
+      const chain = network.chain === "algorand" ? algorandChecks(network) : evmChecks(network, options);
+      const runCode = code?.forNetwork(network.name);
+      return { network, ...(await examineNetwork({ config, network, chain, runCode, isSelfHosted })) };
+    }),
+  );
+  const uses = results.flatMap(({ workload }) => workload?.use ?? []);
+  const load = uses.length === networks.length ? [examineLoad(uses, networks, isSelfHosted)] : [];
+  const ofNetworks = results.flatMap(({ network, findings, workload }) => {
+    const all = [...findings, ...(workload ? examineWorkload(workload, uses) : [])];
+    return all.map((finding) => ({ network: network.name, ...finding }));
+  });
+  return [...examineConfig(config), ...load, ...ofNetworks];
 }
 
-async function examineOne(config: KeeperConfig, network: NetworkConfig, options: NetworkOptions) {
-  const chain = network.chain === "algorand" ? algorandChecks(network) : evmChecks(network, options);
-  const { findings, use } = await examineNetwork(config, network, chain);
-  return { findings: findings.map((finding) => ({ network: network.name, ...finding })), use };
+function examineWorkload(workload: Workload, uses: Use[]): Finding[] {
+  const { network } = workload;
+  const others = uses.filter((use) => use !== workload.use);
+  return [
+    ...(network.chain === "evm" ? examineEvmLoad(network, workload) : []),
+    ...examineEvents(workload, others),
+  ];
 }
 
 function examineConfig({ hash, warnings, adminToken, alerts }: KeeperConfig): Finding[] {

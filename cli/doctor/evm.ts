@@ -1,6 +1,7 @@
 import { MIN_BLOCK_MS } from "../../keeper/chains/evm/cadence.ts";
-import { EvmNode, type Query } from "../../keeper/chains/evm/node/node.ts";
+import { EvmNode } from "../../keeper/chains/evm/node/node.ts";
 import { getBlock } from "../../keeper/chains/evm/node/queries.ts";
+import type { Payload } from "../../keeper/chains/evm/types.ts";
 import type { EvmConfig } from "../../keeper/config/types.ts";
 import { formatAmount } from "../../keeper/core/amount.ts";
 import { cronSchedule } from "../../keeper/core/schedule.ts";
@@ -9,44 +10,21 @@ import { readTreasury } from "../creators/evm/owner.ts";
 import { openRegistry } from "../creators/evm/session.ts";
 import type { ConfigOptions } from "../support/options.ts";
 import type { ChainChecks } from "./chain-checks.ts";
-import { fail, ok, warn } from "./finding.ts";
+import { examineEvmLimits } from "./evm-limits.ts";
+import { examineEvmNode } from "./evm-node.ts";
+import { fail, ok } from "./finding.ts";
 import { scheduledLoad } from "./load.ts";
 
 const BLOCKS_TIMED = 100;
-const SIMULATES: Query<boolean> = {
-  method: "eth_simulateV1",
-  params: [{ blockStateCalls: [{ calls: [] }] }, "latest"],
-  read: Array.isArray,
-  recover: () => false,
-};
 
 export function evmChecks(network: EvmConfig, options: ConfigOptions): ChainChecks {
   return {
     identity: `chain ${network.chainId}`,
 
-    async features(context, endpoint, check) {
-      const node = new EvmNode({ ...network, rpc: [endpoint] }, context);
-      const findings = [];
-      if (!(await node.all([SIMULATES]))[0]) {
-        const text = "It has no eth_simulateV1, so gas is sized by a rougher method.";
-        findings.push(
-          warn(check, text, "Prefer a node that has it, or set gas_limit on a job that needs much gas."),
-        );
-      }
-      await node.all(
-        Array.from({ length: network.batchSize }, () => ({
-          method: "eth_chainId",
-          params: [],
-          read: String,
-        })),
-      );
-      const size = node.limits.batchSize();
-      if (size < network.batchSize) {
-        const text = `It refuses a batch of ${network.batchSize} calls, and takes ${size}.`;
-        findings.push(warn(check, text, `Set batch_size = ${size}, or use a node with a higher limit.`));
-      }
-      return findings;
-    },
+    features: (context, endpoint, check) => examineEvmNode(network, context, endpoint, check),
+    limits: (probe, payloads) =>
+      examineEvmLimits(probe.network as EvmConfig, probe, payloads as Map<string, Payload>),
+    blockMs: (context) => blockMsOf(new EvmNode(network, context)),
 
     async solvency() {
       const registry = await openRegistry({ ...options, network: network.name });
@@ -67,8 +45,9 @@ export function evmChecks(network: EvmConfig, options: ConfigOptions): ChainChec
       const load = scheduledLoad(scheduled);
       // A task with no schedule has its predicate checked in every block.
       const hasUnscheduled = tasks.some(({ facts }) => facts.type !== undefined && facts.cron === undefined);
-      if (!hasUnscheduled) return load;
-      return { ...load, passes: DAY_MS / (await blockMsOf(new EvmNode(network, context))) };
+      const passes = hasUnscheduled ? DAY_MS / (await blockMsOf(new EvmNode(network, context))) : load.passes;
+      // One transaction runs all the tasks that are due together, and each pass reads a view of two calls.
+      return { passes, sends: load.sends, runs: load.sends, checks: 2 * passes };
     },
     settlingPasses: network.confirmations,
   };

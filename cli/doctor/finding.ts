@@ -1,7 +1,7 @@
 import { messageOf } from "../../keeper/core/errors.ts";
 
 export interface Finding {
-  /** `fail`: deployed like this, it would not do its work. */
+  /** `fail` means that the keeper would not do its work if it were deployed like this. */
   status: "ok" | "warn" | "fail";
   /** What was looked at, such as `node 2` or `job harvest`. */
   check: string;
@@ -11,6 +11,8 @@ export interface Finding {
   /** For a job: the address that its target sees as the caller. */
   caller?: string;
   next_runs?: string[];
+  /** For events: what each interval between reads would cost. */
+  choices?: string[];
 }
 
 export function ok(check: string, text: string): Finding {
@@ -25,7 +27,7 @@ export function fail(check: string, text: string, fix: string): Finding {
   return { status: "fail", check, text, fix };
 }
 
-/** For `catch`, on a check that a node did not see through. */
+/** A `catch` handler, for a check that a node failed to answer. */
 export function unanswered(check: string): (error: unknown) => Finding[] {
   return (error) => [
     fail(

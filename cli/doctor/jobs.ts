@@ -1,95 +1,59 @@
-import { formatAmount } from "../../keeper/core/amount.ts";
+import type { NetworkConfig } from "../../keeper/config/types.ts";
 import { describeTrigger } from "../../keeper/core/jobs/triggers/index.ts";
-import type { Failure } from "../../keeper/core/ports/work.ts";
+import type { RunCode } from "../../keeper/core/ports/code.ts";
 import type { JobSettings } from "../../keeper/core/settings.ts";
-import type { PassContext } from "../../keeper/core/state/pass-context.ts";
 import { nextTicks } from "../cron/ticks.ts";
 import { formatInstant } from "../support/instant.ts";
-import { type Finding, fail, ok, warn } from "./finding.ts";
+import { type Finding, fail, warn } from "./finding.ts";
+import { JobSimulation } from "./job-simulation.ts";
 import type { Probe } from "./probe.ts";
+import { endingAt } from "./workload.ts";
 
 const RUNS_SHOWN = 3;
 
-/** Tries every job as if its tick were now, over as many passes as the request budget makes it take. */
+/** Simulates every job as if it were due now. `payloads` is filled with what each one would send. */
 export async function examineJobs(
   probe: Probe,
-  jobs: JobSettings[],
   caller: string | undefined,
+  runCode: RunCode | undefined,
+  payloads: Map<string, unknown>,
 ): Promise<Finding[]> {
-  const found = new Map<string, Finding>();
-  for (let open = caller ? jobs : []; open.length > 0; open = open.filter(({ name }) => !found.has(name))) {
-    const before = found.size;
-    await probe.inPass((network) => tryJobs(network, open, found));
-    if (found.size === before) break;
-  }
+  const { jobs, chain } = probe.network;
+  const simulation = new JobSimulation(probe, runCode, payloads);
+  const found = await simulation.run(caller ? jobs.filter((job) => !whyEnded(job)) : []);
   const fix = caller
     ? "Run doctor again."
     : "Set the key, or `address`, so that there is a caller to try it as.";
-  return jobs.map((job) => {
-    const { name, trigger } = job;
-    const finding = found.get(name) ?? warn(`job ${name}`, "It was not simulated.", fix);
-    const text = `${describeTrigger(job, "block")}. ${finding.text}`;
-    return {
-      ...finding,
-      text,
-      caller,
-      next_runs:
-        trigger.kind === "schedule"
-          ? nextTicks(trigger.schedule, Date.now(), RUNS_SHOWN).map(formatInstant)
-          : [],
-    };
+  return jobs.flatMap((job) => {
+    const { name, trigger, untilMs } = job;
+    const finding = whyEnded(job) ?? found.get(name) ?? warn(`job ${name}`, "It was not simulated.", fix);
+    const text = `${describeTrigger(job, chain === "evm" ? "block" : "round")}. ${finding.text}`;
+    const ticks =
+      trigger.kind === "schedule"
+        ? nextTicks(endingAt(trigger.schedule, untilMs), Date.now(), RUNS_SHOWN)
+        : [];
+    return [{ ...finding, text, caller, next_runs: ticks.map(formatInstant) }, ...wildcards(job)];
   });
 }
 
-async function tryJobs({ chain, settings }: PassContext, jobs: JobSettings[], found: Map<string, Finding>) {
-  const dueMs = Date.now();
-  const runs = jobs.map(({ name, trigger }) => ({
-    job: name,
-    key: String(dueMs),
-    dueMs,
-    trigger: { kind: trigger.kind },
-  }));
-  const checks = await chain.actions.decide(runs);
-  const callOf = (job: string) =>
-    `${chain.actions.describe(job).call} on ${chain.actions.describe(job).target}`;
-  const work = checks.flatMap((check) => {
-    const { job, key } = check.run;
-    if (check.kind === "send") return { occurrences: [{ task: job, key, detail: {} }], call: check.calls[0] };
-    const finding =
-      check.kind === "failed"
-        ? failed(
-            job,
-            "Its condition",
-            check.failure,
-            "Check the condition's address, function and arguments. For a `when` that reverts until it is due, set revert_is_false = true.",
-          )
-        : ok(
-            `job ${job}`,
-            `Its condition is false now${check.note ? ` (${check.note})` : ""}, so ${callOf(job)} was not tried.`,
-          );
-    found.set(job, finding);
-    return [];
-  });
-  if (work.length === 0) return;
-
-  const { txs, failedAttempts } = await chain.simulator.simulate(work);
-  for (const { occurrences, cost } of txs) {
-    const each = formatAmount(cost / BigInt(occurrences.length), settings.coin);
-    for (const { task } of occurrences)
-      found.set(task, ok(`job ${task}`, `${callOf(task)} would succeed now, for up to ${each}.`));
+function whyEnded({ name, trigger, untilMs }: JobSettings): Finding | undefined {
+  const nowMs = Date.now();
+  const nextMs = trigger.kind === "schedule" ? trigger.schedule.after(nowMs) : nowMs;
+  if (nextMs === undefined) {
+    return fail(
+      `job ${name}`,
+      "Its `at` has passed, so it will not run.",
+      "Give a later time, or remove the job.",
+    );
   }
-  for (const { occurrence, failure } of failedAttempts) {
-    const fix = `Check to, call and args. If the contract limits its callers, authorise ${chain.address}.`;
-    found.set(occurrence.task, failed(occurrence.task, callOf(occurrence.task), failure, fix));
-  }
+  if (untilMs === undefined || nextMs <= untilMs) return undefined;
+  const text = `It has no run left before its \`until\`, ${formatInstant(untilMs)}.`;
+  return warn(`job ${name}`, text, "Give a later `until`, or remove the job.");
 }
 
-function failed(job: string, what: string, { cause, reason }: Failure, fix: string): Finding {
-  return cause === "keeper"
-    ? warn(
-        `job ${job}`,
-        `${what} could not go ahead: ${reason}`,
-        "Check the keeper's balance, its fee caps and its nodes.",
-      )
-    : fail(`job ${job}`, `${what} fails now: ${reason}`, fix);
+function wildcards({ name, action }: NetworkConfig["jobs"][number]): Finding[] {
+  if (action.kind !== "code" || !action.allow.some(({ to }) => to === "*")) return [];
+  const text =
+    'Its `allow` has to = "*", so a mistake in its code or its data can send that call to any address.';
+  return [warn(`job ${name}`, text, "List the addresses, if they are known in advance.")];
 }

@@ -1,9 +1,10 @@
+// An estimate of a day's work, and of what it uses of Cloudflare's quotas.
 import type { NetworkConfig } from "../../keeper/config/types.ts";
 import type { Schedule } from "../../keeper/core/settings.ts";
 import { DAY_MS, MINUTE_MS, SECOND_MS } from "../../keeper/core/time.ts";
 import { NEARLY_SPENT } from "../../worker/src/dashboard/quotas.ts";
 import { type Finding, fail, ok, warn } from "./finding.ts";
-import { isPrivate } from "./nodes.ts";
+import { isPrivate } from "./reach.ts";
 
 /** A day's work. */
 export interface Load {
@@ -13,12 +14,18 @@ export interface Load {
   sends: number;
   /** Transactions. */
   runs: number;
+  /** Conditions that are checked, and views of a registry that are read. */
+  checks?: number;
+  /** Times that a job's code is run. */
+  codeRuns?: number;
 }
 
 export interface Ticking {
   schedule: Schedule;
-  /** Then it is taken to stay false. */
+  /** A condition is taken to stay false. */
   hasCondition: boolean;
+  /** Code is taken to send a call at every tick. */
+  hasCode?: boolean;
 }
 
 /** A day's use of what Cloudflare meters. */
@@ -27,12 +34,14 @@ export interface Use {
   rows: number;
 }
 
-/** A tick waits for the chain's own clock to reach it, which can take a second look. */
+/** A tick waits for the chain's own clock to reach it, which can take a second pass. */
 const PASSES_PER_TICK = 2;
-/** The alarm and the memos, and the lease of an object that has slept. */
+/** A pass writes the alarm and the shared state, and the lease if its object has slept. */
 const ROWS_PER_PASS = 2.75;
 /** A flight is stored and deleted, and leaves a line of history. */
 const ROWS_PER_RUN = 3;
+/** A job's storage is written with its decision, and again when its run ends. */
+const ROWS_PER_CODE_RUN = 2;
 const DAYS_PER_MONTH = 31;
 
 const QUOTAS = [
@@ -47,60 +56,91 @@ const QUOTAS = [
 ] as const;
 const PAID_PLAN_DOLLARS = 5;
 
-/** Over the next day. Ticks that fall together share their passes. */
+/** The next day's load. Ticks that fall together share their passes. */
 export function scheduledLoad(tasks: Ticking[]): Load {
+  const ticksOf = tickLister();
+  const moments = (some: Ticking[]) =>
+    new Set([...new Set(some.map(({ schedule }) => ticksOf(schedule)))].flat()).size;
+  const ticks = (some: Ticking[]) => some.reduce((sum, { schedule }) => sum + ticksOf(schedule).length, 0);
+  const sending = tasks.filter(({ hasCondition }) => !hasCondition);
+  const coded = tasks.filter(({ hasCode }) => hasCode);
+  return {
+    // The answer of a job's code wakes one more pass.
+    passes: moments(tasks) * PASSES_PER_TICK + moments(coded),
+    sends: moments(sending),
+    runs: ticks(sending),
+    checks: ticks(tasks) - ticks(sending),
+    codeRuns: ticks(coded),
+  };
+}
+
+/** Lists a schedule's ticks in the next day. Thousands of jobs can share a schedule, so each is listed once. */
+export function tickLister(): (schedule: Schedule) => number[] {
+  const nowMs = Date.now();
   const known = new Map<string, number[]>();
-  const ticksOf = ({ schedule }: Ticking) => {
-    const ticks = known.get(schedule.text) ?? ticksInDay(schedule);
+  return (schedule) => {
+    let ticks = known.get(schedule.text);
+    if (ticks) return ticks;
+    ticks = [];
+    for (let ms = schedule.after(nowMs); ms !== undefined && ms <= nowMs + DAY_MS; ms = schedule.after(ms)) {
+      ticks.push(ms);
+    }
     known.set(schedule.text, ticks);
     return ticks;
   };
-  const moments = (some: Ticking[]) => new Set([...new Set(some.map(ticksOf))].flat()).size;
-  const sending = tasks.filter(({ hasCondition }) => !hasCondition);
-  const runs = sending.reduce((sum, task) => sum + ticksOf(task).length, 0);
-  return { passes: moments(tasks) * PASSES_PER_TICK, sends: moments(sending), runs };
 }
 
-export function useOf(network: NetworkConfig, loads: Load[], settlingPasses: number): Use {
-  const total = (key: keyof Load) => loads.reduce((sum, load) => sum + load[key], 0);
-  const scans = DAY_MS / (network.alignSeconds * SECOND_MS);
+/** A network's whole day: its scans, its loads, and the passes that settle what it sends. */
+export function totalLoad(network: NetworkConfig, loads: Load[], settlingPasses: number): Required<Load> {
+  const total = (key: keyof Load) => loads.reduce((sum, load) => sum + (load[key] ?? 0), 0);
+  return {
+    passes: scansPerDay(network) + total("passes") + total("sends") * settlingPasses,
+    sends: total("sends"),
+    runs: total("runs"),
+    checks: total("checks"),
+    codeRuns: total("codeRuns"),
+  };
+}
+
+export function scansPerDay({ alignSeconds }: NetworkConfig): number {
+  return DAY_MS / (alignSeconds * SECOND_MS);
+}
+
+export function useOf({ passes, runs, codeRuns }: Required<Load>): Use {
   const cronCalls = DAY_MS / MINUTE_MS;
-  const passes = scans + total("passes") + total("sends") * settlingPasses;
-  return { requests: passes + cronCalls, rows: passes * ROWS_PER_PASS + total("runs") * ROWS_PER_RUN };
+  return {
+    requests: passes + cronCalls + codeRuns,
+    rows: passes * ROWS_PER_PASS + runs * ROWS_PER_RUN + codeRuns * ROWS_PER_CODE_RUN,
+  };
 }
 
-/** The quotas belong to the account, so the networks share them. */
-export function examineLoad(uses: Use[], networks: NetworkConfig[]): Finding {
-  const quotas = QUOTAS.map((quota) => ({
-    ...quota,
-    used: uses.reduce((sum, use) => sum + use[quota.key], 0),
-  }));
-  const share = Math.max(...quotas.map(({ used, freeDaily }) => used / freeDaily));
-  const dollars = quotas.reduce(
-    (sum, { used, paidMonthly, dollarsPerMillion }) =>
-      sum + (Math.max(0, used * DAYS_PER_MONTH - paidMonthly) / 1e6) * dollarsPerMillion,
+/** The share of the Free plan's tightest quota. The quotas belong to the account, so the networks share them. */
+export function freeShareOf(uses: Use[]): number {
+  return Math.max(...QUOTAS.map(({ key, freeDaily }) => usedOf(uses, key) / freeDaily));
+}
+
+export function examineLoad(uses: Use[], networks: NetworkConfig[], isSelfHosted = false): Finding {
+  const amounts = QUOTAS.map(({ key, name }) => `${roughly(usedOf(uses, key))} ${name}`).join(" and ");
+  if (isSelfHosted) return ok("load", `About ${amounts} a day. A self-hosted keeper has no quota.`);
+  const share = freeShareOf(uses);
+  const dollars = QUOTAS.reduce(
+    (sum, { key, paidMonthly, dollarsPerMillion }) =>
+      sum + (Math.max(0, usedOf(uses, key) * DAYS_PER_MONTH - paidMonthly) / 1e6) * dollarsPerMillion,
     PAID_PLAN_DOLLARS,
   );
-  const amounts = quotas.map(
-    ({ used, name }) => `${Number(used.toPrecision(2)).toLocaleString("en")} ${name}`,
-  );
-  const text = `About ${amounts.join(" and ")} a day: ${Math.ceil(share * 100)}% of the Free plan's quota, or about $${Math.round(dollars)} a month on Paid.`;
+  const text = `About ${amounts} a day: ${Math.ceil(share * 100)}% of the Free plan's quota, or about $${Math.round(dollars)} a month on Paid.`;
   if (networks.some(({ plan }) => plan === "paid") || share < NEARLY_SPENT) return ok("load", text);
-  const fix =
-    'Lengthen the shortest schedules, or move to Workers Paid and set plan = "paid". `edgekeeper run` has no quota.';
+  const hasEvents = networks.some(({ jobs }) => jobs.some(({ trigger }) => trigger.kind === "event"));
+  const fix = `Lengthen the shortest schedules${hasEvents ? " or events_every" : ""}, or move to Workers Paid and set plan = "paid". \`edgekeeper run\` has no quota.`;
   const runsHere = networks.some(({ rpc }) => rpc.every(isPrivate));
   return (share < 1 || runsHere ? warn : fail)("load", text, fix);
 }
 
-function ticksInDay(schedule: Schedule): number[] {
-  const nowMs = Date.now();
-  const ticks = [];
-  for (
-    let tickMs = schedule.after(nowMs);
-    tickMs !== undefined && tickMs <= nowMs + DAY_MS;
-    tickMs = schedule.after(tickMs)
-  ) {
-    ticks.push(tickMs);
-  }
-  return ticks;
+/** An estimate, to two significant figures. */
+export function roughly(count: number): string {
+  return Number(count.toPrecision(2)).toLocaleString("en");
+}
+
+function usedOf(uses: Use[], key: keyof Use): number {
+  return uses.reduce((sum, use) => sum + use[key], 0);
 }

@@ -1,24 +1,32 @@
 import type { KeeperConfig, NetworkConfig } from "../../keeper/config/types.ts";
 import { formatAmount } from "../../keeper/core/amount.ts";
+import type { RunCode } from "../../keeper/core/ports/code.ts";
 import type { PassContext } from "../../keeper/core/state/pass-context.ts";
-import type { TaskView } from "../../keeper/core/views/types.ts";
 import { keeperAddress } from "../support/signer.ts";
 import type { ChainChecks } from "./chain-checks.ts";
 import { type Finding, fail, ok, unanswered, warn } from "./finding.ts";
 import { examineJobs } from "./jobs.ts";
-import { scheduledLoad, type Use, useOf } from "./load.ts";
 import { examineNodes } from "./nodes.ts";
 import { Probe } from "./probe.ts";
 import { examineRegistry } from "./registry.ts";
+import { measureWorkload, type Workload } from "./workload.ts";
 
-/** Without a usable node there is only the key to look at, and no `use`. */
+export interface NetworkExam {
+  config: KeeperConfig;
+  network: NetworkConfig;
+  chain: ChainChecks;
+  /** Undefined if no job has code. */
+  runCode: RunCode | undefined;
+  isSelfHosted: boolean;
+}
+
+/** Without a usable node, only the key is checked, and there is no workload. */
 export async function examineNetwork(
-  config: KeeperConfig,
-  network: NetworkConfig,
-  chain: ChainChecks,
-): Promise<{ findings: Finding[]; use?: Use }> {
+  exam: NetworkExam,
+): Promise<{ findings: Finding[]; workload?: Workload }> {
+  const { config, network, chain } = exam;
   const address = keeperAddress(network);
-  const nodes = await examineNodes(config, network, chain);
+  const nodes = await examineNodes(config, network, chain, exam.isSelfHosted);
   const findings = [examineKey(network, address), ...nodes.findings];
   if (nodes.usable.length === 0) return { findings };
 
@@ -29,35 +37,18 @@ export async function examineNetwork(
     network,
     chain,
   );
+  const payloads = new Map<string, unknown>();
   findings.push(
     ...(await probe.inPass(examineBalance).catch(unanswered("balance"))),
     ...registry.findings,
-    ...(await examineJobs(probe, network.jobs, address).catch(unanswered("jobs"))),
+    ...(await examineJobs(probe, address, exam.runCode, payloads).catch(unanswered("jobs"))),
+    ...((await chain.limits?.(probe, payloads).catch(unanswered("chain"))) ?? []),
   );
   try {
-    return { findings, use: await estimateUse(probe, network, registry.tasks, chain) };
+    return { findings, workload: await measureWorkload(probe, network, registry.tasks, chain) };
   } catch (error) {
     return { findings: [...findings, ...unanswered("load")(error)] };
   }
-}
-
-function estimateUse(
-  probe: Probe,
-  network: NetworkConfig,
-  tasks: TaskView[],
-  chain: ChainChecks,
-): Promise<Use> {
-  const serves = !network.watchOnly || network.missingSecret;
-  const served = tasks.filter(({ state }) => serves && state !== "starved" && state !== "failing");
-  return probe.inPass(async ({ chain: { actions } }, context) => {
-    const jobs = network.jobs.flatMap(({ name, trigger }) =>
-      trigger.kind === "schedule"
-        ? [{ schedule: trigger.schedule, hasCondition: Boolean(actions.describe(name).condition) }]
-        : [],
-    );
-    const loads = [scheduledLoad(jobs), await chain.registryLoad(served, context)];
-    return useOf(network, loads, chain.settlingPasses);
-  });
 }
 
 function examineKey({ missingSecret, watchOnly }: NetworkConfig, address: string | undefined): Finding {
@@ -79,6 +70,7 @@ async function examineBalance({ chain, settings }: PassContext): Promise<Finding
   const { spendable } = funds;
   const { coin, minBalance, watchOnly } = settings;
   const text = `${formatAmount(spendable, coin)} is spendable.`;
+  if (funds.isGasFree) return [ok("balance", `${text} Gas is free on this chain.`)];
   const fix = `Fund ${chain.address}, to above ${formatAmount(minBalance, coin)}.`;
   const canPay = spendable > 0n && spendable >= chain.transfers.reserve.least;
   if (!canPay && !watchOnly) return [fail("balance", `${text} That pays for nothing.`, fix)];

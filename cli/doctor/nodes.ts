@@ -5,12 +5,10 @@ import { MINUTE_MS } from "../../keeper/core/time.ts";
 import type { ChainChecks } from "./chain-checks.ts";
 import { type Finding, fail, ok, warn } from "./finding.ts";
 import { Probe } from "./probe.ts";
+import { examineReach } from "./reach.ts";
 
 /** Several blocks of the slowest chain in use. */
 const LAG_MS = MINUTE_MS;
-/** Workers reach only the public internet. */
-const PRIVATE_HOST =
-  /^(localhost|\[::1\]|(127|10|192\.168|172\.(1[6-9]|2\d|3[01]))(\.\d+)+|.*\.(local|internal))$/;
 
 interface Sighting {
   check: string;
@@ -21,8 +19,13 @@ interface Sighting {
   lacks: Finding[];
 }
 
-/** Asks each node by itself, since in the keeper a fallback hides a bad one. */
-export async function examineNodes(config: KeeperConfig, network: NetworkConfig, chain: ChainChecks) {
+/** Asks each node by itself, because in the keeper a fallback would hide a bad node. */
+export async function examineNodes(
+  config: KeeperConfig,
+  network: NetworkConfig,
+  chain: ChainChecks,
+  isSelfHosted: boolean,
+) {
   const results = await Promise.all(
     network.rpc.map((node, index) => {
       const check = `node ${index + 1}`;
@@ -35,11 +38,10 @@ export async function examineNodes(config: KeeperConfig, network: NetworkConfig,
   const findings = results.flatMap((result) =>
     "node" in result ? describe(result, newestMs, chain) : [result],
   );
+  if (!isSelfHosted)
+    findings.push(...network.rpc.flatMap((node, index) => examineReach(`node ${index + 1}`, node)));
+  findings.sort((a, b) => a.check.localeCompare(b.check, "en", { numeric: true }));
   return { findings, usable: sightings.map(({ node }) => node) };
-}
-
-export function isPrivate({ url }: Endpoint): boolean {
-  return PRIVATE_HOST.test(new URL(url).hostname);
 }
 
 function sight(probe: Probe, chain: ChainChecks, node: Endpoint, check: string): Promise<Sighting> {
@@ -48,7 +50,7 @@ function sight(probe: Probe, chain: ChainChecks, node: Endpoint, check: string):
     const { height } = await clock.head();
     const tookMs = Date.now() - startedAtMs;
     const timeMs = await clock.timeMs();
-    // What stops this stops the registry's check too, which names the cause.
+    // A fault here also stops the later checks, and they name its cause.
     const lacks = await chain.features(context, node, check).catch(() => []);
     return { check, node, head: `${heightName} ${height}`, timeMs, tookMs, lacks };
   });
@@ -90,15 +92,6 @@ function describe(
         check,
         text,
         "Unless this is an idle local chain, check that the node is in sync, and this machine's clock.",
-      ),
-    );
-  }
-  if (isPrivate(node)) {
-    findings.push(
-      warn(
-        check,
-        "Cloudflare cannot reach a private address.",
-        "Use `edgekeeper run`, or give a public URL before you deploy.",
       ),
     );
   }

@@ -11,10 +11,12 @@ import { nodeSql } from "../local/node-sql.ts";
 /** The keeper's own parts on an empty store in memory, with the sender taken out, so that nothing can be signed. */
 export class Probe {
   readonly keeper: Keeper;
+  readonly network: NetworkConfig;
   readonly #deps: KeeperDeps;
   #context?: ChainContext;
 
   constructor(config: KeeperConfig, network: NetworkConfig) {
+    this.network = network;
     const host = { sql: nodeSql(), clock: { nowMs: Date.now, sleep }, fetch, write: () => {} };
     const deps = networkDeps({ ...config, networks: [network] }, network.name, host);
     this.#deps = {
@@ -27,7 +29,7 @@ export class Probe {
     this.keeper = new Keeper(this.#deps);
   }
 
-  /** Lends what a pass has, with one invocation's budget of requests. */
+  /** Runs `work` as a pass would be run, with one invocation's budget of requests. */
   async inPass<Result>(
     work: (network: PassContext, context: ChainContext) => Promise<Result>,
   ): Promise<Result> {

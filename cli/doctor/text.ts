@@ -8,18 +8,22 @@ export function findingsText(findings: Finding[]): string {
     ([network, some]) =>
       `${paint("bold", network ? `Network ${network}` : "Deployment")}\n${columns(some.flatMap(rowsOf))}`,
   );
-  return [...sections, retry(findings)].join("\n\n");
+  return [...sections, summary(findings)].join("\n\n");
 }
 
-function rowsOf({ status, check, text, fix, next_runs }: Finding): string[][] {
-  const notes = [next_runs && paint("dim", `Next: ${next_runs.join(", ")}`), fix && `Fix: ${plain(fix)}`];
+function rowsOf({ status, check, text, fix, next_runs, choices = [] }: Finding): string[][] {
+  const notes = [
+    next_runs?.length && paint("dim", `Next: ${next_runs.join(", ")}`),
+    ...choices,
+    fix && `Fix: ${plain(fix)}`,
+  ];
   return [
     [`  ${paint(COLOURS[status], status)}`, check, plain(text)],
     ...notes.flatMap((note) => (note ? [["", "", note]] : [])),
   ];
 }
 
-function retry(findings: Finding[]): string {
+function summary(findings: Finding[]): string {
   const count = (status: Finding["status"], noun: string) => {
     const { length } = findings.filter((finding) => finding.status === status);
     return `${length} ${noun}${length === 1 ? "" : "s"}`;
