@@ -1,3 +1,2 @@
-import manifest from "../../package.json" with { type: "json" };
-
-export const VERSION: string = manifest.version;
+/** The version in package.json. Importing that file would put the whole of it in the Worker. */
+export const VERSION = "0.1.0";
