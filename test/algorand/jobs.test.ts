@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { generateAccount } from "../../devnet/algorand.ts";
 import { answer, loseReply, rewrite } from "../../devnet/fault-proxy.ts";
+import { openKeeper } from "../support/harness.ts";
+import { algorandToml } from "./support/config.ts";
 import { rounds, SEND, scene } from "./support/scene.ts";
 
 const MINUTE_MS = 60_000;
@@ -209,6 +211,56 @@ describe("a tick runs once", () => {
     expect(calls()).toHaveLength(1);
     expect(other.keeper.task("draw")).toMatchObject({ state: "waiting", failures: 0 });
   });
+});
+
+test("a refused send shows its reason at once, cut short, and the tick runs when sends are taken again", async () => {
+  const { open, node, calls } = await jobScene('every = "5m"');
+  const message = `TransactionPool.Remember: fee 1000 below threshold 2480 {SignedTxn:[${"0 ".repeat(2_000)}]}`;
+  const refusing = node.add(answer(400, { message }), { when: SEND });
+  const { runUntil, runFor, keeper, events } = open();
+  await runUntil(() => refusing.hits > 0, { withinMs: 6 * MINUTE_MS, pollMs: 1_000 });
+  const { state, reason } = keeper.task("draw");
+  expect(state).not.toBe("sent");
+  expect(reason).toContain("fee 1000 below threshold 2480");
+  expect(reason.length).toBeLessThan(600);
+  expect(events("sent")).toEqual([]);
+
+  refusing.remove();
+  await runFor(MINUTE_MS);
+  expect(calls()).toHaveLength(1);
+});
+
+test.each([0, 55_000])(
+  "lateness is by the block's own time, read %i ms after the send",
+  async (stoppedMs) => {
+    const { open, calls, clock, standIn } = await jobScene('every = "5m"');
+    const first = open();
+    await first.runUntil(() => first.events("sent").length > 0, { withinMs: 6 * MINUTE_MS, pollMs: 1_000 });
+    clock.jump(stoppedMs);
+    const { runUntil, events, keeper, requests } = open({ sql: first.sql });
+    await runUntil(() => events("executed").length > 0);
+    const [{ round }] = calls();
+    const { block } = await (await standIn.fetch(`http://node/v2/blocks/${round}?header-only=true`)).json();
+    expect(keeper.history({ limit: 1 })[0].lateMs).toBe(
+      block.ts * 1_000 - Date.parse(events("executed")[0].tick),
+    );
+    expect(requests.filter((url) => /blocks|pending/.test(url))).toHaveLength(1);
+  },
+);
+
+test("a node's headers go with every request", async () => {
+  const { chain, clock, node, account, target } = await scene();
+  const toml = algorandToml({
+    urls: ["URL"],
+    more: `[networks.local.jobs.draw]\nevery = "1m"\nto = ${target}\ncall = "tick()uint64"`,
+  }).replace('"URL"', `{ url = "${chain.url}", headers = { x-api-key = "k3y-of-the-provider" } }`);
+  const variables = { KEEPER_MNEMONIC: account.mnemonic };
+  const { runFor, events } = openKeeper({ toml, variables, clock, fetch: node.fetch });
+  await runFor(70_000);
+  expect(events("executed")).toHaveLength(1);
+  expect(new Set(node.requests.map(({ headers }) => headers.get("x-api-key")))).toEqual(
+    new Set(["k3y-of-the-provider"]),
+  );
 });
 
 test("a job that the config has dropped is never sent again", async () => {

@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import { describe, expect, test } from "vitest";
 import { abiCall, generateAccount } from "../../devnet/algorand.ts";
 import { answer, loseReply, rewrite } from "../../devnet/fault-proxy.ts";
+import { cancel } from "../../keeper/chains/algorand/registry/client.ts";
 import { boxName } from "../../keeper/chains/algorand/registry/upkeep.ts";
 import { rounds, SEND, scene } from "./support/scene.ts";
 
@@ -185,6 +186,45 @@ describe("A9: a lost race", () => {
     expect(await chain.balance(account.address)).toBe(100_000_000n);
   });
 
+  test("is logged and counted once, however often the rival is met in the pool", async () => {
+    const { seed, open, chain, registry, node } = await scene();
+    const rival = await chain.newAccount();
+    const first = seed(5, () => ({}), 1);
+    // The rival's transactions stay out of a block for a while, and the node refuses ours meanwhile.
+    const refusal = {
+      message: "transaction AAAA: logic eval error: assert failed pc=1",
+      data: { "app-index": 1 },
+    };
+    const contested = node.add(answer(400, refusal), { when: SEND });
+    const { runUntil, runFor, events, keeper } = open();
+    await runUntil(() => contested.hits >= 10);
+    for (let id = first; id < first + 5n; id++)
+      await chain.submit([await chain.executeTransaction(registry, id, rival)], rival);
+    await runFor(rounds(10));
+    expect(
+      events("race_lost")
+        .map((line) => line.upkeep_id)
+        .sort(),
+    ).toEqual([0, 1, 2, 3, 4]);
+    expect(keeper.history({ limit: 99 }).filter(({ outcome }) => outcome === "race_lost")).toHaveLength(5);
+    expect(events("execute_failed")).toEqual([]);
+  });
+
+  test.each(["in a block", "in the pool"])("is not what a creator's cancel %s is", async (where) => {
+    const { open, chain, registry, target, standIn } = await scene();
+    const id = await chain.register(registry, { target });
+    const { keeper, runFor, events, requests } = open();
+    await keeper.tick();
+    await chain.reach((await chain.upkeep(registry, id)).nextRound);
+    await chain.submit(cancel({ ...(await chain.payer()), registry }, id));
+    if (where === "in a block") standIn.advance(2);
+    await runFor(rounds(20));
+    expect(requests).toContainEqual(expect.stringContaining("simulate"));
+    expect([...events("race_lost"), ...events("execute_failed")]).toEqual([]);
+    expect(keeper.history({ limit: 9 }).filter(({ outcome }) => outcome !== "dropped")).toEqual([]);
+    expect(keeper.task(String(id))).toBeUndefined();
+  });
+
   test("names the keeper of this upkeep, and not of its neighbour in the block", async () => {
     const { seed, open, chain, registry, standIn, clock } = await scene();
     const rivals = [await chain.newAccount(), await chain.newAccount()];
@@ -273,6 +313,28 @@ test("A11: a bonus that the keeper cannot receive is reported once", async () =>
   expect(events("bonus_forgone")).toMatchObject([
     { asset_id: Number(asset), upkeeps: 1, break_even_micro_algo_per_unit: 4 },
   ]);
+});
+
+test.each([5, 40])("each of %i runs that settle together keeps its bonus", async (count) => {
+  const { open, chain, registry, target, account } = await scene();
+  const asset = await chain.createAsset();
+  const terms = { target, fee: 5_000n, feeAsset: asset, assetFee: 3n, intervalRounds: 1_000n };
+  const ids = await chain.registerAll(registry, Array(count).fill(terms));
+  await chain.optIn(account, asset);
+  for (const id of ids) await chain.fundBonus(registry, id, asset, 10n);
+  await chain.advance(1_000);
+  const { runFor, events } = open();
+  await runFor(rounds(6));
+  expect(events("executed").map(({ bonus }) => bonus)).toEqual(Array(count).fill(3));
+});
+
+test("a balance above 2^53 is read to the last digit", async () => {
+  const { open, chain, standIn } = await scene();
+  const signer = await chain.newAccount(100_000n);
+  standIn.fund(signer.address, 2n ** 53n + 1n);
+  const { keeper } = open({ signer });
+  await keeper.tick();
+  expect(keeper.report().spendable).toBe(2n ** 53n + 1n);
 });
 
 test("A12: a bonus transfer can eat the whole margin, and min_profit is a floor", async () => {

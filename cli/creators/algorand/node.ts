@@ -29,8 +29,8 @@ export type Confirmed = z.output<typeof pendingReply>;
 export type App = NonNullable<Awaited<ReturnType<Node["app"]>>>;
 
 export function connect(network: AlgorandConfig): Promise<Node> {
-  return firstSoundNode(network, async ({ url, token }) => {
-    const node = new Node(exchanger(fetch, url, token ? { "x-algo-api-token": token } : {}));
+  return firstSoundNode(network, async ({ url, token, headers }) => {
+    const node = new Node(exchanger(fetch, url, { ...(token && { "x-algo-api-token": token }), ...headers }));
     assertGenesis(network.genesis, await node.params());
     return node;
   });

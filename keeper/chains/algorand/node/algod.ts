@@ -7,7 +7,7 @@ import { NodeFault } from "../../../core/errors.ts";
 import type { ChainContext } from "../../../core/ports/context.ts";
 import type { Balance } from "../../../core/ports/simulator.ts";
 import { MINUTE_MS, SECOND_MS } from "../../../core/time.ts";
-import { Endpoints } from "../../endpoints.ts";
+import { Endpoints, Unanswered } from "../../endpoints.ts";
 import { type Exchange, type NodeReply, TimedOut, unexpectedStatus } from "../../http.ts";
 import { type Block, decodeBlock } from "./block.ts";
 import { assertGenesis, isPublicChain } from "./genesis.ts";
@@ -82,13 +82,14 @@ export class Algod {
     return reply && (reply.blockTxids ?? []);
   }
 
-  /** A node that lacks the block is at fault, and the next one is asked. */
+  /** If a node lacks the block, the next one is asked. */
   async block(round: number): Promise<Block> {
     if (this.#lastBlock?.round === round) return this.#lastBlock;
     const path = `/v2/blocks/${round}?format=msgpack`;
     return this.#endpoints.ask(async (exchange) => {
       const reply = await exchange({ path });
-      if (reply.status !== 200) throw new NodeFault(`block ${round}: ${unexpectedStatus(reply).message}`);
+      if (reply.status === 404) throw new Unanswered(`it does not have block ${round}`);
+      if (reply.status !== 200) throw unexpectedStatus(reply);
       return this.#decode(reply, round);
     });
   }
@@ -232,6 +233,7 @@ export class Algod {
   #ifServed<Answer>(path: string, readFound: (found: NodeReply) => Answer): Promise<Answer | undefined> {
     return this.#endpoints.ask(async (exchange) => {
       const reply = await exchange({ path });
+      if (reply.status === 429) throw unexpectedStatus(reply);
       return reply.status === 200 ? readFound(reply) : undefined;
     });
   }

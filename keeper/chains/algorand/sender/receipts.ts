@@ -3,6 +3,7 @@ import { decodeAddress } from "algosdk";
 import { sum } from "../../../core/bigints.ts";
 import type { ChainContext } from "../../../core/ports/context.ts";
 import type { Flight, Receipt } from "../../../core/ports/sender.ts";
+import { isBug } from "../../endpoints.ts";
 import type { Algod } from "../node/algod.ts";
 import type { Effects, ReceiptData, Signed } from "../types.ts";
 
@@ -48,7 +49,12 @@ export class Receipts {
 
   /** A receipt can do without its block, so a failure to read one is not passed on. */
   #ownPartOf(round: number): Promise<OwnPart | undefined> {
-    const part = this.#blocks.get(round) ?? this.#read(round).catch(() => undefined);
+    const part =
+      this.#blocks.get(round) ??
+      this.#read(round).catch((error) => {
+        if (isBug(error)) throw error;
+        return undefined;
+      });
     this.#blocks.set(round, part);
     return part;
   }
