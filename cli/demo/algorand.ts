@@ -1,5 +1,10 @@
 import { setInterval } from "node:timers/promises";
-import { type AlgorandDevnet, connectAlgorand, startAlgorandStandIn } from "../../devnet/algorand.ts";
+import {
+  type AlgorandDevnet,
+  abiCall,
+  connectAlgorand,
+  startAlgorandStandIn,
+} from "../../devnet/algorand.ts";
 import { referenceTo } from "../../keeper/config/variables.ts";
 import { BadInput } from "../../keeper/core/bad-input.ts";
 import { messageOf } from "../../keeper/core/errors.ts";
@@ -14,10 +19,11 @@ const FUNDING = 1_000_000_000n;
 export async function algorandScene(real: boolean, cleanup: AsyncDisposableStack): Promise<Scene> {
   const chain = real ? await connectLocalNet() : await startAlgorandStandIn({ roundMs: ROUND_MS });
   cleanup.defer(() => chain.stop());
-  const [registry, target, broken, keeper] = await Promise.all([
+  const [registry, target, broken, emitter, keeper] = await Promise.all([
     chain.deployRegistry(),
     chain.deployDemoTarget(),
     chain.deployDemoTarget(),
+    chain.deployJobTarget(),
     chain.newAccount(),
   ]);
   await chain.call(broken, "set_refusing(bool)void", true);
@@ -36,12 +42,20 @@ export async function algorandScene(real: boolean, cleanup: AsyncDisposableStack
     },
     { label: "an upkeep with escrow for one run", terms: { target, funding: 4_000n } },
     { label: "an upkeep whose target refuses", terms: { target: broken, intervalRounds: 20n } },
+    {
+      label: "an upkeep whose target emits an event",
+      terms: {
+        target: emitter,
+        callArgs: abiCall("note(string,uint64[])void", "demo", [7]),
+        funding: FUNDING,
+      },
+    },
   ];
   const ids = await chain.registerAll(
     registry,
     upkeeps.map(({ terms }) => terms),
   );
-  // So that there is something to see at once.
+  // The first upkeeps fall due at once, so that there is something to see.
   chain.standIn?.advance(10);
   chain.hurries = false;
   if (await chain.isDevMode()) keepMakingRounds(chain, cleanup);
@@ -55,10 +69,24 @@ export async function algorandScene(real: boolean, cleanup: AsyncDisposableStack
       rpc: [{ url: chain.url, token: referenceTo("ALGOD_TOKEN") }],
       key: referenceTo("KEEPER_MNEMONIC"),
       registry,
+      jobs: {
+        answer: {
+          on: { event: "Noted(string text, uint64[] amounts)" },
+          to: emitter,
+          call: "answer(uint64)void",
+          args: ["{event.amounts.0}"],
+        },
+      },
     },
     variables: { ALGOD_TOKEN: chain.token, KEEPER_MNEMONIC: keeper.mnemonic },
-    cast: new Map(upkeeps.map(({ label }, index) => [String(ids[index]), label])),
-    counters: async () => ({ ticks: Number(await chain.counter(target)) }),
+    cast: new Map(upkeeps.map(({ label }, index) => [String(ids[index]), label])).set(
+      "answer",
+      "a job that answers each such event",
+    ),
+    counters: async () => ({
+      ticks: Number(await chain.counter(target)),
+      answers: Number(await chain.counter(emitter)),
+    }),
   };
 }
 

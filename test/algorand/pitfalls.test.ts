@@ -27,7 +27,8 @@ describe("A1: a node out of quota", () => {
     await keeper.tick();
     const outage = node.add(answer(403, "Daily free API quota exceeded"), { when });
     await runFor(10 * 60_000);
-    expect(outage.hits).toBeLessThan(200);
+    // A throttled request is tried four times before it counts as failed.
+    expect(outage.hits).toBeLessThan(400);
     expect(keeper.task(id).failures).toBe(0);
     expect(keeper.report().causes).toMatchObject([{ kind: "nodes_down" }]);
 
@@ -334,7 +335,7 @@ test("a balance above 2^53 is read to the last digit", async () => {
   standIn.fund(signer.address, 2n ** 53n + 1n);
   const { keeper } = open({ signer });
   await keeper.tick();
-  expect(keeper.report().spendable).toBe(2n ** 53n + 1n);
+  expect(keeper.report().funds.spendable).toBe(2n ** 53n + 1n);
 });
 
 test("A12: a bonus transfer can eat the whole margin, and min_profit is a floor", async () => {

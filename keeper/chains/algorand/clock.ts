@@ -55,5 +55,7 @@ export class AlgorandClock implements ChainClock {
       this.#waitsForEveryRound || this.#algod.params(),
     ]);
     for (const wait of waits) if (wait.status === "rejected") throw wait.reason;
+    // A wait that timed out has shown no head, and a node that has stopped must not go unnoticed.
+    await this.head();
   }
 }

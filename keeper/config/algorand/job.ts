@@ -16,8 +16,6 @@ import { type FieldSource, sampleFiller } from "./filler.ts";
 import { algorandAddress, appId } from "./keys.ts";
 import type { AlgorandAction, AlgorandJob } from "./types.ts";
 
-export { appId };
-
 const methodName = textField((text) => text);
 const args = z.array(z.unknown()).describe("One value for each parameter of `call`.").optional();
 

@@ -2,11 +2,12 @@
 import { encodeAddress } from "algosdk";
 import { type AlgorandEventFilter, matchEvent } from "../../../config/algorand/event-filter.ts";
 import type { AlgorandConfig } from "../../../config/types.ts";
+import { formatDuration } from "../../../core/duration.ts";
 import { NodeFault } from "../../../core/errors.ts";
 import { scopeOfJob } from "../../../core/jobs/code-action.ts";
 import type { ChainContext } from "../../../core/ports/context.ts";
 import type { EventFeed, EventGap, Run } from "../../../core/ports/jobs.ts";
-import { type Moment, startOfPeriodMs } from "../../../core/time.ts";
+import { MINUTE_MS, type Moment, startOfPeriodMs } from "../../../core/time.ts";
 import { CONNECTIONS, inParallel } from "../../parallel.ts";
 import type { Algod } from "../node/algod.ts";
 import { type Block, withInners } from "../node/block.ts";
@@ -16,6 +17,8 @@ import type { EventCursor } from "../types.ts";
 const PRUNED_AFTER_ROUNDS = 900;
 /** Nodes behind one load balancer differ by a round or two. */
 const MAX_ROUNDS_BEHIND = 10;
+/** Algorand makes a block every three seconds, so a head that stands still this long is a node that has stopped. */
+const STALLED_AFTER_MS = 3 * MINUTE_MS;
 /** A read starts no more blocks once it has found this many events, which bounds its memory in a flood. */
 const RUNS_PER_READ = 5_000;
 
@@ -89,6 +92,18 @@ export class AlgorandEventFeed implements EventFeed {
     return found;
   }
 
+  whyBehind(job: string): string | undefined {
+    const { height, stillMs, isDevMode } = this.#algod.rounds;
+    const { readThrough } = this.#subscribers.find((each) => each.job === job)?.cursor ?? {};
+    if (readThrough === undefined) return undefined;
+    if (!isDevMode && stillMs > (this.#everyMs ?? 0) + STALLED_AFTER_MS)
+      return `no node has shown a round after ${height} for ${formatDuration(stillMs)}, so no event can be read`;
+    const periodRounds = (this.#everyMs ?? 0) / this.#algod.rounds.roundMs;
+    return height - readThrough > periodRounds + PRUNED_AFTER_ROUNDS
+      ? `its events have been read only through round ${readThrough}, and the chain is at ${height}`
+      : undefined;
+  }
+
   /** Also starts the cursor of each job that is new, or that has read another chain. */
   async #readHead(): Promise<number> {
     const { rounds } = this.#algod;
@@ -96,6 +111,7 @@ export class AlgorandEventFeed implements EventFeed {
     if (rounds.isFresh && !hasNewJob && !this.#isFarBehind(rounds.height)) return rounds.height;
 
     const { genesisHash } = await this.#algod.params();
+    await this.#algod.learnDevMode();
     const head = rounds.height;
     const starting = this.#subscribers.filter(({ cursor }) => cursor.genesisHash !== genesisHash);
     // A cursor that started at an invented round would pass over every event until then.

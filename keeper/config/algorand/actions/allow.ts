@@ -98,8 +98,8 @@ function allowedCall(call: unknown, allow: Allowed[]): Body[] {
     ({ to, method }) =>
       method && [method.signature, method.name].includes(signature) && [String(appId), "*"].includes(to),
   );
-  const line = `to = ${appId}, call = "${signature}"`;
   const method = entries[0]?.method;
+  const line = `to = ${appId}, call = "${method?.signature ?? signature}"`;
   if (!method) {
     const carried = isBareName(name) ? [] : callOf(appId, parseMethod(name), args, asData).transfers;
     const bounds = totalsOf(carried).map((total) => `, ${boundFor(total)}`);
@@ -110,7 +110,7 @@ function allowedCall(call: unknown, allow: Allowed[]): Body[] {
   if (entries.some((entry) => entry.method?.signature !== method.signature))
     throw new BadInput(`several allowed methods are named ${name}. Write the whole signature`);
   const encoded = callOf(appId, method, args, asData);
-  checkAmounts(encoded.transfers, entries, `${signature} on app ${appId} with`, line);
+  checkAmounts(encoded.transfers, entries, `${method.signature} on app ${appId} with`, line);
   return bodiesOf(encoded);
 }
 
