@@ -1,4 +1,3 @@
-import type { CodeRunner } from "../../keeper/code/runner.ts";
 import { ConfigError } from "../../keeper/config/load.ts";
 import type { KeeperConfig } from "../../keeper/config/types.ts";
 import { openCode } from "../project/open-code.ts";
@@ -30,7 +29,7 @@ export async function doctor(options: DoctorOptions): Promise<number> {
 
 export async function examine(options: DoctorOptions): Promise<Finding[]> {
   let loaded: LoadedConfig;
-  let code: CodeRunner | undefined;
+  let code: Awaited<ReturnType<typeof openCode>> | undefined;
   try {
     loaded = readConfig(options);
     if (loaded.config.networks.some(({ jobs }) => jobs.some((job) => job.code)))
