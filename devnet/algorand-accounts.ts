@@ -22,12 +22,12 @@ export class AlgorandAccounts extends AlgorandNode {
     return (await this.algod.accountInformation(address).exclude("all").do()).amount;
   }
 
-  /** Undefined unless the account has opted in. */
+  /** Returns undefined unless the account has opted in. */
   async units(address: string, asset: bigint): Promise<bigint | undefined> {
     return (await orUndefined(this.algod.accountAssetInformation(address, asset).do()))?.assetHolding?.amount;
   }
 
-  /** The funder holds all of it, and may freeze it and claw it back. */
+  /** The funder holds the whole supply, and may freeze it and claw it back. */
   async createAsset({ unitName = "BONUS", decimals = 0, total = 10n ** 12n } = {}): Promise<bigint> {
     const roles = { freeze: this.funder.address, clawback: this.funder.address };
     const asset = { ...(await this.payer()), ...roles, unitName, decimals, total, defaultFrozen: false };
@@ -38,7 +38,7 @@ export class AlgorandAccounts extends AlgorandNode {
     await this.send(client.optIn(await this.payer(account), asset), account);
   }
 
-  /** From the funder, or clawed back from `assetSender`. */
+  /** Sends units from the funder, or claws them back from `assetSender`. */
   async sendAsset(assetIndex: bigint, receiver: string, amount: bigint, assetSender?: string): Promise<void> {
     const transfer = { ...(await this.payer()), assetIndex, receiver, amount, assetSender };
     await this.send([algosdk.makeAssetTransferTxnWithSuggestedParamsFromObject(transfer)]);

@@ -30,7 +30,7 @@ export function accountOf(mnemonic: string): Account {
   return { address: algosdk.encodeAddress(publicKey), mnemonic, key };
 }
 
-/** It holds nothing. */
+/** The account is not funded. */
 export function generateAccount(): Account {
   return accountOf(algosdk.mnemonicFromSeed(randomBytes(32)));
 }
@@ -53,7 +53,7 @@ export class AlgorandNode {
   readonly url: string;
   readonly token: string;
   readonly funder: Account;
-  /** Unset on a real node. */
+  /** This is undefined on a real node. */
   readonly standIn?: StandIn & Listening;
   readonly algod: algosdk.Algodv2;
   /** Makes the stand-in's rounds on demand. Turn it off while a keeper's timing is being watched. */

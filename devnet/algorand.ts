@@ -17,7 +17,7 @@ export { ALGO };
 
 const REGISTRATIONS_PER_GROUP = 5;
 
-/** Unless it says otherwise: `tick()` under CATCH_UP every 10 rounds, at 4,000 µALGO, with 1 ALGO in escrow. */
+/** By default an upkeep calls `tick()` under CATCH_UP every 10 rounds, at 4,000 µALGO, with 1 ALGO in escrow. */
 export type Registration = Partial<client.Terms> & { target: bigint };
 
 /** The selector of an ARC-4 method, then its arguments. */

@@ -5,7 +5,7 @@ export interface Applied {
   signed: SignedTransaction;
   logs: Uint8Array[];
   inners: Applied[];
-  /** Its own program's, without those of the programs that it called. */
+  /** The opcodes that its own program spent, without those of the programs that it called. */
   opcodes: number;
   createdApp?: bigint;
   createdAsset?: bigint;

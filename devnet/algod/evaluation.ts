@@ -62,7 +62,7 @@ export class Evaluation implements Group {
     for (const [index, member] of this.results.entries()) {
       try {
         this.#checkAlive(member, genesis);
-        this.#claim(member);
+        this.#takeIdAndLease(member);
         this.#applyMember(member, index);
       } catch (error) {
         throw error instanceof Refusal ? error.within(index, error.message) : error;
@@ -102,7 +102,7 @@ export class Evaluation implements Group {
     }
   }
 
-  #claim({ id, signed: { txn } }: Member): void {
+  #takeIdAndLease({ id, signed: { txn } }: Member): void {
     if (this.state.taken.get(id)) throw new Refusal(`transaction already in ledger: ${id}`);
     this.state.taken.set(id, txn.lastValid);
     if (!txn.lease) return;

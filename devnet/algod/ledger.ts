@@ -26,7 +26,7 @@ export interface Sighting {
 export class Ledger {
   readonly genesis: Genesis;
   readonly state = new State();
-  /** Only those with transactions, in order. */
+  /** The blocks that have transactions, in order. */
   readonly blocks = new Map<number, Block>();
   readonly sightings = new Map<string, Sighting>();
   round: number;
@@ -65,7 +65,7 @@ export class Ledger {
     return result;
   }
 
-  /** In the proposal, then in the pool. */
+  /** The transactions in the proposal, then those in the pool. */
   waiting(): Member[] {
     return [...this.#proposal.groups, ...this.#pool.groups].flat();
   }

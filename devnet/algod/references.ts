@@ -15,7 +15,7 @@ export interface Unnamed {
   "extra-box-refs"?: number;
 }
 
-/** Outside the access list. */
+/** Counts a call's references, other than those in its access list. */
 export function referencesOn({
   accounts,
   foreignApps,
@@ -39,7 +39,7 @@ export class References {
   #room = MAX_GROUP_SIZE * MAX_REFERENCES;
   readonly #unnamed?: Unnamed;
 
-  /** Given `unnamed`, what is missing is noted there and allowed. */
+  /** With `unnamed`, a missing reference is noted there and allowed. */
   constructor(group: Transaction[], unnamed?: Unnamed) {
     this.#unnamed = unnamed;
     for (const transaction of group) this.#share(transaction);

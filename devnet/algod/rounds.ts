@@ -9,11 +9,11 @@ export interface Clock {
 /** How long algod holds a `wait-for-block-after`. */
 const LONG_POLL_MS = 60_000;
 
-/** Ties the ledger's rounds to a clock. It sets no timer: rounds are made up when somebody looks. */
+/** Ties the ledger's rounds to a clock. It sets no timer: the rounds that have passed are made when a request comes. */
 export class Rounds {
   readonly #ledger: Ledger;
   readonly #clock: Clock;
-  /** Infinite in dev mode, where time makes no rounds. */
+  /** This is infinite in dev mode, where time makes no rounds. */
   readonly #roundMs: number;
   /** Where the count started, and each time that it was pushed ahead of the clock. Latest first. */
   readonly #anchors: [Anchor, ...Anchor[]];

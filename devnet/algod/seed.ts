@@ -2,7 +2,7 @@ import { decodeAddress } from "algosdk";
 import { depositFor, encodeUpkeep, type UpkeepBox, upkeepBoxName } from "./programs/upkeep-box.ts";
 import { appAddress, type State } from "./state.ts";
 
-/** Unless it says otherwise: CATCH_UP every 10 rounds from now, at 4,000 µALGO, with 1 ALGO in escrow. */
+/** By default an upkeep is CATCH_UP every 10 rounds from now, at 4,000 µALGO, with 1 ALGO in escrow. */
 export type Seed = Partial<UpkeepBox> & Pick<UpkeepBox, "target" | "callArgs">;
 
 /** Writes boxes as `register` would have, with their escrows and deposits. Returns the first id. */

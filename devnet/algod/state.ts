@@ -140,7 +140,7 @@ export function minBalance({ holdings, appDeposits, boxes, boxBytes }: Account):
   return MIN_BALANCE * BigInt(1 + holdings) + appDeposits + BigInt(2_500 * boxes + 400 * boxBytes);
 }
 
-/** Within one app, these sort as the names do. */
+/** Within one app, these keys sort as the boxes' names do. */
 export function boxKey(app: bigint, name: Uint8Array): string {
   return `${app}/${Buffer.from(name).toString("hex")}`;
 }
@@ -149,7 +149,7 @@ export function nameOfBox(key: string): Buffer {
   return Buffer.from(key.slice(key.indexOf("/") + 1), "hex");
 }
 
-/** For an account's holding of an asset, or its local state in an app. */
+/** The key of an account's holding of an asset, or its local state in an app. */
 export function pairKey(address: string, id: bigint): string {
   return `${address}/${id}`;
 }

@@ -10,7 +10,7 @@ export interface BonusFunding {
   build(payer: client.Payer, id: bigint): Transaction[];
 }
 
-/** Escrows units of an asset, and opts the registry in only if it must: that deposit is never refunded. */
+/** Escrows units of an asset. The registry is opted in only if need be, because that deposit is never refunded. */
 export async function fundBonus(
   session: Registry & Signer,
   asset: Asset,

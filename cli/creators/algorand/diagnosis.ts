@@ -3,11 +3,11 @@ import type { Upkeep } from "../../../keeper/chains/algorand/registry/upkeep.ts"
 import { max } from "../../../keeper/core/bigints.ts";
 import type { Diagnosis } from "../diagnosis.ts";
 import { counted } from "../proposal.ts";
-import { type Rehearsal, rehearseCall, rehearseExecute } from "./rehearsal.ts";
 import { algo, type Registry } from "./session.ts";
+import { type Estimate, simulateCall, simulateExecute } from "./simulation.ts";
 import type { Stored } from "./upkeeps.ts";
 
-/** From its box alone. */
+/** Diagnoses an upkeep from its box alone. */
 export function diagnose(upkeep: Upkeep, round: number): Diagnosis {
   if (upkeep.isStarved) {
     const reason = `its escrow, ${algo(upkeep.balance)}, is under its fee, ${algo(upkeep.fee)}`;
@@ -23,7 +23,7 @@ export function diagnose(upkeep: Upkeep, round: number): Diagnosis {
   return { state: "due", reason: `it has been due for ${counted(lateRounds, "round")}` };
 }
 
-/** For an upkeep that is due and funded. */
+/** Diagnoses an upkeep that is due and funded, by simulating its `execute`. */
 export async function diagnoseDue(registry: Registry, upkeep: Upkeep): Promise<Diagnosis> {
   const { round } = registry.params;
   const pays = upkeep.feeAt(round + 1);
@@ -35,7 +35,7 @@ export async function diagnoseDue(registry: Registry, upkeep: Upkeep): Promise<D
       fix: "Anyone can mend that, with `edgekeeper registry fund`",
     };
   }
-  const trouble = troubleIn(await rehearseExecute(registry, upkeep), upkeep, pays);
+  const trouble = troubleIn(await simulateExecute(registry, upkeep), upkeep, pays);
   if (trouble) return trouble;
   const diagnosis = diagnose(upkeep, round);
   if (round - upkeep.nextRound <= 2 * upkeep.intervalRounds) return diagnosis;
@@ -46,18 +46,18 @@ export async function diagnoseDue(registry: Registry, upkeep: Upkeep): Promise<D
   };
 }
 
-/** With a simulation, even of one that is not yet due. That can only warn: its target may be waiting too. */
+/** Also simulates an upkeep that is not due yet. A failure is then only a warning, since the target may be waiting too. */
 export async function diagnoseClosely(registry: Registry, { upkeep, callArgs }: Stored): Promise<Diagnosis> {
   const diagnosis = diagnose(upkeep, registry.params.round);
   if (diagnosis.state === "due") return diagnoseDue(registry, upkeep);
-  const rehearsal = await rehearseCall(registry, upkeep.creator, upkeep.target, callArgs);
-  const trouble = troubleIn(rehearsal, upkeep, max(upkeep.fee, upkeep.feeCap));
+  const estimate = await simulateCall(registry, upkeep.creator, upkeep.target, callArgs);
+  const trouble = troubleIn(estimate, upkeep, max(upkeep.fee, upkeep.feeCap));
   return trouble
     ? { ...diagnosis, reason: `${diagnosis.reason}. If it ran now, ${trouble.reason}` }
     : diagnosis;
 }
 
-function troubleIn({ cost, failure }: Rehearsal, { target }: Upkeep, pays: bigint): Diagnosis | undefined {
+function troubleIn({ cost, failure }: Estimate, { target }: Upkeep, pays: bigint): Diagnosis | undefined {
   if (failure !== undefined) {
     const fix = "Mend the target, or cancel the upkeep for a full refund. Failed runs cost nothing";
     return { state: "failing", reason: `its call to app ${target} fails: ${failure}`, fix };

@@ -103,7 +103,7 @@ export async function optIn(
   const id = within("the asset's id", () => readId(assetText));
   const chain = await openChain(options);
   const { key } = chain.network;
-  // A bonus goes to whoever executes, so this is the one command that is the keeper's to sign.
+  // A bonus goes to the account that executes, so this is the one command that the keeper's key signs.
   const session = { ...chain, ...(key && !options.creator ? signerOf(key) : creatorOn(options, chain)) };
   const asset = await readAsset(chain, id);
   const facts = { asset: id, signer: session.sender };
@@ -158,7 +158,7 @@ async function bonusRefund(session: Registry & Signer, { feeAsset: id, assetBala
   ]);
   const units =
     own && registrys && !own.isFrozen && !registrys.isFrozen ? min(assetBalance, registrys.units) : 0n;
-  // A destroyed asset has nothing left to lose.
+  // If the asset has been destroyed, there are no bonuses left to lose.
   if (!asset) return { units };
   const cause = !own
     ? `the creator has not opted in. First run \`edgekeeper upkeep opt-in ${id} --creator\``

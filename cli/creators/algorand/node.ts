@@ -48,7 +48,7 @@ export class Node {
     return this.#get("/v2/transactions/params", replies.paramsReply);
   }
 
-  /** Returns the last round, once it is past this one or algod has tired of waiting. */
+  /** Returns the last round, once the chain is past this one or algod's wait has timed out. */
   async waitPast(round: number): Promise<number> {
     const path = `/v2/status/wait-for-block-after/${round}`;
     return read(await this.#exchange({ path, timeoutMs: LONG_POLL_MS }), replies.statusReply)["last-round"];
@@ -96,7 +96,7 @@ export class Node {
     return this.#get(`/v2/applications/${app}/boxes?${query}`, replies.boxPageReply);
   }
 
-  /** Needs no key. `lenient` lets programs touch what the group does not name. */
+  /** A simulation needs no key. `lenient` lets programs touch what the group does not name. */
   async simulate(
     group: Transaction[],
     { lenient = false, extraOpcodeBudget = 0 } = {},

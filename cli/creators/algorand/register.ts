@@ -10,7 +10,6 @@ import { readOption } from "../network.ts";
 import type { SigningOptions } from "../options.ts";
 import { counted, type Outcome, type Row } from "../proposal.ts";
 import { type BonusFunding, fundBonus } from "./bonus.ts";
-import { rehearseCall } from "./rehearsal.ts";
 import { propose, send } from "./sending.ts";
 import {
   type Asset,
@@ -23,6 +22,7 @@ import {
   readId,
   type Signer,
 } from "./session.ts";
+import { simulateCall } from "./simulation.ts";
 import { checkAmounts, MIN_FEE, readAlgo, readCall, readInterval, readUnits, withinUint64 } from "./terms.ts";
 
 interface RegisterOptions extends SigningOptions {
@@ -41,7 +41,7 @@ interface RegisterOptions extends SigningOptions {
   force?: boolean;
 }
 
-/** What the least fee leaves the keeper of a plain upkeep. */
+/** The profit that the registry's minimum fee leaves the keeper of a plain upkeep. */
 const KEEPER_MARGIN = 1_000n;
 /** What Arcron's bot and Edgekeeper will pay for one run, unless their operators raise it. */
 const USUAL_MAX_FEE = 10_000n;
@@ -91,7 +91,7 @@ export async function registerUpkeep(options: RegisterOptions): Promise<void> {
   });
 }
 
-/** The bonus goes in a second group. In one, a rival who took the id first would get it. */
+/** The bonus is funded in a second group. Otherwise it would go to any upkeep that took the expected id first. */
 async function sendRegistration(
   session: Registry & Signer,
   terms: client.Terms,
@@ -140,7 +140,7 @@ async function costToKeeper(
     throw new BadInput("--to: that is the registry, which cannot call itself. Give the app to be called");
   const { minFee } = session.params;
   const transfer = hasBonus ? minFee : 0n;
-  const { cost, failure } = await rehearseCall(session, session.sender, appId, call.appArgs);
+  const { cost, failure } = await simulateCall(session, session.sender, appId, call.appArgs);
   if (failure === undefined) return { cost: cost + transfer };
   const trouble = `${signature} on app ${appId} fails now: ${failure}`;
   if (force) return { cost: 3n * minFee + transfer, warning: trouble };

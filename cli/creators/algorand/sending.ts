@@ -16,19 +16,19 @@ import { failureInWords } from "./failures.ts";
 import type { Confirmed } from "./node.ts";
 import { algo, type Chain, type Signer } from "./session.ts";
 
-/** Short, so that a command that was cut off soon leaves nothing in doubt. */
+/** The window is short, so that the outcome of an interrupted command is soon certain. */
 const VALID_ROUNDS = 30;
 
-/** Built once to simulate, and again to send: the user may have taken their time. */
+/** A group is built once to simulate and again to send, because the user may take a while to answer. */
 type Build = (payer: Payer) => Transaction[];
 export type Sent = Confirmed & { txId: string };
 
 export interface Plan extends Omit<Proposal, "send"> {
   /** The group to simulate and price. */
   build: Build;
-  /** What else it takes of the payer's spendable balance. */
+  /** What the command takes of the payer's spendable balance beyond this group. */
   locks?: bigint;
-  /** Sends `build`, unless it says otherwise. */
+  /** How to send it. By default the group that `build` makes is sent. */
   send?(): ReturnType<Proposal["send"]>;
   done?: string;
 }
@@ -84,7 +84,7 @@ export async function send(session: Chain & Signer, build: Build): Promise<Sent>
   );
 }
 
-/** The confirmation, or the node's reason for refusing. */
+/** Returns the confirmation, or the node's reason for refusing. */
 async function land(
   { node }: Chain,
   bytes: Uint8Array,

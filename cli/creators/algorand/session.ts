@@ -14,7 +14,7 @@ import { creatorKey, registryOf } from "../network.ts";
 import type { RegistryOptions } from "../options.ts";
 import { type App, connect, type Node } from "./node.ts";
 
-/** Taken for a chain too young to measure, or one that makes blocks on demand. */
+/** This pace is assumed for a chain that is too young to measure, or that makes blocks on demand. */
 const USUAL_ROUND_MS = 2_800;
 /** Every node keeps the last 1,000 blocks. */
 const MEASURED_ROUNDS = 900;
@@ -73,7 +73,7 @@ export function signerOf(seed: Uint8Array): Signer {
   return { seed, sender: addressOfSeed(seed) };
 }
 
-/** Of an app or an asset. */
+/** Reads the id of an app or an asset. */
 export function readId(text: string): bigint {
   return readInteger(text, 1n, MAX_UINT64);
 }

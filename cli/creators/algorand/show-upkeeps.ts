@@ -12,7 +12,7 @@ import { diagnose, diagnoseClosely, diagnoseDue } from "./diagnosis.ts";
 import { about, algo, findAsset, measureRoundMs, openRegistry, type Registry } from "./session.ts";
 import { findUpkeep, readUpkeepId, readUpkeeps } from "./upkeeps.ts";
 
-/** Each takes a few requests of a node that may be free. The rest are listed as due. */
+/** Each simulation takes a few requests, and the node may have a quota. Further upkeeps are listed as due. */
 const MAX_SIMULATED = 25;
 
 export async function list(options: RegistryOptions & { creator?: string }): Promise<void> {

@@ -12,7 +12,7 @@ import { type Asset, about, algo } from "./session.ts";
 export const MIN_FEE = 4_000n;
 const MAX_FEE = 1_000_000_000n;
 const INTERVAL_ROUNDS = { least: 10n, most: 1_000_000_000n };
-/** Counting the selector. */
+/** The selector counts as one. */
 const MAX_CALL_ARGS = 3;
 const MAX_CALL_BYTES = 1_024;
 
@@ -54,7 +54,7 @@ export function readAlgo(text: string): bigint {
   return withinUint64(parseAmount(text, ALGO));
 }
 
-/** In whole units of the asset, as a wallet shows them. */
+/** Reads an amount in whole units of the asset, as a wallet shows them. */
 export function readUnits(text: string, { decimals }: Asset): bigint {
   const units = withinUint64(parseDecimal(text.trim(), decimals));
   if (units === 0n) throw new BadInput("give more than 0");

@@ -43,7 +43,7 @@ export async function readUpkeep(registry: Registry, id: bigint): Promise<Stored
   );
 }
 
-/** In the order of their ids. One that cannot be read is a warning. */
+/** Lists the upkeeps in the order of their ids, with a warning for each box that cannot be read. */
 export async function readUpkeeps(registry: Registry): Promise<Upkeep[]> {
   const listed = await listBoxes(registry);
   const namesOnly = [...listed.keys()].filter((id) => listed.get(id) === undefined);

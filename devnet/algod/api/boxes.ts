@@ -26,7 +26,7 @@ export function boxRoutes({ ledger, settings }: Node): Hono {
     .get("/v2/applications/:id{\\d+}/boxes", (context) => {
       const [app, query] = [BigInt(context.req.param("id")), context.req.query()];
       const isPaged = !settings.olderNode && PAGING_PARAMETERS.some((name) => name in query);
-      // Not through `reply`, which would be most of the cost of a page.
+      // `reply` is bypassed, because it would be most of the cost of a page.
       return context.json(isPaged ? listing.page(app, query) : listing.names(app, query));
     });
 }

@@ -77,7 +77,7 @@ function refusalOf(attempt: () => void): Refusal | undefined {
   try {
     return void attempt();
   } catch (error) {
-    // One that names no member is a bad request.
+    // A refusal that names no member is a bad request.
     if (error instanceof Refusal && error.path.length > 0) return error;
     throw error;
   }

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { Effects } from "./types.ts";
 
-/** ARC-4 logs a method's return value last, behind this. */
+/** ARC-4 logs a method's return value last, after this prefix. */
 const RETURN_PREFIX = Buffer.from("151f7c75", "hex");
 
 export function returnValue({ logs }: Effects): Buffer | undefined {
@@ -14,7 +14,7 @@ export function allInners({ inners }: Effects): Effects[] {
   return inners.flatMap((inner) => [inner, ...allInners(inner)]);
 }
 
-/** What an `execute` paid its caller. The target's own payments lie a level deeper, so it cannot fake one. */
+/** What an `execute` paid its caller. The target's own payments lie a level deeper, so a target cannot fake a payout. */
 export function payout({ inners }: Effects): { fee: bigint; bonus: bigint } {
   const amountOf = (type: string) => inners.find((inner) => inner.type === type)?.amount ?? 0n;
   return { fee: amountOf("pay"), bonus: amountOf("axfer") };

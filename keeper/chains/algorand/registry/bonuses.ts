@@ -6,7 +6,7 @@ import type { Registry } from "./registry.ts";
 import { hasHead } from "./table.ts";
 import type { Upkeep } from "./upkeep.ts";
 
-/** Anyone can name an asset, so only so many are looked up. */
+/** Anyone can name an asset, so the lookups are limited. */
 const ASSETS_PER_SCAN = 3;
 const MAX_ASSETS = 100;
 /** The fee of the transfer that pays a bonus, in µALGO. */
@@ -22,7 +22,7 @@ export function coinOfAsset(registry: Registry, asset: bigint): Coin {
   return knownAssets(registry).get(asset)?.coin ?? { symbol: `units of asset ${asset}`, decimals: 0 };
 }
 
-/** Learns the decimals of bonus assets, and says once a day what each that the keeper cannot receive is worth. */
+/** Learns the decimals of bonus assets, and logs once a day the worth of those that the keeper cannot receive. */
 export async function reviewBonuses(registry: Registry): Promise<void> {
   const { table, context } = registry;
   const known = knownAssets(registry);
@@ -43,7 +43,7 @@ export async function reviewBonuses(registry: Registry): Promise<void> {
 
 async function review(registry: Registry, asset: bigint, upkeeps: Upkeep[]): Promise<void> {
   const { algod, context, address, config } = registry;
-  // First, so that a lookup that fails is not made again at every scan.
+  // The asset is marked first, so that a lookup that fails is not made again at every scan.
   const known = { coin: coinOfAsset(registry, asset), checkedAtMs: context.clock.nowMs() };
   knownAssets(registry).set(asset, known);
   const params = await algod.asset(asset);

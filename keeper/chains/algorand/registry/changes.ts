@@ -5,12 +5,12 @@ import { hasHead, headlessRow, MARK, type Row } from "./table.ts";
 import { decodeUpkeep, UnreadableBox, type Upkeep } from "./upkeep.ts";
 import type { Winners } from "./winners.ts";
 
-/** A node this far behind what we know is believed after all: the chain may have been reset. */
+/** A node that is further behind the table than this is believed, because the chain may have been reset. */
 const MAX_ROUNDS_BEHIND = 1_000;
 /** A flood of registrations or executions is announced only in part. */
 const EVENTS_PER_PASS = 2_000;
 
-/** Works out what each box that is read means for its row, and announces what is new. */
+/** Compares each box that is read with its row in the table, and announces what has changed. */
 export class Changes {
   readonly #registry: Registry;
   readonly #winners: Winners;
@@ -24,7 +24,7 @@ export class Changes {
     this.#progress = registry.context.state("arcron changes", () => ({ hasScanned: false }), registry.scope);
   }
 
-  /** From now on, an upkeep that was not there before is news. */
+  /** After the first whole scan, each new upkeep is announced as registered. */
   noteWholeScan(): void {
     this.#progress.hasScanned = true;
   }
@@ -41,7 +41,7 @@ export class Changes {
     if (runs === 0) return { upkeep, marks: old.marks & ~MARK.doubted };
     if (runs < 0)
       return this.isNewerThan(old, round ?? upkeep.lastServicedRound) ? old : { upkeep, marks: 0 };
-    // Whose run it was is for the flight to settle.
+    // The run may be ours, so the row is left until the flight has settled.
     if (this.#registry.records.inFlight(String(id)).length > 0) return old;
 
     this.#registry.records.clear(String(id));

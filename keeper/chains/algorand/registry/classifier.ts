@@ -124,9 +124,9 @@ export class FailureClassifier {
     if (count === 1) {
       context.log("deferred", { round: height, upkeep_id: before.id, reason: context.clean(failure.reason) });
     }
-    const longestMs = wasRefused ? MAX_REFUSED_HOLD_MS : MAX_HOLD_MS;
+    const maxWaitMs = wasRefused ? MAX_REFUSED_HOLD_MS : MAX_HOLD_MS;
     const waitMs =
-      wasSent(failure) && count === 1 ? 0 : exponentialBackoff(Math.ceil(roundMs), count, longestMs);
+      wasSent(failure) && count === 1 ? 0 : exponentialBackoff(Math.ceil(roundMs), count, maxWaitMs);
     return { task: String(before.id), failure, retryAt: { timeMs: context.clock.nowMs() + waitMs } };
   }
 

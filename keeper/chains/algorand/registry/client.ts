@@ -20,7 +20,7 @@ import { boxName } from "./upkeep.ts";
 export const ACCOUNT_DEPOSIT = 100_000n;
 const BOX_DEPOSIT = 58_100n;
 const BOX_DEPOSIT_PER_BYTE = 400n;
-/** `register` must name its box before it knows its id. Naming the next few survives a rival's. */
+/** `register` must name its box before it knows its id. It names the next few, in case another registration lands first. */
 const IDS_REFERENCED = 8;
 /** Spare pages cannot be added later, and without one `update` could never grow the program. */
 const EXTRA_PAGES = 1;
@@ -38,7 +38,7 @@ export const REGISTRY_PROGRAMS = {
 export interface Payer {
   sender: string;
   suggestedParams: SuggestedParams;
-  /** Keeps a group apart from an equal one. */
+  /** Sets a group apart from an equal one, which the chain would refuse as a replay. */
   note?: Uint8Array;
 }
 
@@ -46,7 +46,7 @@ interface RegistryCaller extends Payer {
   registry: bigint;
 }
 
-/** What `register` takes. Amounts are in µALGO, but for `assetFee`. */
+/** What `register` takes. Amounts are in µALGO, except `assetFee`. */
 export interface Terms {
   target: bigint;
   /** The selector, then up to two arguments. */
@@ -72,7 +72,7 @@ export function boxDeposit(callArgs: Uint8Array[]): bigint {
   return BOX_DEPOSIT + BOX_DEPOSIT_PER_BYTE * BigInt(encodeCallArgs(callArgs).length);
 }
 
-/** Follow it with `fundRegistry`, once the app's id is known. */
+/** Send `fundRegistry` afterwards, once the app's id is known. */
 export function createRegistry(payer: Payer): Transaction[] {
   const { ints, bytes } = artifact.state.schema.global;
   const size = { numGlobalInts: ints, numGlobalByteSlices: bytes, extraPages: EXTRA_PAGES };

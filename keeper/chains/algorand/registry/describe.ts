@@ -5,7 +5,7 @@ import type { Registry } from "./registry.ts";
 import { hasHead, type Row } from "./table.ts";
 import { CATCH_UP, type Upkeep } from "./upkeep.ts";
 
-/** Later than this many intervals, an upkeep that could run is stalled. */
+/** An upkeep that could run is stalled once it is more than this many intervals late. */
 const OVERDUE_INTERVALS = 2;
 
 export function summaryOf({ algod }: Registry, row: Row): TaskSummary {

@@ -12,44 +12,44 @@ const REREADS_PER_SCAN = 10;
 const MAX_READ_SINGLY = 4;
 
 export interface ListingCursor {
-  /** Set in the middle of a listing. */
+  /** Where the next page starts, while a listing is unfinished. */
   next?: { token: string; fromId: bigint };
-  /** The listing is done, and had names whose boxes are still to read. */
+  /** Whether a finished listing gave names whose boxes have still to be read. */
   isReadingNames: boolean;
   rereadFromId: bigint;
 }
 
 /** Keeps the table in step with the chain, by listing it or by reading single boxes. */
 export class Reader {
-  /** Requests for boxes in this pass. */
+  /** How many requests for boxes this pass has made. */
   requests = 0;
   readonly #registry: Registry;
   readonly #changes: Changes;
-  readonly #place: ListingCursor;
+  readonly #cursor: ListingCursor;
 
   constructor(registry: Registry, changes: Changes) {
     this.#registry = registry;
     this.#changes = changes;
     const initial = () => ({ isReadingNames: false, rereadFromId: 0n });
-    this.#place = registry.context.state("arcron listing", initial, registry.scope);
+    this.#cursor = registry.context.state("arcron listing", initial, registry.scope);
   }
 
-  /** Spends at most half of the budget, so that what it has found can be served before it goes on. */
+  /** A scan spends only its share of the budget, so that the upkeeps found so far are served before it goes on. */
   async scan(): Promise<"whole" | "partial"> {
     const { budget } = this.#registry.context;
     const spare = budget.keptBy("scan");
-    while (!this.#place.isReadingNames) {
+    while (!this.#cursor.isReadingNames) {
       const { isLast, hadValues } = await this.#listPage();
       if (isLast && hadValues) return "whole";
-      this.#place.isReadingNames = isLast;
+      this.#cursor.isReadingNames = isLast;
       if (budget.requestsLeft() <= spare) return "partial";
     }
 
     const unread = this.#ids((row) => (row.marks & MARK.unread) !== 0);
     const room = Math.max(1, budget.requestsLeft() - spare);
     await this.#readEach([...unread, ...this.#worthRereading()].slice(0, room));
-    this.#place.isReadingNames = unread.length > room;
-    return this.#place.isReadingNames ? "partial" : "whole";
+    this.#cursor.isReadingNames = unread.length > room;
+    return this.#cursor.isReadingNames ? "partial" : "whole";
   }
 
   /** Reads these boxes again, in at most so many requests. Returns the ids that are now known to be current. */
@@ -81,15 +81,15 @@ export class Reader {
   }
 
   async #listPage(): Promise<{ isLast: boolean; hadValues: boolean }> {
-    const { next } = this.#place;
+    const { next } = this.#cursor;
     // If the request fails, the listing starts again: a token may mean nothing to the next node.
-    this.#place.next = undefined;
+    this.#cursor.next = undefined;
     const { token, throughId, hadValues } = await this.#readPage(next);
-    if (token !== undefined && throughId !== undefined) this.#place.next = { token, fromId: throughId + 1n };
+    if (token !== undefined && throughId !== undefined) this.#cursor.next = { token, fromId: throughId + 1n };
     return { isLast: token === undefined, hadValues };
   }
 
-  /** Each page replaces its own range of ids, so only one is ever held in memory. */
+  /** Each page replaces its own range of ids, so only one page is ever held in memory. */
   async #readPage(after: ListingCursor["next"]) {
     const { algod, appId, table } = this.#registry;
     const { boxes, round, next: token } = await algod.boxes(appId, BOX_PREFIX, after?.token);
@@ -128,16 +128,16 @@ export class Reader {
     return this.#changes.read(id, Buffer.from(value, "base64"), round, old);
   }
 
-  /** Only a run or a top-up changes a box, and neither matters to one that is funded and not due. */
+  /** Only a run or a top-up changes a box, and neither matters to an upkeep that is funded and not due. */
   #worthRereading(): bigint[] {
     const { height } = this.#registry.algod.rounds;
     const ids = this.#ids((row) => hasHead(row) && (row.upkeep.isStarved || row.upkeep.nextRound < height));
     const turn = Math.max(
       0,
-      ids.findIndex((id) => id >= this.#place.rereadFromId),
+      ids.findIndex((id) => id >= this.#cursor.rereadFromId),
     );
     const chosen = [...ids.slice(turn), ...ids.slice(0, turn)].slice(0, REREADS_PER_SCAN);
-    this.#place.rereadFromId = (chosen.at(-1) ?? 0n) + 1n;
+    this.#cursor.rereadFromId = (chosen.at(-1) ?? 0n) + 1n;
     return chosen;
   }
 

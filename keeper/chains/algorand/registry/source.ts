@@ -60,7 +60,7 @@ export class ArcronSource implements Source<Call, ReceiptData, ExecutionDetail> 
     return extent;
   }
 
-  /** At the round before it is due, since a node evaluates what it is sent for the next one. */
+  /** An upkeep is offered one round before it is due, because a node evaluates a transaction for the next round. */
   *dueTimes(): Iterable<DueTask> {
     const { table, records, algod } = this.#registry;
     for (const row of table.rows()) {
@@ -136,13 +136,13 @@ export class ArcronSource implements Source<Call, ReceiptData, ExecutionDetail> 
   #reviewBackoffs(): void {
     const { table, records, context, algod, config } = this.#registry;
     const { height } = algod.rounds;
-    const longestRounds = Math.max(MAX_BACKOFF_ROUNDS, config.refusalBackoffRounds);
+    const maxWaitRounds = Math.max(MAX_BACKOFF_ROUNDS, config.refusalBackoffRounds);
     let logged = 0;
     for (const [task, { failures, last, retryAt }] of records.backoffs()) {
       const upkeep = table.get(BigInt(task))?.upkeep;
       const retryRound = "height" in retryAt ? retryAt.height : height;
-      // A wait that long was reckoned from a false height, or on a chain that has since been reset.
-      if (!upkeep || retryRound > height + 2 * longestRounds) records.clear(task);
+      // Such a long wait was computed from a false height, or on a chain that has since been reset.
+      if (!upkeep || retryRound > height + 2 * maxWaitRounds) records.clear(task);
       else if (retryRound > height && upkeep.nextRound <= height + 1 && logged++ < BLACKOUTS_LOGGED) {
         context.log("blackout", {
           round: height,

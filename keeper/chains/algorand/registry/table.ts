@@ -8,14 +8,14 @@ const MARKS_AT = HEAD_AT + HEAD_BYTES;
 const ROW_BYTES = MARKS_AT + 1;
 
 export const MARK = {
-  /** Listed by name, and its box not yet read. */
+  /** The upkeep was listed by name, and its box has not been read yet. */
   unread: 1,
   unreadable: 2,
-  /** Somebody else may have run it: read its box before trying again. */
+  /** Another keeper may have run the upkeep, so its box is read before the next try. */
   doubted: 4,
-  /** Its group sank, so it is sent alone until it has run. */
+  /** The upkeep's group failed, so the upkeep is sent alone until it has run. */
   aloneOnce: 8,
-  /** It has failed by itself, so it never shares a group again. */
+  /** The upkeep has failed by itself, so it never shares a group again. */
   aloneAlways: 16,
 };
 
@@ -46,13 +46,13 @@ export class UpkeepTable {
 
   /** Rows are views of the buffer, and change with it. */
   *rows(fromId = 0n, throughId?: bigint): Iterable<Row> {
-    const end = throughId === undefined ? this.size : this.#placeOf(throughId + 1n);
-    for (let place = this.#placeOf(fromId); place < end; place++) yield this.#rowAt(place);
+    const end = throughId === undefined ? this.size : this.#indexOf(throughId + 1n);
+    for (let index = this.#indexOf(fromId); index < end; index++) yield this.#rowAt(index);
   }
 
   get(id: bigint): Row | undefined {
-    const place = this.#placeOf(id);
-    return place < this.size && this.#idAt(place) === id ? this.#rowAt(place) : undefined;
+    const index = this.#indexOf(id);
+    return index < this.size && this.#idAt(index) === id ? this.#rowAt(index) : undefined;
   }
 
   put(row: Row): void {
@@ -67,15 +67,15 @@ export class UpkeepTable {
   /** Makes these the only rows in a range of ids. With no `throughId`, the range runs to the end. */
   replace(fromId: bigint, throughId: bigint | undefined, rows: Row[]): void {
     const fresh = Buffer.alloc(rows.length * ROW_BYTES);
-    for (const [place, { upkeep, marks }] of rows.entries()) {
-      const at = place * ROW_BYTES;
+    for (const [index, { upkeep, marks }] of rows.entries()) {
+      const at = index * ROW_BYTES;
       fresh.writeBigUInt64BE(upkeep.id, at);
       fresh.set(upkeep.head, at + HEAD_AT);
       fresh[at + MARKS_AT] = marks;
     }
     const bytes = this.#bytes;
-    const start = this.#placeOf(fromId) * ROW_BYTES;
-    const end = throughId === undefined ? bytes.length : this.#placeOf(throughId + 1n) * ROW_BYTES;
+    const start = this.#indexOf(fromId) * ROW_BYTES;
+    const end = throughId === undefined ? bytes.length : this.#indexOf(throughId + 1n) * ROW_BYTES;
     if (fresh.equals(bytes.subarray(start, end))) return;
     const fits = fresh.length === end - start;
     if (fits) bytes.set(fresh, start);
@@ -86,18 +86,18 @@ export class UpkeepTable {
     return this.#blob.read();
   }
 
-  #rowAt(place: number): Row {
-    const at = place * ROW_BYTES;
-    const upkeep = new Upkeep(this.#idAt(place), this.#bytes, at + HEAD_AT);
+  #rowAt(index: number): Row {
+    const at = index * ROW_BYTES;
+    const upkeep = new Upkeep(this.#idAt(index), this.#bytes, at + HEAD_AT);
     return { upkeep, marks: this.#bytes.readUInt8(at + MARKS_AT) };
   }
 
-  #idAt(place: number): bigint {
-    return this.#bytes.readBigUInt64BE(place * ROW_BYTES);
+  #idAt(index: number): bigint {
+    return this.#bytes.readBigUInt64BE(index * ROW_BYTES);
   }
 
-  /** The place of the first row with this id or a higher one. */
-  #placeOf(id: bigint): number {
+  /** The index of the first row with this id or a higher one. */
+  #indexOf(id: bigint): number {
     let [low, high] = [0, this.size];
     while (low < high) {
       const middle = (low + high) >> 1;

@@ -88,7 +88,7 @@ export class Upkeep {
     return this.balance < this.fee;
   }
 
-  /** If so, `execute` must name the asset, even for a keeper that cannot receive it. */
+  /** While a bonus is funded, `execute` must name its asset, even for a keeper that cannot receive it. */
   get hasFundedBonus(): boolean {
     return this.feeAsset > 0n && this.assetBalance >= this.assetFee;
   }
@@ -104,7 +104,7 @@ export class Upkeep {
     return this.balance < escalated ? fee : escalated;
   }
 
-  /** The upkeep after an `execute` in this round. What the chain itself reported overrides the reckoning. */
+  /** The upkeep after an `execute` in this round. What the chain reported is used in place of what is computed. */
   executedAt(round: number, seen: { fee?: bigint; bonus?: bigint; nextRound?: number } = {}): Upkeep {
     const { intervalRounds, balance, assetBalance } = this;
     const missed = this.policy === SKIP_AHEAD ? Math.floor((round - this.nextRound) / intervalRounds) : 0;
@@ -145,7 +145,7 @@ export function decodeUpkeep(id: bigint, box: Buffer): Upkeep {
   return upkeep;
 }
 
-/** The selector, then the arguments. Stricter than an ABI decoder, which would pass gaps and trailing bytes. */
+/** Returns the selector, then the arguments. Unlike an ABI decoder, this refuses gaps and trailing bytes. */
 export function decodeCallArgs(box: Buffer): Uint8Array[] {
   const tail = box.subarray(HEAD_BYTES);
   const count = tail.readUInt16BE(0);
@@ -166,7 +166,7 @@ export function boxName(id: bigint): Uint8Array {
   return name;
 }
 
-/** Nothing, for a box that is not an upkeep's. */
+/** Returns undefined for a box that is not an upkeep's. */
 export function idOfBox(name: Buffer): bigint | undefined {
   return name.length === 9 && name.toString("latin1", 0, 1) === BOX_PREFIX
     ? name.readBigUInt64BE(1)

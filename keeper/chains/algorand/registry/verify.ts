@@ -2,7 +2,7 @@ import { Misconfigured } from "../../../core/errors.ts";
 import { HOUR_MS } from "../../../core/time.ts";
 import type { Registry } from "./registry.ts";
 
-/** An app that is deleted goes on listing no boxes, like an empty registry, so it is looked at again. */
+/** A deleted app lists no boxes, just as an empty registry does, so the app is verified again this often. */
 const VERIFIED_FOR_MS = 4 * HOUR_MS;
 const RETIRED_ON_TESTNET = [769823086n, 769802474n, 769772891n];
 const CURRENT_ON_TESTNET = 769891898n;

@@ -9,10 +9,10 @@ type Member = Simulated["members"][number];
 
 /** `group-usage` counts minimum fees in millionths. */
 const USAGE_PER_FEE = 1_000_000n;
-/** A signature, a group id, and room for a longer fee. */
+/** Signing adds a signature and a group id, and the real fee may take more bytes. */
 const SIGNED_OVERHEAD_BYTES = 75 + 38 + 8;
 
-/** What one transaction must carry for itself and for the inner ones that do not pay their own way. */
+/** The fee that a transaction must pay for itself, and for its inner transactions that pay none. */
 export function feeNeeded({ effects }: Member, { minFee }: Params): bigint {
   return minFee + sum(allInners(effects).map((inner) => minFee - min(inner.fee, minFee)));
 }
@@ -25,7 +25,7 @@ export function surcharge({ usage, members }: Simulated, { minFee }: Params): bi
   return max(0n, needed - BigInt(transactions) * minFee);
 }
 
-/** What a congested pool asks of this transaction alone. Its group cannot pay that for it. */
+/** The fee that a congested pool asks of this transaction. The rest of its group cannot pay that for it. */
 export function congestionFee(draft: Draft, envelope: Envelope): bigint {
   const { feePerByte } = envelope.params;
   if (feePerByte === 0n) return 0n;

@@ -1,4 +1,4 @@
-// What a run would do and cost a keeper, found with no key, the way that a keeper finds it.
+// Simulates an upkeep as a keeper would, but without a key, to learn whether it runs and what it costs.
 import { Buffer } from "node:buffer";
 import {
   assignGroupID,
@@ -35,34 +35,36 @@ const OPCODES_OF_EXECUTE = 285;
 /** Version 10, `pushint 1`, and an even number of `!`, so that it approves once it has spent that many. */
 const LIKE_EXECUTE = Uint8Array.of(0x0a, 0x81, 0x01, ...Array(OPCODES_OF_EXECUTE - 1).fill(0x14));
 
-export type Rehearsal = { cost: bigint; failure?: undefined } | { cost?: undefined; failure: string };
+export type Estimate = { cost: bigint; failure?: undefined } | { cost?: undefined; failure: string };
 
 /** Simulates the `execute` of an upkeep that is due in the next round. */
-export function rehearseExecute(registry: Registry, upkeep: Upkeep): Promise<Rehearsal> {
+export function simulateExecute(registry: Registry, upkeep: Upkeep): Promise<Estimate> {
   const references = {
     ...NO_REFERENCES,
     assets: upkeep.hasFundedBonus ? [upkeep.feeAsset] : [],
     boxes: [{ app: registry.id, name: boxName(upkeep.id) }],
   };
   const appArgs = [EXECUTE_SELECTOR, encodeUint64(upkeep.id)];
-  return rehearse(registry, upkeep.creator, { type: "call", appId: registry.id, appArgs, references });
+  return estimateCost(registry, upkeep.creator, { type: "call", appId: registry.id, appArgs, references });
 }
 
 /** An upkeep cannot be executed before it is due, so this calls the target directly, from the registry's account. */
-export async function rehearseCall(
+export async function simulateCall(
   registry: Registry,
   sponsor: string,
   target: bigint,
   appArgs: Uint8Array[],
-): Promise<Rehearsal> {
+): Promise<Estimate> {
   const app = await registry.node.app(target);
   if (!app) return { failure: `app ${target} does not exist` };
-  // These two stand for the references that `execute` takes for itself.
+  // These two references take the room of those that `execute` needs for itself.
   const references = { ...NO_REFERENCES, apps: [registry.id], boxes: [{ app: 0n, name: new Uint8Array() }] };
   const body: AppCallBody = { type: "call", appId: target, appArgs, references };
-  const behindExecute = await rehearse(registry, sponsor, body, { imitatesExecute: true });
+  const behindExecute = await estimateCost(registry, sponsor, body, { imitatesExecute: true });
   // A real target is alone in its inner group, and may insist on that.
-  const { cost, failure } = behindExecute.failure ? await rehearse(registry, sponsor, body) : behindExecute;
+  const { cost, failure } = behindExecute.failure
+    ? await estimateCost(registry, sponsor, body)
+    : behindExecute;
   // `execute` and its payout come on top.
   if (failure === undefined) return { cost: cost + 2n * registry.params.minFee };
   const lacksMethod = !app.program.includes(Buffer.from(appArgs[0] ?? []));
@@ -73,12 +75,12 @@ export async function rehearseCall(
   };
 }
 
-async function rehearse(
+async function estimateCost(
   registry: Registry,
   sponsor: string,
   body: AppCallBody,
   { imitatesExecute = false } = {},
-): Promise<Rehearsal> {
+): Promise<Estimate> {
   const attempt = await simulatorFor(registry, sponsor, imitatesExecute);
   const drafts = [{ body, fee: 0n }];
   const fitted = await fitAlone(drafts, await attempt(drafts), attempt, registry.address);
