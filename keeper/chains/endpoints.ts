@@ -90,8 +90,10 @@ export class Endpoints {
   async ask<Answer>(use: (exchange: Exchange) => Promise<Answer>): Promise<Answer> {
     const candidates = new Set(this.#nodes.filter((node) => node.failures < FAULTS_PER_PASS));
     for (let node = this.#best(candidates); node; node = this.#best(candidates)) {
-      await waitUntil(this.#context, node.health.throttled?.untilMs ?? 0);
       const { throttled } = node.health;
+      await waitUntil(this.#context, throttled?.untilMs ?? 0);
+      // A parallel request was throttled during the wait, so there is more waiting to do.
+      if (node.health.throttled && node.health.throttled !== throttled) continue;
       try {
         // Checking a node's identity also times it, so the choice is made again afterwards.
         if (await this.#identify(node)) continue;

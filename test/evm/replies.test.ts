@@ -108,6 +108,7 @@ test("a node that takes no batch is asked one call at a time", async () => {
   expect(node.limits.batchSize()).toBe(1);
 });
 
+const FRONTIER = "VM Exception while processing transaction:";
 const reasoned = encodeErrorResult({ abi: parseAbi(["error Error(string)"]), args: ["rate limit"] });
 test.each([
   ["geth, with a reason", { code: 3, message: "execution reverted: rate limit", data: reasoned }, true],
@@ -116,6 +117,15 @@ test.each([
   ["anvil, out of gas", { code: -32603, message: "EVM error OutOfGas" }, true],
   ["Hardhat", { code: -32603, message: "Error: VM Exception", data: { data: reasoned } }, true],
   ["Nethermind", { code: -32015, message: "VM execution error.", data: `Reverted ${reasoned}` }, true],
+  ["geth, a read past the return data", { code: -32000, message: "return data out of bounds" }, true],
+  ["geth, a vast memory", { code: -32000, message: "gas uint64 overflow" }, true],
+  ["geth, a full stack", { code: -32000, message: "stack limit reached 1024 (1023)" }, true],
+  ["Frontier, with no reason", { code: -32603, message: `${FRONTIER} revert`, data: "0x" }, true],
+  ["Frontier, in a node's words", { code: -32603, message: `${FRONTIER} revert try again later` }, true],
+  ["Monad, with no reason", { code: -32603, message: "execution reverted", data: "0x" }, true],
+  ["Monad, out of gas", { code: -32603, message: "out of gas" }, true],
+  ["Besu", { code: -32000, message: "Execution reverted" }, true],
+  ["Besu, a poor sender", { code: -32004, message: "Upfront cost exceeds account balance" }, false],
   ["a rate limit", { code: -32005, message: "execution reverted" }, false],
   ["an internal error", { code: -32603, message: "internal error" }, false],
   ["a pruned state", { code: -32000, message: "missing trie node" }, false],

@@ -34,7 +34,7 @@ interface Refused {
 export const UNKNOWN_REFUSALS_BELIEVED = 3;
 
 /** geth, reth, bor and Besu all ship with this cap. */
-const USUAL_FEE_CAP = parseEther("1");
+const USUAL_FEE_CAP_COINS = "1";
 
 const DUPLICATE =
   /\bknown|already|nonce (is )?too low|old ?nonce|replace(ment)? (transaction|existing|fee)|existing transaction|priority is too low/i;
@@ -56,8 +56,9 @@ export function readRefusal(message: string, tx: Refused): Refusal {
   if (DUPLICATE.test(message)) return { kind: "duplicate" };
   if (NOT_YET.test(message)) return { kind: "not yet" };
   if (OVERPRICED.test(message)) {
+    const wei = named(/configured cap \((\d{1,30}) wei/);
     const coins = named(/configured cap \((\d{1,20}(?:\.\d+)?) /);
-    const cap = coins ? parseEther(coins) : USUAL_FEE_CAP;
+    const cap = wei ? BigInt(wei) : parseEther(coins ?? USUAL_FEE_CAP_COINS);
     // geth rounds the cap to two places, so a figure of 0, or one that the fee is within, is not the real cap.
     return { kind: "overpriced", limit: limit("maxTxFee", cap > 0n && cap < tx.maxFee ? cap : undefined) };
   }
