@@ -26,7 +26,14 @@ function network(...nodes) {
   });
   const endpoints = nodes.map((_, node) => ({ url: `http://127.0.0.1/${node}` }));
   const open = (context = newPass()) => new Endpoints(endpoints, context, RULES);
-  return { clock, asked, newPass, open, ask: () => open().ask(get), order: () => asked.map(({ node }) => node) };
+  return {
+    clock,
+    asked,
+    newPass,
+    open,
+    ask: () => open().ask(get),
+    order: () => asked.map(({ node }) => node),
+  };
 }
 
 test.each([403, 429])("a lone node that sheds 9%% of its requests with %i is asked again", async (status) => {
@@ -67,7 +74,9 @@ test.each([
   [30, 30_000],
   [86_400, 45_000],
 ])("a Retry-After of %i s is left to a later pass, and holds for %i ms", async (seconds, holdsMs) => {
-  const { ask, asked, clock } = network((count) => (count === 1 ? refuse(429, { "retry-after": seconds }) : ok()));
+  const { ask, asked, clock } = network((count) =>
+    count === 1 ? refuse(429, { "retry-after": seconds }) : ok(),
+  );
   await expect(ask()).rejects.toThrow("HTTP 429");
   clock.jump(15_000);
   await expect(ask()).rejects.toThrow("Retry-After");
@@ -111,7 +120,8 @@ test("a TypeError of ours surfaces, and one from fetch is the node's fault", asy
   await expect(network(() => Promise.reject(new TypeError("fetch failed"))).ask()).rejects.toThrow(NodeFault);
 });
 
-const withHeaders = (headers) => EVM.replace(/rpc = .*/, `rpc = [{ url = "http://127.0.0.1", headers = ${headers} }]`);
+const withHeaders = (headers) =>
+  EVM.replace(/rpc = .*/, `rpc = [{ url = "http://127.0.0.1", headers = ${headers} }]`);
 
 test("a node's headers go with each request, and are secrets", async () => {
   const config = load(withHeaders('{ X-Api-Key = "s3cr3t-value" }'));

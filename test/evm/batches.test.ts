@@ -10,8 +10,12 @@ const ADDRESS = `0x${"11".repeat(20)}`;
 const numbers = (count) => Array.from({ length: count }, (_, index) => index);
 const nonces = (count) => numbers(count).map((height) => getNonce(ADDRESS, height));
 const check = (index) => ethCall({ to: ADDRESS, data: `0x${index.toString(16).padStart(2, "0")}` }, 1);
-const served = ({ id, method, params }) => ({ id, result: method === "eth_chainId" ? "0x1" : (params[0].data ?? params[1]) });
-const whole = (status, code, message) => () => Response.json({ id: null, error: { code, message } }, { status });
+const served = ({ id, method, params }) => ({
+  id,
+  result: method === "eth_chainId" ? "0x1" : (params[0].data ?? params[1]),
+});
+const whole = (status, code, message) => () =>
+  Response.json({ id: null, error: { code, message } }, { status });
 
 /** `fault(calls, clock)` gives a Response, a list of replies, or undefined to serve every call. */
 function nodeWith(fault, { nodes = 1 } = {}) {
@@ -29,7 +33,9 @@ function nodeWith(fault, { nodes = 1 } = {}) {
 /** Asks in one pass after another, as the keeper would, and returns the answers and the passes that it took. */
 async function askUntilAnswered({ open, clock }, queries) {
   for (let pass = 1; pass <= 5; pass++) {
-    const answers = await open().all(queries).catch(() => undefined);
+    const answers = await open()
+      .all(queries)
+      .catch(() => undefined);
     if (answers) return { answers, pass };
     clock.jump(1_000);
   }
@@ -100,7 +106,9 @@ describe("a cap on batches", () => {
 
   test.each([403, 429, 503])("is not inferred from one %i", async (status) => {
     let batches = 0;
-    const node = nodeWith((calls) => (calls.length > 1 && ++batches === 1 ? new Response("", { status }) : undefined));
+    const node = nodeWith((calls) =>
+      calls.length > 1 && ++batches === 1 ? new Response("", { status }) : undefined,
+    );
     await askUntilAnswered(node, nonces(12));
     expect(node.open().limits.batchSize()).toBe(100);
   });
@@ -131,13 +139,16 @@ test.each([
   { code: -32602, message: "Block requested not found. Request might be querying historical state" },
 ])("a call that meets a lagging backend is asked again: %j", async (error) => {
   let lags = 1;
-  const { open } = nodeWith(([{ id, method }]) => (method === "eth_call" && lags-- > 0 ? [{ id, error }] : undefined));
+  const { open } = nodeWith(([{ id, method }]) =>
+    method === "eth_call" && lags-- > 0 ? [{ id, error }] : undefined,
+  );
   expect(await open().all([check(7)])).toEqual([{ returned: "0x07" }]);
 });
 
 describe("one check that gets no answer", () => {
   const isBad = ({ params }) => params[0]?.data === "0x07";
-  const butBad = (replace) => (calls) => calls.flatMap((call) => (isBad(call) ? replace(call) : served(call)));
+  const butBad = (replace) => (calls) =>
+    calls.flatMap((call) => (isBad(call) ? replace(call) : served(call)));
   const withBad = (fail) => (calls, clock) => (calls.some(isBad) ? fail(clock) : undefined);
   const hang = (clock) => clock.sleep(8_000).then(() => Promise.reject(new TimedOut(8_000)));
 
@@ -149,7 +160,9 @@ describe("one check that gets no answer", () => {
   ])("takes no other with it and rests no node, when it %s", async (_, fault) => {
     const { open, requests } = nodeWith(fault, { nodes: 2 });
     const answers = await open().each(numbers(12).map(check));
-    expect(answers.map((answer) => answer instanceof NodeFault)).toEqual(numbers(12).map((index) => index === 7));
+    expect(answers.map((answer) => answer instanceof NodeFault)).toEqual(
+      numbers(12).map((index) => index === 7),
+    );
     const node = open();
     await node.all(nonces(1));
     expect([requests.at(-1).url, node.limits.batchSize()]).toEqual(["http://127.0.0.1/0", 100]);
@@ -164,7 +177,9 @@ describe("one check that gets no answer", () => {
   });
 
   test("is not an outage, even when it is the only call", async () => {
-    const { open } = nodeWith(butBad(({ id }) => ({ id, error: { code: -32000, message: "execution aborted" } })));
+    const { open } = nodeWith(
+      butBad(({ id }) => ({ id, error: { code: -32000, message: "execution aborted" } })),
+    );
     const node = open();
     for (const _ of numbers(5)) expect(await node.each([check(7)])).toEqual([expect.any(NodeFault)]);
     expect(await node.all(nonces(1))).toEqual([0]);

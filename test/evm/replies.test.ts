@@ -10,11 +10,13 @@ import {
   zeroHash,
 } from "viem";
 import { expect, test } from "vitest";
-import { checkOf, decide } from "../../keeper/chains/evm/jobs/conditions.ts";
+import { resolverAction } from "../../keeper/chains/evm/jobs/actions/resolver.ts";
+import { readAnswer } from "../../keeper/chains/evm/jobs/condition.ts";
 import { dataFeeQuote, gasPriceQuote, tipQuote } from "../../keeper/chains/evm/node/fee-queries.ts";
 import { EvmNode } from "../../keeper/chains/evm/node/node.ts";
 import * as queries from "../../keeper/chains/evm/node/queries.ts";
 import { revertReason } from "../../keeper/chains/evm/revert-reason.ts";
+import { BadInput } from "../../keeper/core/bad-input.ts";
 import { NodeFault } from "../../keeper/core/errors.ts";
 import { fakeClock } from "../support/fake-clock.ts";
 
@@ -169,9 +171,16 @@ test("whatever a resolver returns, only the job's own function is ever sent", as
     const head = [1, 64, payload.length / 2].map((value) => value.toString(16).padStart(64, "0"));
     return `0x${head.join("")}${payload.padEnd(Math.ceil(payload.length / 64) * 64, "0")}`;
   });
-  const sent = (await fc.sample(fc.oneof(wellFormed, words, hex), SEEDED)).flatMap(
-    (returned) => decide(action, checkOf(action, zeroAddress), { returned }).send ?? [],
-  );
+  const { condition, calls } = resolverAction(action, { keeper: zeroAddress, value: 0n });
+  const sent = (await fc.sample(fc.oneof(wellFormed, words, hex), SEEDED)).flatMap((returned) => {
+    const answer = readAnswer(condition, condition.check, { returned });
+    try {
+      return answer.kind === "true" ? calls({ kind: "schedule" }, answer.payload) : [];
+    } catch (error) {
+      if (error instanceof BadInput) return [];
+      throw error;
+    }
+  });
   expect(sent.length).toBeGreaterThan(20);
   expect(new Set(sent.map(({ to, data }) => to + data.slice(0, 10)))).toEqual(
     new Set([zeroAddress + selector]),
