@@ -24,7 +24,6 @@ const SEEDED = { seed: 20261226, numRuns: 400 };
 const message = { to: zeroAddress, data: "0x" };
 const QUERIES = [
   queries.ethCall(message, 1),
-  queries.estimateGas(message, 1),
   queries.getBalance(zeroAddress),
   queries.getNonce(zeroAddress, 1),
   queries.getBlock("latest"),

@@ -46,16 +46,6 @@ export function ethCall(message: Message, tag: Tag, ...overrides: object[]): Que
   };
 }
 
-export function estimateGas(message: Message, tag: Tag): Query<bigint | Revert | "unfunded"> {
-  return {
-    method: "eth_estimateGas",
-    params: [formatMessage(message), formatTag(tag)],
-    subject: subjectOf(message),
-    read: readAmount,
-    recover: (error) => (lacksFunds(error) ? "unfunded" : revertOf(error)),
-  };
-}
-
 export function getBalance(address: Address): Query<bigint> {
   return { method: "eth_getBalance", params: [address, "latest"], read: readAmount };
 }

@@ -63,15 +63,6 @@ export const envelope = z.preprocess(
   z.object({ id: z.unknown().optional(), result: z.unknown().optional(), error: anyError.nullish() }),
 );
 
-const simulatedCall = z.object({
-  status: count,
-  gasUsed: amount,
-  returnData: bytes,
-  error: rpcError.nullish(),
-});
-
-export const simulatedBlocks = z.tuple([z.object({ calls: z.tuple([simulatedCall]) })]);
-
 export const accessList = z.object({ gasUsed: amount, error: z.string().nullish() });
 
 export type Block = z.output<typeof block>;

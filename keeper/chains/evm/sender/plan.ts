@@ -2,7 +2,7 @@
 import type { EvmConfig } from "../../../config/types.ts";
 import { SECOND_MS } from "../../../core/time.ts";
 import { bid, bumped, type Caps, ceilingOf, costOf, type Fees, type Price } from "../pricing.ts";
-import { TRANSFER_GAS } from "../simulation/simulate.ts";
+import { TRANSFER_GAS } from "../simulation/gas-limit.ts";
 import { carriesCall, type EvmFlight, type Inclusion, type Signed, UNTRACEABLE_AFTER_MS } from "./flight.ts";
 import type { Observation, ObservedFlight } from "./observe.ts";
 import type { DatedReceipt } from "./receipts.ts";
