@@ -35,6 +35,8 @@ export interface ScheduleCursor {
   text: string;
   /** The first tick that has not been opened. A schedule that has ended has none. */
   nextMs?: number;
+  /** The only tick of an `at` that had passed when it was configured, until that has been recorded as missed. */
+  passedMs?: number;
   /** The ticks that have come and are not closed, oldest first. */
   open: number[];
 }

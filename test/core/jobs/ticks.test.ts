@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { cronSchedule } from "../../../keeper/core/schedule.ts";
+import { cronSchedule, onceSchedule } from "../../../keeper/core/schedule.ts";
 import { every, FakeChain, START_MS } from "./fake-chain.ts";
 
 const ticksBetween = (firstMs, lastMs, periodMs) =>
@@ -205,6 +205,22 @@ test("skip_on_revert takes a revert for not due, with no failure and no alert", 
     chain.logs.filter(({ event, status }) => event === "execute_failed" || status === "problem"),
   ).toEqual([]);
   expect(chain.keeper.task("job")).toMatchObject({ failures: 0, reason: expect.stringContaining("not yet") });
+});
+
+test.each([
+  ["is still to come runs once", 30_000, 1, []],
+  ["has passed is recorded as missed, and runs only if an operator retries it", -30_000, 0, [/had passed/]],
+])("an `at` that %s", async (_name, inMs, runs, causes) => {
+  const schedule = onceSchedule(START_MS + inMs);
+  const chain = new FakeChain({ job: { trigger: { kind: "schedule", schedule } } });
+  await chain.run(200);
+  expect(chain.ran()).toHaveLength(runs);
+  expect(chain.history("missed").map(({ reason }) => reason)).toEqual(
+    causes.map((cause) => expect.stringMatching(cause)),
+  );
+  await chain.keeper.retryNow("job");
+  await chain.run(10);
+  expect(chain.ran()).toHaveLength(1);
 });
 
 test("a period in blocks runs once at each multiple, and `until` ends it", async () => {

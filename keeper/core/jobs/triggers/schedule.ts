@@ -20,12 +20,19 @@ export class ScheduleTrigger implements Trigger {
     this.#settings = settings;
     if (state.schedule?.text !== schedule.text) state.schedule = cursorFor(schedule, state.schedule, nowMs);
     this.#cursor = state.schedule;
+    if (this.#cursor.passedMs !== undefined)
+      state.obstacle = "its time had passed when the job was configured";
   }
 
   /** Walks back from now, so that a long outage costs no more than a short one. */
   advance(now: Now): RunRange | undefined {
     const { catchUp, untilMs = Number.POSITIVE_INFINITY } = this.#settings;
-    const firstMs = this.#cursor.nextMs;
+    const { nextMs: firstMs, passedMs } = this.#cursor;
+    // Such a tick is not run, because the job may have run it already under another name.
+    if (passedMs !== undefined) {
+      this.#cursor.passedMs = undefined;
+      return { first: runOf(passedMs), last: runOf(passedMs) };
+    }
     const throughMs = Math.min(now.timeMs, untilMs);
     if (firstMs === undefined || firstMs > throughMs) return undefined;
 
@@ -88,7 +95,9 @@ export class ScheduleTrigger implements Trigger {
  */
 function cursorFor(schedule: Schedule, old: ScheduleCursor | undefined, nowMs: number): ScheduleCursor {
   const overdueMs = old?.nextMs !== undefined && old.nextMs <= nowMs ? old.nextMs : undefined;
-  return { text: schedule.text, nextMs: overdueMs ?? schedule.after(nowMs), open: old?.open ?? [] };
+  const nextMs = overdueMs ?? schedule.after(nowMs);
+  const passedMs = nextMs === undefined ? schedule.atOrBefore(nowMs) : undefined;
+  return { text: schedule.text, nextMs, passedMs, open: old?.open ?? [] };
 }
 
 function runOf(tickMs: number): RunRange["first"] {
