@@ -3,7 +3,7 @@ import type { JsonOptions } from "../support/options.ts";
 import { printResult } from "../support/output.ts";
 import { type Row, sheet } from "./proposal.ts";
 
-/** The answer to "why is it not running?". The states are the keeper's, and two for what is not there to keep. */
+/** The answer to "why is it not running?". It uses the keeper's task states, and two more for a task that is gone. */
 export interface Diagnosis {
   state: "waiting" | "due" | "starved" | "failing" | "unprofitable" | "stalled" | "ended" | "unknown";
   reason: string;
@@ -14,7 +14,7 @@ export function isNormal({ state }: Diagnosis): boolean {
   return state === "waiting" || state === "due";
 }
 
-/** The answer is bad unless all is normal. */
+/** The command exits with 1 unless the task is in a normal state. */
 export function printDiagnosis(
   options: JsonOptions,
   title: string,

@@ -39,7 +39,7 @@ export function registryOf<Id>(
   );
 }
 
-/** The first node that answers and is on the right chain. A command stays with it, so that it sees its own sends. */
+/** The first node that answers and is on the right chain. A command uses only that node, so that it sees its own transactions. */
 export async function firstSoundNode<Node>(
   { name, rpc }: NetworkConfig,
   connect: (endpoint: Endpoint) => Promise<Node>,

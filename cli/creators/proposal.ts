@@ -2,10 +2,10 @@ import { BadInput } from "../../keeper/core/bad-input.ts";
 import { columns, paint, plain, printResult, printWarning } from "../support/output.ts";
 import type { SigningOptions } from "./options.ts";
 
-/** A label and its text. One with no text is left out. */
+/** A label and its text. A row with no text is not printed. */
 export type Row = [label: string, text: string | false | undefined];
 
-/** Something that has passed its simulation, and is not yet signed. */
+/** A change that has passed its simulation, but is not yet signed. */
 export interface Proposal {
   title: string;
   rows: Row[];
@@ -40,13 +40,13 @@ export async function carryOut(options: SigningOptions, proposal: Proposal): Pro
   printResult(options, { ...proposal.facts, ...facts, warnings }, () => plain(text));
 }
 
-/** A title over labelled rows. They may hold a stranger's words, such as a token's symbol. */
+/** A title over labelled rows. The rows may hold a stranger's text, such as a token's symbol. */
 export function sheet(title: string, rows: Row[]): string {
   const cells = rows.flatMap(([label, text]) => (text ? [["", label, plain(text)]] : []));
   return `${plain(title)}\n${columns(cells)}`;
 }
 
-/** Rows under a header, or the text for none. */
+/** Formats rows under a header, or gives a fixed text when there are no rows. */
 export function listing(header: string[], rows: string[][], none: string): string {
   if (rows.length === 0) return none;
   return columns([header.map((cell) => paint("bold", cell)), ...rows.map((row) => row.map(plain))]);

@@ -5,7 +5,7 @@ import type { DeployOptions } from "./evm/deploy.ts";
 import type { RegistryOptions } from "./options.ts";
 
 export async function deploy(given: DeployOptions): Promise<void> {
-  // It risks only network fees, so a script needs no --yes.
+  // A deploy risks only network fees, so a script needs no --yes.
   const options = { ...given, yes: given.yes || !process.stdin.isTTY };
   if (chainOf(options) === "evm") return (await import("./evm/deploy.ts")).deploy(options);
   if (options.token !== undefined || options.params !== undefined) {

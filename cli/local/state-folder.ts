@@ -9,7 +9,7 @@ import { GREETING } from "./controller.ts";
 const LOCK_WAIT_MS = 3 * SECOND_MS;
 const SQLITE_BUSY = 5;
 
-/** The workerd that has the folder open. Its controller's path is random, so no other greets there. */
+/** The workerd that has the folder open. Its controller's path is random, so only that workerd answers there. */
 interface Occupant {
   processGroup: number;
   controllerUrl: string;
@@ -27,7 +27,7 @@ export class StateFolder {
 
   /**
    * A workerd outlives its parents if both are killed at once. It can reach no node, but its alarms would
-   * still write here. Process ids are reused, so it is ended only once it has said who it is.
+   * still write here. Process ids are reused, so it is killed only after its controller has answered.
    */
   async evictOrphan(): Promise<void> {
     try {
@@ -43,14 +43,14 @@ export class StateFolder {
     writeFileSync(this.#occupantPath, JSON.stringify(occupant), { mode: 0o600 });
   }
 
-  /** Once workerd has ended. */
+  /** Call this only after workerd has ended. */
   release(): void {
     rmSync(this.#occupantPath, { force: true });
     this.#lock.close();
   }
 }
 
-/** SQLite's lock is the system's, which lets go the moment its process dies. A lock file would linger. */
+/** SQLite takes an operating system lock, which is freed when its process dies. A plain lock file would remain. */
 function lock(path: string): DatabaseSync {
   try {
     mkdirSync(path, { recursive: true, mode: 0o700 });

@@ -4,7 +4,7 @@ import { jsonLog } from "../../keeper/core/log.ts";
 import type { Log } from "../../keeper/core/ports/context.ts";
 import { redactor } from "../../keeper/core/redact.ts";
 
-/** For lines that belong to no network, unless they name one. */
+/** The Worker's own log. A line has a `network` field only if its caller passes one. */
 export function workerLog(config?: KeeperConfig): Log {
   const log = jsonLog("", platform.clock, redactor(config?.secrets ?? []), platform.write);
   return (event, fields) => log(event, { network: undefined, ...fields });

@@ -1,17 +1,17 @@
 import { HTTPException } from "hono/http-exception";
 import { type Clock, SECOND_MS } from "../../keeper/core/time.ts";
 
-/** How old an answer may be in calm, and once a flood has used up the allowance. */
+/** How old a cached answer may be: normally, and once a flood has used up the allowance. */
 const FRESH_MS = SECOND_MS;
 const FLOODED_MS = 10 * SECOND_MS;
 /** Enough to page through a large registry at one go. */
 export const BURST_READS = 200;
 /** 17,280 reads a day: a sixth of the Free plan's Durable Object requests. */
 export const REFILL_MS = 5 * SECOND_MS;
-/** Between two reads, so that a burst leaves the object time for its passes. */
+/** The least time between two reads, so that a burst leaves the object time for its passes. */
 const GAP_MS = 20;
-/** A request that was cancelled never finishes its read, so nobody waits for one longer than this. */
-const PATIENCE_MS = 2 * SECOND_MS;
+/** A request that was cancelled never finishes its read, so other requests wait for a read only this long. */
+const MAX_WAIT_MS = 2 * SECOND_MS;
 const MAX_ENTRIES = 64;
 
 interface Entry {
@@ -26,7 +26,7 @@ interface Entry {
 export class ReadCache {
   readonly #clock: Clock;
   readonly #entries = new Map<string, Entry>();
-  /** When the allowance will be whole again. */
+  /** When the allowance of reads will be full again. */
   #refilledAtMs = 0;
   #nextTurnMs = 0;
 
@@ -34,7 +34,7 @@ export class ReadCache {
     this.#clock = clock;
   }
 
-  /** A `vital` read is never refused, so there must be few keys for them. */
+  /** A `vital` read is never refused, so callers must use only a few fixed keys for such reads. */
   async read<Value>(key: string, ask: () => Promise<Value>, { vital = false } = {}): Promise<Value> {
     while (this.#beingAsked(key)) await this.#clock.sleep(GAP_MS);
     const nowMs = this.#clock.nowMs();
@@ -48,21 +48,21 @@ export class ReadCache {
     return this.#ask(key, ask);
   }
 
-  /** After a command, so that its effect shows at once. */
+  /** Called after a command, so that the command's effect shows at once. */
   clear(): void {
     this.#entries.clear();
   }
 
   #beingAsked(key: string): boolean {
     const { askedAtMs, answer } = this.#entries.get(key) ?? {};
-    return askedAtMs !== undefined && !answer && this.#clock.nowMs() - askedAtMs < PATIENCE_MS;
+    return askedAtMs !== undefined && !answer && this.#clock.nowMs() - askedAtMs < MAX_WAIT_MS;
   }
 
   async #ask<Value>(key: string, ask: () => Promise<Value>): Promise<Value> {
     const nowMs = this.#clock.nowMs();
     const turnMs = Math.max(this.#nextTurnMs, nowMs);
     this.#nextTurnMs = turnMs + GAP_MS;
-    // If the cache is cleared meanwhile, the answer lands in an entry that nobody can find.
+    // If the cache is cleared meanwhile, this entry has been removed, so its stale answer is never served.
     const entry = this.#replace(key, { askedAtMs: turnMs });
     try {
       if (turnMs > nowMs) await this.#clock.sleep(turnMs - nowMs);

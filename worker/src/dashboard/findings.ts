@@ -9,7 +9,7 @@ import { FREE_QUOTAS, NEARLY_SPENT } from "./quotas.ts";
 const JOBS_NAMED = 5;
 const IDS_NAMED = 10;
 
-/** Something that the operator should act on. A stranger's broken task is not. */
+/** Something that the operator should act on. A stranger's broken task is not a finding. */
 export interface Finding {
   network?: string;
   title: string;

@@ -30,7 +30,7 @@ export function relativeTime(atMs: number, nowMs: number): string {
   return atMs > nowMs ? `in ${formatDuration(distanceMs)}` : `${formatDuration(distanceMs)} ago`;
 }
 
-/** Finer than other durations, since whole seconds would hide most of it. */
+/** Shows tenths of a second, because most runs are less than a second late. */
 export function lateness(ms: number): string {
   return ms < 10 * SECOND_MS ? `${(ms / SECOND_MS).toFixed(1)}s` : formatDuration(ms);
 }

@@ -37,7 +37,7 @@ async function refresh() {
     document.title = fresh.title;
     element("stale").hidden = true;
   } catch (error) {
-    // An old "All is well" must not pass for a new one.
+    // An old "All is well" must not be mistaken for a current one.
     element("stale").textContent = `This page is out of date: the keeper did not answer (${error.message}).`;
     element("stale").hidden = false;
     document.title = "Out of date · Edgekeeper";
@@ -62,7 +62,7 @@ function morph(node, fresh) {
 }
 
 async function command(button) {
-  // Read first: a refresh can turn Pause into Resume while the dialog is open.
+  // These are read first, because a refresh can turn Pause into Resume while the dialog is open.
   const { post, done } = button.dataset;
   if (!sessionStorage.getItem(TOKEN) && !(await askForToken())) return;
   button.ariaBusy = "true";

@@ -27,7 +27,7 @@ export function overviewPage(statuses: NetworkStatus<Overview>[]): Page {
   };
 }
 
-/** While all is well, a troubled task can only be a stranger's. */
+/** When there are no findings, any troubled task belongs to a stranger. */
 function reassurance(reports: Report[]): Html {
   const tasks = reports.reduce((sum, report) => sum + report.tasks, 0);
   const troubled = reports

@@ -27,7 +27,7 @@ export function lastDay({ hours }: Report): Column[] {
 }
 
 export function charts(report: Report, history: HistoryEntry[]): Html {
-  // A young keeper, or one that seldom runs, would draw one or two lonely hours. Its runs say more.
+  // A new or quiet keeper has only one or two hours to draw, so its chart shows single runs instead.
   const byRun = report.hours.length < 3;
   const columns = byRun
     ? history

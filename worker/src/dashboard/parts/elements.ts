@@ -13,18 +13,18 @@ export function amount(value: bigint, coin: Coin): Html {
 }
 
 export function moment(atMs: number): Html {
-  // A due time comes from a stranger's number, which can lie beyond every date.
+  // A due time comes from a stranger's number, which can be too large for a date.
   const iso = new Date(atMs).toJSON();
   if (!iso) return html`never`;
   return html`<time datetime="${iso}" title="${iso}">${relativeTime(atMs, Date.now())}</time>`;
 }
 
-/** A task's state, a flight's outcome or a network's condition. The word carries it; colour only helps. */
+/** A task's state, a flight's outcome or a network's condition. The meaning never depends on colour alone. */
 export function badge(word: string): Html {
   return html`<span class="badge ${word}">${label(word)}</span>`;
 }
 
-/** A long one shows only its ends, but is found and copied whole. */
+/** A long id shows only its ends, but a browser still finds and copies all of it. */
 export function identifier(id: string): Html {
   if (id.length <= MAX_WHOLE_ID) return html`<code>${id}</code>`;
   return html`<code class="id" title="${id}">${id.slice(0, 6)}<span>${id.slice(6, -4)}</span>${id.slice(-4)}</code>`;
@@ -35,7 +35,7 @@ export function transaction(txId: string, explorer: string | undefined): Html {
   return href && /^https?:/i.test(href) ? html`<a href="${href}">${identifier(txId)}</a>` : identifier(txId);
 }
 
-/** The script posts it, with the admin token. */
+/** The page's script posts to `path` with the admin token when the button is pressed. */
 export function commandButton(text: string, path: string, done: string): Html {
   return html`<button type="button" data-post="${path}" data-done="${done}">${text}</button>`;
 }

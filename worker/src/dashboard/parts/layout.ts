@@ -5,12 +5,12 @@ import type { Html } from "./elements.ts";
 
 export interface Page {
   title: string;
-  /** The way here from the overview. */
+  /** The breadcrumb links between the overview and this page. */
   trail?: { text: string; href: string }[];
   body: Html;
 }
 
-/** The script refreshes `#page`. What it owns itself stands outside. */
+/** The script replaces `#page` at each refresh, so the dialog and the notices that it manages are outside it. */
 export function layout({ title, trail = [], body }: Page): Html {
   return html`<!doctype html>
 <html lang="en">
