@@ -11,7 +11,7 @@ import { type Document, fillInDocument, namesInDocument, parseDocument, present 
 import { ConfigError, type ConfigProblem } from "./error.ts";
 import { secretsNamedIn } from "./job-references.ts";
 import { NO_PROJECT, type Project, withFileReferences } from "./project.ts";
-import { conflictsIn, warningsOf } from "./review.ts";
+import { conflictsIn, unexpandedIn, warningsOf } from "./review.ts";
 import { readDocument } from "./schema.ts";
 import { secretsOf } from "./secrets.ts";
 import type { KeeperConfig, Variables } from "./types.ts";
@@ -29,7 +29,13 @@ const MIN_HIDDEN_VALUE = 12;
 /** The config is the first of: `EDGEKEEPER_TOML`, Arcron's variables, the bundled text. Throws `ConfigError`. */
 export function loadConfig(bundledToml: string, variables: Variables, project = NO_PROJECT): KeeperConfig {
   const toml = chosenToml(bundledToml, variables);
-  return toml === undefined ? loadArcron(variables) : loadDocument(parseDocument(toml), variables, project);
+  const document = toml === undefined ? undefined : parseDocument(toml);
+  const unexpanded = unexpandedIn(
+    [ADMIN_TOKEN, ...(document ? variablesOf(document) : ARCRON_VARIABLES)],
+    variables,
+  );
+  if (unexpanded.length > 0) throw new ConfigError(unexpanded);
+  return document ? loadDocument(document, variables, project) : loadArcron(variables);
 }
 
 /** The names that `loadConfig` would read, so that a process need hand no others to its Worker. */

@@ -1,16 +1,38 @@
 import { chainKey } from "./chain-key.ts";
 import type { ConfigProblem } from "./error.ts";
 import { MAX_REQUEST_BUDGETS, MIN_EVM_REQUEST_BUDGET } from "./limits.ts";
-import type { KeeperConfig, NetworkConfig } from "./types.ts";
+import type { KeeperConfig, NetworkConfig, Variables } from "./types.ts";
+import { readVariable } from "./variables.ts";
 
 type Settings = Pick<KeeperConfig, "networks" | "privateReads" | "adminToken">;
 
 /** A shorter token could be guessed. */
 const SAFE_TOKEN_LENGTH = 16;
+const REFERENCE_IN_URL = /\$\{\s*(\w+)|[/=]\$[A-Z][A-Z\d_]+(?:$|[/?&])/;
+const REFERENCE = /\$\{\s*(\w+)[^}]*\}/;
+/** Any other variable may be a call's argument, which is free to hold such text. */
+const NAME_OF_SECRET = /KEY|MNEMONIC|PASSWORD|RPC|SECRET|SERVER|TOKEN|URL/i;
 
 /** Finds settings that are valid alone, but conflict with another network or with the Cloudflare plan. */
 export function conflictsIn(networks: NetworkConfig[]): ConfigProblem[] {
   return networks.flatMap((network) => [...sharedKey(network, networks), ...unfitBudget(network)]);
+}
+
+/**
+ * Finds variables that refer to another variable, as `RPC_URL=https://host/${KEY}` does. Wrangler uploads such a
+ * value as it is, so expanding it on this machine would make a local run differ from the deployed keeper.
+ */
+export function unexpandedIn(names: string[], variables: Variables): ConfigProblem[] {
+  return names.flatMap((name) => {
+    const value = readVariable(variables, name) ?? "";
+    const isUrl = /^https?:/i.test(value);
+    const inner = isUrl ? REFERENCE_IN_URL.exec(value) : NAME_OF_SECRET.test(name) && REFERENCE.exec(value);
+    if (!inner) return [];
+    // After a bare $ the letters may be part of a password, so they are not quoted.
+    const reference = inner[1] ? `\${${inner[1]}}` : "a $NAME";
+    const message = `its value holds ${reference}, but a variable's value is never expanded. Write the whole value in ${name}, or put the reference in keeper.toml`;
+    return [{ key: name, message }];
+  });
 }
 
 /** Finds settings that are allowed, but probably not what the operator meant. */
