@@ -9,6 +9,7 @@ import type { HistoryQuery, NumberedEntry } from "../keeper/core/ports/store.ts"
 import { SECOND_MS } from "../keeper/core/time.ts";
 import type { Report, RetryResult, TaskPage, TaskQuery, TaskView } from "../keeper/core/views/types.ts";
 import { wakeBy } from "./alarm.ts";
+import { damageOf } from "./damage.ts";
 import { ownBinding, storedBinding } from "./directory/binding.ts";
 import { assign } from "./directory/directory.ts";
 import type { Entry, Tenant, Traces } from "./directory/match.ts";
@@ -69,6 +70,7 @@ export class NetworkObject extends DurableObject<Env> {
 
   /** An object whose network has left the config sets no new alarm. The cron trigger can revive it later. */
   override async alarm(): Promise<void> {
+    if (damageOf(this.env, this.ctx.id)) return;
     const network = await this.#open();
     if (network) await this.#tick(network);
   }

@@ -2,16 +2,19 @@ import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import type { Operation } from "../../worker/src/operation.ts";
 import type { FromRuntime, Setup } from "./messages.ts";
+import { fileSizeFault } from "./state-faults.ts";
 
 const RUNTIME = new URL("./runtime.ts", import.meta.url);
+const ENDED = "The Workers runtime has ended.";
 
-/** The command's end of the channel to `runtime.ts`. */
+/** Starts `runtime.ts` as a child process, and sends it requests. */
 export class RuntimeProcess {
-  /** Resolves once the process and its workerd are gone, for whatever reason. */
-  readonly ended: Promise<void>;
+  /** Resolves once the process and its workerd are gone, to a sentence that says so and gives any known cause. */
+  readonly ended: Promise<string>;
   readonly #child: ChildProcess;
   readonly #asked = new Map<number, PromiseWithResolvers<unknown>>();
   #nextId = 0;
+  #stateDir?: string;
 
   constructor(onLine: (line: string) => void) {
     this.#child = fork(RUNTIME, {
@@ -25,12 +28,14 @@ export class RuntimeProcess {
     });
     this.ended = once(this.#child, "exit").then(([, signal]) => {
       if (signal) this.#endGroup();
-      for (const id of this.#asked.keys()) this.#settle({ id, error: "The Workers runtime has ended." });
+      for (const id of this.#asked.keys()) this.#settle({ id, error: ENDED });
+      return this.#explain(ENDED);
     });
   }
 
   /** Resolves to workerd's own address. */
   start(setup: Setup): Promise<string> {
+    this.#stateDir = setup.stateDir;
     return this.#ask({ setup }) as Promise<string>;
   }
 
@@ -39,9 +44,9 @@ export class RuntimeProcess {
   }
 
   /** Ends workerd in whatever it is doing. */
-  end(): Promise<void> {
+  async end(): Promise<void> {
     if (this.#child.connected) this.#child.disconnect();
-    return this.ended;
+    await this.ended;
   }
 
   #ask(request: { setup: Setup } | { operation: Operation }): Promise<unknown> {
@@ -55,8 +60,13 @@ export class RuntimeProcess {
   #settle(reply: Exclude<FromRuntime, { line: string }>): void {
     const answer = this.#asked.get(reply.id);
     this.#asked.delete(reply.id);
-    if ("error" in reply) answer?.reject(new Error(reply.error));
+    if ("error" in reply) answer?.reject(new Error(this.#explain(reply.error)));
     else answer?.resolve(reply.result);
+  }
+
+  /** A request that workerd's end cuts short fails with only "fetch failed". */
+  #explain(error: string): string {
+    return (this.#stateDir && fileSizeFault(this.#stateDir)) ?? error;
   }
 
   /** A runtime that was killed has left its workerd behind, in its process group. */

@@ -10,6 +10,7 @@ import { COMPATIBILITY_DATE } from "./compatibility.ts";
 import { CONTROLLER_SCRIPT } from "./controller.ts";
 import type { FromRuntime, Setup, ToRuntime } from "./messages.ts";
 import { relay } from "./relay.ts";
+import { findDamage } from "./state-faults.ts";
 import { StateFolder } from "./state-folder.ts";
 
 /** This name is part of every object's id, so changing it would lose the stored state. */
@@ -60,13 +61,17 @@ async function reportStall(): Promise<void> {
   send({ line: JSON.stringify({ time: new Date().toISOString(), event: "runtime_stalled", message }) });
 }
 
-function keeperWorker({ bundlePath, variables, project }: Setup) {
+function keeperWorker({ bundlePath, variables, project, stateDir }: Setup) {
   return {
     name: WORKER_NAME,
     compatibilityDate: COMPATIBILITY_DATE,
     modules: true,
     script: readFileSync(bundlePath, "utf8"),
-    bindings: { ...variables, EDGEKEEPER_PROJECT: project as unknown as Json },
+    bindings: {
+      ...variables,
+      EDGEKEEPER_PROJECT: project as unknown as Json,
+      EDGEKEEPER_DAMAGE: findDamage(stateDir),
+    },
     durableObjects: { KEEPER: { className: "KeeperObject", useSQLite: true } },
     // Every request leaves through this process, so a workerd that outlives it reaches nothing.
     outboundService: (request: { url: string }) => relay(request.url, request as Request),

@@ -20,8 +20,8 @@ export interface LocalWorkerOptions {
 
 export interface LocalWorker {
   url: string;
-  /** Resolves once workerd is gone, for whatever reason. */
-  ended: Promise<void>;
+  /** Resolves once workerd is gone, to a sentence that says so and gives any known cause. */
+  ended: Promise<string>;
   /** Resolves to whether the operation succeeded on every network. */
   operate(operation: Operation): Promise<boolean>;
   /** Fires the cron trigger now and on every minute, as Cloudflare would. Resolves after the first. */
@@ -38,11 +38,14 @@ export async function startLocalWorker(options: LocalWorkerOptions): Promise<Loc
   const door = await openFrontDoor(options.host, options.port, origin.promise);
   const runtime = new RuntimeProcess((line) => options.onEvent(parseLogLine(line)));
   let cronTimer: NodeJS.Timeout | undefined;
-  const ended = runtime.ended.then(() => {
+  const ended = runtime.ended.finally(() => {
     clearTimeout(cronTimer);
     door.close();
   });
-  const kill = () => runtime.end().then(() => ended);
+  async function kill(): Promise<void> {
+    await runtime.end();
+    await ended;
+  }
 
   async function keepTime(): Promise<void> {
     const nowMs = Date.now();

@@ -95,6 +95,5 @@ async function work({ worker, log, options, likeArcron }: Session): Promise<bool
   if (options.once) return worker.operate({ kind: "once" });
 
   await worker.keepTime();
-  await worker.ended;
-  throw new Error("The Workers runtime has ended.");
+  throw new Error(await worker.ended);
 }

@@ -7,13 +7,17 @@ import { tenantsByChain } from "./tenants.ts";
 const objects = new WeakMap<Tenant, string>();
 
 /** The name of the object that holds a network. An isolate asks the directory once for each config. */
-export async function objectName(config: KeeperConfig, namespace: Objects, network: string): Promise<string> {
+export async function objectName(
+  config: KeeperConfig,
+  getByName: Objects["getByName"],
+  network: string,
+): Promise<string> {
   for (const { directory, tenants } of tenantsByChain(config)) {
     const tenant = tenants.find(({ name }) => name === network);
     if (!tenant) continue;
     const object =
       objects.get(tenant) ??
-      (await namespace.getByName(directory).assign(tenants)).find(({ name }) => name === network)?.object;
+      (await getByName(directory).assign(tenants)).find(({ name }) => name === network)?.object;
     if (!object) break;
     objects.set(tenant, object);
     return object;

@@ -84,7 +84,7 @@ function setVariables(readConfig: ConfigReader) {
     const admin = await carriesToken(c.req.header("authorization"), config.adminToken);
     c.set("config", config);
     c.set("admin", admin);
-    c.set("networks", new Networks(config, c.env.KEEPER, admin ? undefined : cache));
+    c.set("networks", new Networks(config, c.env, admin ? undefined : cache));
     await next();
     if (admin && c.req.method === "POST") cache.clear();
   });

@@ -1,4 +1,5 @@
 import { HTTPException } from "hono/http-exception";
+import { damageOf } from "../../durable-objects/damage.ts";
 import { objectName } from "../../durable-objects/directory/lookup.ts";
 import type { Env, NetworkObject, Overview, Status } from "../../durable-objects/network-object.ts";
 import type { KeeperConfig } from "../../keeper/config/types.ts";
@@ -16,13 +17,13 @@ type Use<Result> = (object: DurableObjectStub<NetworkObject>) => PromiseLike<Res
 export class Networks {
   readonly names: string[];
   readonly #config: KeeperConfig;
-  readonly #namespace: Env["KEEPER"];
+  readonly #env: Env;
   readonly #cache: ReadCache | undefined;
 
-  constructor(config: KeeperConfig, namespace: Env["KEEPER"], cache?: ReadCache) {
+  constructor(config: KeeperConfig, env: Env, cache?: ReadCache) {
     this.names = config.networks.map(({ name }) => name);
     this.#config = config;
-    this.#namespace = namespace;
+    this.#env = env;
     this.#cache = cache;
   }
 
@@ -61,12 +62,18 @@ export class Networks {
   async call<Result>(name: string, use: Use<Result>): Promise<Result> {
     this.#assertKnown(name);
     try {
-      const object = await objectName(this.#config, this.#namespace, name);
-      return await use(this.#namespace.getByName(object));
+      return await use(this.#object(await objectName(this.#config, (object) => this.#object(object), name)));
     } catch (error) {
       const reason = redactor(this.#config.secrets)(messageOf(error));
       throw new HTTPException(502, { message: `The Durable Object of ${name} failed: ${reason}` });
     }
+  }
+
+  #object(name: string): DurableObjectStub<NetworkObject> {
+    const object = this.#env.KEEPER.getByName(name);
+    const damage = damageOf(this.#env, object.id);
+    if (damage) throw new Error(damage);
+    return object;
   }
 
   #status(name: string): Promise<NetworkStatus> {

@@ -12,9 +12,9 @@ type Outcome = { ok: boolean; health?: HealthSummary };
 /** Warnings go to the log, once an isolate. On /health they would tell the public of a weak token. */
 const warnedOf = new WeakSet<KeeperConfig>();
 
-/** Does one thing on every network, side by side. Says whether all of them did it well. */
+/** Performs an operation on every network at once. Resolves to whether it succeeded on all of them. */
 export async function operate(operation: Operation, config: KeeperConfig, env: Env): Promise<boolean> {
-  const networks = new Networks(config, env.KEEPER);
+  const networks = new Networks(config, env);
   const log = workerLog(config);
   if (!warnedOf.has(config)) for (const warning of config.warnings) log("config_warning", { warning });
   warnedOf.add(config);
@@ -29,8 +29,8 @@ export async function operate(operation: Operation, config: KeeperConfig, env: E
     ),
   );
   if (operation.kind === "cron" || operation.kind === "once") {
-    const pulses = outcomes.map(({ health }) => health);
-    await pingHeartbeat({ settings: config.alerts, fetch: platform.fetch, log }, pulses);
+    const summaries = outcomes.map(({ health }) => health);
+    await pingHeartbeat({ settings: config.alerts, fetch: platform.fetch, log }, summaries);
   }
   return outcomes.every(({ ok }) => ok);
 }
