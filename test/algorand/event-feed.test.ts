@@ -162,6 +162,55 @@ test("a node that has stopped is reported, though it answers every request", asy
   expect(keeper.report().service).toBe("served");
 });
 
+test("events wait on the chain while their job's queue is full, and only an oversized block loses any", async () => {
+  const { open, job, emit, chain, app, state } = await eventScene();
+  const { keeper, runFor, events } = open({ small: `${job()}\nmax_queued = 10` });
+  await keeper.tick();
+  for (const events of [8, 8, 12])
+    await chain.call(app, "open(uint64,uint64,address)void", 1, events, chain.funder.address);
+  await emit(100);
+  await runFor(2 * MINUTE_MS);
+  expect(events("executed")).toHaveLength(8 + 8 + 10 + 1);
+  expect((await state()).total).toBe(36n + 36n + 55n + 100n);
+  expect(keeper.history({ limit: 99 }).filter(({ outcome }) => outcome !== "executed")).toMatchObject([
+    { outcome: "dropped", reason: expect.stringContaining("2 events") },
+  ]);
+});
+
+test("a changed from_round reads the past again, and answers only what has not been answered", async () => {
+  const { open, job, emit, state } = await eventScene();
+  const round = await emit(1);
+  const first = open({ reply: job() });
+  await first.keeper.tick();
+  await emit(10);
+  await first.logged("executed");
+  await open({ reply: job(`, from_round = ${round}`) }, { sql: first.sql }).runFor(MINUTE_MS);
+  expect(await state()).toEqual({ count: 2n, total: 11n });
+});
+
+test("a log that starts like the event and is not one is recorded as dropped", async () => {
+  const { open, chain, app } = await eventScene();
+  const { keeper, runFor } = open(
+    { odd: `on = { event = "Noted(string,uint64[])" }\nto = ${app}\nraw_args = []` },
+    {
+      // The node's bytes are damaged in place of a contract that logs bad UTF-8.
+      async fetch(url, init) {
+        const reply = await chain.standIn.fetch(url, init);
+        const bytes = Buffer.from(await reply.arrayBuffer())
+          .toString("latin1")
+          .replaceAll("mark", "\xff\xff\xff\xff");
+        return new Response(Buffer.from(bytes, "latin1"), reply);
+      },
+    },
+  );
+  await keeper.tick();
+  await chain.call(app, "note(string,uint64[])void", "mark", []);
+  await runFor(rounds(4));
+  expect(keeper.history({ limit: 9 })).toMatchObject([
+    { outcome: "dropped", reason: expect.stringContaining("does not decode") },
+  ]);
+});
+
 test("a LocalNet that is reset is read from its new head", async () => {
   const { open, job, clock } = await eventScene();
   const first = open({ reply: job() });

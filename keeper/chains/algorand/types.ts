@@ -109,7 +109,9 @@ export interface EventCursor {
   readThrough?: number;
   /** Which chain the rounds are those of. A LocalNet that is reset starts again from round 0. */
   genesisHash?: string;
-  /** With `events_every`, when to read next. */
+  /** The `from_round` that the job last started at. */
+  fromRound?: number;
+  /** When to read next, with `events_every` or a full queue. */
   readAgainAtMs?: number;
 }
 

@@ -31,7 +31,7 @@ export const eventTable = table({
   })
     .describe("The value, or one of a list of values, that each of these fields must have.")
     .optional(),
-  from_round: round.describe("Where a new job starts. By default after the latest round.").optional(),
+  from_round: round.describe("The first round to read. By default the next one.").optional(),
   from_block: round.describe("Another name for from_round.").optional(),
   abi,
 }).transform((written) => ({ ...written, text: written.event }));

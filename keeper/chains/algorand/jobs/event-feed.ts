@@ -1,17 +1,16 @@
 // algod has no filter for logs, so the feed reads every block.
-import { encodeAddress } from "algosdk";
-import { type AlgorandEventFilter, matchEvent } from "../../../config/algorand/event-filter.ts";
+import type { AlgorandEventFilter } from "../../../config/algorand/event-filter.ts";
 import type { AlgorandConfig } from "../../../config/types.ts";
 import { formatDuration } from "../../../core/duration.ts";
 import { NodeFault } from "../../../core/errors.ts";
 import { scopeOfJob } from "../../../core/jobs/code-action.ts";
 import type { ChainContext } from "../../../core/ports/context.ts";
-import type { EventFeed, EventGap, Run } from "../../../core/ports/jobs.ts";
-import { MINUTE_MS, type Moment, startOfPeriodMs } from "../../../core/time.ts";
+import type { EventFeed, EventGap } from "../../../core/ports/jobs.ts";
+import { MINUTE_MS, type Moment, SECOND_MS, startOfPeriodMs } from "../../../core/time.ts";
 import { CONNECTIONS, inParallel } from "../../parallel.ts";
 import type { Algod } from "../node/algod.ts";
-import { type Block, withInners } from "../node/block.ts";
 import type { EventCursor } from "../types.ts";
+import { eventsIn, type Findings } from "./block-events.ts";
 
 /** Every algod keeps its last 1,000 blocks. A younger block that is missing means a lagging node, not a gap. */
 const PRUNED_AFTER_ROUNDS = 900;
@@ -21,16 +20,23 @@ const MAX_ROUNDS_BEHIND = 10;
 const STALLED_AFTER_MS = 3 * MINUTE_MS;
 /** A read starts no more blocks once it has found this many events, which bounds its memory in a flood. */
 const RUNS_PER_READ = 5_000;
+/** A job whose queue is too full for its next block looks again after this long. */
+const FULL_QUEUE_WAIT_MS = 10 * SECOND_MS;
+/** A block is read once this share of the queue is free, even if its events then overflow it. */
+const ROOM_FOR_A_FLOOD = 0.9;
 
 interface Subscriber {
   job: string;
   filter: AlgorandEventFilter;
+  maxQueued: number;
   cursor: EventCursor;
 }
 
-interface Findings {
-  runs: Run[];
-  gaps: EventGap[];
+/** What one read has to go on, and what it has found so far. */
+interface Reading extends Findings {
+  head: number;
+  /** How many more runs the job's queue holds, beside those found in this read. */
+  roomFor(job: string): number;
 }
 
 /** Jobs that have read to the same round share each request. A job reads apart only while it catches up. */
@@ -44,52 +50,61 @@ export class AlgorandEventFeed implements EventFeed {
     this.#algod = algod;
     this.#context = context;
     this.#everyMs = eventsEveryMs;
-    this.#subscribers = jobs.flatMap(({ name, event }) =>
+    this.#subscribers = jobs.flatMap(({ name, event, maxQueued }) =>
       event
-        ? { job: name, filter: event, cursor: context.state("algorand events", () => ({}), scopeOfJob(name)) }
+        ? {
+            job: name,
+            filter: event,
+            maxQueued,
+            cursor: context.state("algorand events", () => ({}), scopeOfJob(name)),
+          }
         : [],
     );
   }
 
   nextAt(): Moment {
-    const cursors = this.#subscribers.map(({ cursor }) => cursor);
-    if (cursors.some(({ readThrough }) => readThrough === undefined)) return { timeMs: 0 };
-    if (this.#everyMs !== undefined) {
-      const timeMs = Math.min(...cursors.map(({ readAgainAtMs = 0 }) => readAgainAtMs));
-      // The stored time may come from a config with a longer period.
-      return { timeMs: timeMs > this.#context.clock.nowMs() + this.#everyMs ? 0 : timeMs };
-    }
-    const height = Math.min(...cursors.map(({ readThrough = 0 }) => readThrough)) + 1;
-    return this.#isFarBehind(this.#algod.rounds.height) ? { timeMs: 0 } : { height };
+    const nowMs = this.#context.clock.nowMs();
+    if (this.#subscribers.some(isStarting)) return { timeMs: 0 };
+    const ready = this.#subscribers.filter((subscriber) => this.#isReady(subscriber, nowMs));
+    if (ready.length === 0)
+      return { timeMs: Math.min(...this.#subscribers.map(({ cursor }) => cursor.readAgainAtMs ?? 0)) };
+    if (this.#everyMs !== undefined || this.#isFarBehind(this.#algod.rounds.height)) return { timeMs: 0 };
+    return { height: Math.min(...ready.map(({ cursor }) => cursor.readThrough ?? 0)) + 1 };
   }
 
-  async read(): Promise<Findings> {
+  async read(roomFor: (job: string) => number): Promise<Findings> {
     const { budget, clock } = this.#context;
     const head = await this.#readHead();
     const kept = budget.keptBy("events");
-    const found: Findings = { runs: [], gaps: [] };
-    const groups = Map.groupBy(this.#subscribers, ({ cursor }) => cursor.readThrough ?? head);
-    let hasMoved = false;
-    // The most recent go first, so that a job with a long past to read holds up no other.
-    for (const [readThrough, subscribers] of [...groups].sort(([a], [b]) => b - a)) {
+    const reading: Reading = {
+      head,
+      runs: [],
+      gaps: [],
+      roomFor: (job) => roomFor(job) - reading.runs.filter((run) => run.job === job).length,
+    };
+    const nowMs = clock.nowMs();
+    const ready = this.#subscribers.filter((subscriber) => this.#isReady(subscriber, nowMs));
+    for (const { cursor } of ready) cursor.readAgainAtMs = undefined;
+    for (let batches = 0; reading.runs.length < RUNS_PER_READ; batches++) {
+      const behind = ready.filter(
+        ({ cursor }) => !cursor.readAgainAtMs && (cursor.readThrough ?? head) < head,
+      );
+      const requests = Math.max(batches === 0 ? 1 : 0, budget.requestsLeft() - kept);
+      if (behind.length === 0 || requests === 0) break;
+      // The jobs that are nearest the head go first, so that one with a long past to read holds up no other.
+      const through = Math.max(...behind.map(({ cursor }) => cursor.readThrough ?? 0));
+      const subscribers = behind.filter(({ cursor }) => cursor.readThrough === through);
       try {
-        let through = readThrough;
-        while (through < head && found.runs.length < RUNS_PER_READ) {
-          const requests = Math.max(hasMoved ? 0 : 1, budget.requestsLeft() - kept);
-          if (requests === 0) break;
-          through = await this.#readOn(subscribers, through, { head, requests }, found);
-          for (const { cursor } of subscribers) cursor.readThrough = through;
-          hasMoved = true;
-        }
+        await this.#readOn(subscribers, through, requests, reading);
       } catch (error) {
         // What has been read is kept. The next read starts with the block that failed, and throws if it fails again.
-        if (!hasMoved) throw error;
+        if (batches === 0) throw error;
+        break;
       }
     }
-    const laterMs = this.#everyMs && startOfPeriodMs(clock.nowMs(), this.#everyMs) + this.#everyMs;
-    for (const { cursor } of this.#subscribers)
-      cursor.readAgainAtMs = (cursor.readThrough ?? 0) < head ? undefined : laterMs;
-    return found;
+    const laterMs = this.#everyMs && startOfPeriodMs(nowMs, this.#everyMs) + this.#everyMs;
+    for (const { cursor } of ready) if ((cursor.readThrough ?? 0) >= head) cursor.readAgainAtMs = laterMs;
+    return { runs: reading.runs, gaps: reading.gaps };
   }
 
   whyBehind(job: string): string | undefined {
@@ -104,21 +119,28 @@ export class AlgorandEventFeed implements EventFeed {
       : undefined;
   }
 
-  /** Also starts the cursor of each job that is new, or that has read another chain. */
+  /** Also starts the cursor of each job that is starting, or that has read another chain. */
   async #readHead(): Promise<number> {
     const { rounds } = this.#algod;
-    const hasNewJob = this.#subscribers.some(({ cursor }) => cursor.readThrough === undefined);
-    if (rounds.isFresh && !hasNewJob && !this.#isFarBehind(rounds.height)) return rounds.height;
+    if (rounds.isFresh && !this.#subscribers.some(isStarting) && !this.#isFarBehind(rounds.height))
+      return rounds.height;
 
     const { genesisHash } = await this.#algod.params();
     await this.#algod.learnDevMode();
     const head = rounds.height;
-    const starting = this.#subscribers.filter(({ cursor }) => cursor.genesisHash !== genesisHash);
+    const starting = this.#subscribers.filter(
+      (each) => isStarting(each) || each.cursor.genesisHash !== genesisHash,
+    );
     // A cursor that started at an invented round would pass over every event until then.
     if (starting.length > 0) await this.#algod.blockTimeMs(head);
     for (const { cursor, filter } of starting) {
       const readThrough = filter.fromRound === undefined ? head : Math.min(filter.fromRound - 1, head);
-      Object.assign(cursor, { genesisHash, readThrough });
+      Object.assign(cursor, {
+        genesisHash,
+        readThrough,
+        fromRound: filter.fromRound,
+        readAgainAtMs: undefined,
+      });
     }
     if (!this.#isFarBehind(head)) return head;
     const reason = `the node is at round ${head}, far behind the events that have been read`;
@@ -130,20 +152,26 @@ export class AlgorandEventFeed implements EventFeed {
     return this.#subscribers.some(({ cursor }) => (cursor.readThrough ?? 0) > head + MAX_ROUNDS_BEHIND);
   }
 
-  /** Reads a few blocks, or passes over those that no node keeps. Returns the last round that is done with. */
+  /** A stored time beyond the longest wait comes from an earlier config. */
+  #isReady({ cursor: { readAgainAtMs = 0 } }: Subscriber, nowMs: number): boolean {
+    return readAgainAtMs <= nowMs || readAgainAtMs > nowMs + Math.max(this.#everyMs ?? 0, FULL_QUEUE_WAIT_MS);
+  }
+
+  /** Moves the subscribers' cursors over a few blocks, or over those that no node keeps. */
   async #readOn(
     subscribers: Subscriber[],
     through: number,
-    { head, requests }: { head: number; requests: number },
-    found: Findings,
-  ): Promise<number> {
-    const isOld = head - through > PRUNED_AFTER_ROUNDS;
+    requests: number,
+    reading: Reading,
+  ): Promise<void> {
+    const { head } = reading;
     // The first old block is asked for alone, since the rest are missing if it is.
-    if (isOld && !(await this.#algod.preferNodeWith(through + 1))) {
+    if (head - through > PRUNED_AFTER_ROUNDS && !(await this.#algod.preferNodeWith(through + 1))) {
       const lastPruned = await this.#lastPruned(through + 1, head, requests);
       const reason = `any events in rounds ${through + 1} to ${lastPruned}: no node keeps those blocks any more`;
-      found.gaps.push(...subscribers.map(({ job }): EventGap => ({ job, outcome: "missed", reason })));
-      return lastPruned;
+      reading.gaps.push(...subscribers.map(({ job }): EventGap => ({ job, outcome: "missed", reason })));
+      for (const { cursor } of subscribers) cursor.readThrough = lastPruned;
+      return;
     }
 
     const count = Math.min(head - through, requests, CONNECTIONS);
@@ -151,14 +179,25 @@ export class AlgorandEventFeed implements EventFeed {
     const { results, errors } = await inParallel(rounds, async (round) =>
       eventsIn(await this.#algod.block(round), subscribers),
     );
-    let last = through;
-    for (let next = results.get(last + 1); next; next = results.get(last + 1)) {
-      for (const run of next.runs) found.runs.push(run);
-      found.gaps.push(...next.gaps);
-      last += 1;
+    if (!results.has(through + 1)) throw errors[0];
+    for (const round of rounds) {
+      const found = results.get(round);
+      for (const subscriber of subscribers)
+        if (found && subscriber.cursor.readThrough === round - 1)
+          this.#take(subscriber, round, found, reading);
     }
-    if (last === through) throw errors[0];
-    return last;
+  }
+
+  /** Events that do not fit the job's queue stay on the chain until they do, unless they never could. */
+  #take({ job, cursor, maxQueued }: Subscriber, round: number, found: Findings, reading: Reading): void {
+    const runs = found.runs.filter((run) => run.job === job);
+    if (runs.length > 0 && reading.roomFor(job) < Math.min(runs.length, maxQueued * ROOM_FOR_A_FLOOD)) {
+      cursor.readAgainAtMs = this.#context.clock.nowMs() + FULL_QUEUE_WAIT_MS;
+      return;
+    }
+    for (const run of runs) reading.runs.push(run);
+    reading.gaps.push(...found.gaps.filter((gap) => gap.job === job));
+    cursor.readThrough = round;
   }
 
   /** Bisects between a block that is missing and the head. With too few requests it returns an earlier round. */
@@ -176,33 +215,7 @@ export class AlgorandEventFeed implements EventFeed {
   }
 }
 
-function eventsIn({ round, timeMs, transactions }: Block, subscribers: Subscriber[]): Findings {
-  const runs: Run[] = [];
-  const malformed = new Map<string, string>();
-  let position = 0;
-  for (const outer of transactions) {
-    let txId: string | undefined;
-    for (const { appId, sender, logs } of withInners(outer)) {
-      const listening = subscribers.filter(
-        ({ filter }) => filter.apps.includes(appId) && round >= (filter.fromRound ?? 0),
-      );
-      for (const data of logs) {
-        const key = `${round}:${position++}`;
-        for (const { job, filter } of listening) {
-          const event = matchEvent(filter, data);
-          if (event === "malformed")
-            malformed.set(
-              job,
-              `round ${round} has a log that starts like ${filter.type.signature} and does not decode as it`,
-            );
-          if (typeof event !== "object") continue;
-          txId ??= outer.txId();
-          // The copy lets go of the block's bytes.
-          const log = { app: appId, round, txId, sender: encodeAddress(sender), data: Uint8Array.from(data) };
-          runs.push({ job, key, dueMs: timeMs, trigger: { kind: "event", height: round, event, log } });
-        }
-      }
-    }
-  }
-  return { runs, gaps: [...malformed].map(([job, reason]) => ({ job, outcome: "dropped", reason })) };
+/** Whether the job is new, or has been given another `from_round`. */
+function isStarting({ cursor, filter: { fromRound } }: Subscriber): boolean {
+  return cursor.readThrough === undefined || (fromRound !== undefined && fromRound !== cursor.fromRound);
 }
