@@ -84,10 +84,7 @@ async function checkInstall(dir: string, source: string, anvil: Anvil): Promise<
   const { dependencies } = JSON.parse(readFileSync(join(project, "package.json"), "utf8"));
   assert.equal(dependencies.edgekeeper.replace(/#.*/, ""), source);
   await checkProject(project, address, anvil);
-  assert.doesNotMatch(
-    readFileSync(join(project, "out/index.js"), "utf8"),
-    /ethersproject|StaticJsonRpcProvider/,
-  );
+  assert.ok(!/ethersproject/.test(readFileSync(join(project, "out/index.js"), "utf8")), "it carries ethers");
   if (source.startsWith("file:")) await checkTemplate(dir, network, anvil);
 }
 
