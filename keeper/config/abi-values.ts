@@ -21,7 +21,7 @@ export function readArguments<Parameter, Value>(
   );
 }
 
-/** An array or a tuple. `length` is nothing for an array of any length. */
+/** Reads an array or a tuple. `length` is undefined for an array of any length. */
 export function readItems<Value>(
   value: unknown,
   length: number | undefined,
@@ -34,7 +34,7 @@ export function readItems<Value>(
   return items.map((item, index) => within(`item ${index + 1}`, () => read(item, index)));
 }
 
-/** A tuple written as a table, in the order of its fields. Any other value is left as it is. */
+/** Turns a tuple that is written as a table into a list. Any other value is returned as it is. */
 export function inFieldOrder(value: unknown, names: readonly (string | undefined)[]): unknown {
   const fields = structured(value);
   if (!isTable(fields)) return fields;
@@ -51,7 +51,7 @@ export function inFieldOrder(value: unknown, names: readonly (string | undefined
   );
 }
 
-/** A command line or a variable has only text, so a list comes as "[1, 2]". TOML reads that with no digit lost. */
+/** A command line or a variable gives a list as text, such as "[1, 2]". The TOML parser keeps every digit of it. */
 function structured(value: unknown): unknown {
   if (typeof value !== "string") return value;
   try {

@@ -1,10 +1,10 @@
 import { type Address, getAddress, type Hex } from "viem";
 import { BadInput } from "../../core/bad-input.ts";
 
-/** The order of secp256k1. */
+/** A private key must be below the order of the secp256k1 curve. */
 const KEY_LIMIT = 0xfffffffffffffffffffffffffffffffebaaedce6af48a03bbfd25e8cd0364141n;
 
-/** In one case throughout, or with the right checksum. Never quotes the value, which could be a pasted key. */
+/** An address in mixed case must pass its checksum. An error never quotes the value, which could be a pasted key. */
 export function readEvmAddress(value: unknown): Address {
   const [, digits] = /^(?:0x)?([\da-f]{40})$/i.exec(quoted(value)) ?? [];
   if (!digits) throw new BadInput("write an address: 0x and 40 hex digits");
