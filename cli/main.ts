@@ -8,6 +8,7 @@ import { register as init } from "./commands/init.ts";
 import { register as registry } from "./commands/registry.ts";
 import { register as retryNow } from "./commands/retry-now.ts";
 import { register as run } from "./commands/run.ts";
+import { register as simulate } from "./commands/simulate.ts";
 import { register as task } from "./commands/task.ts";
 import { register as trigger } from "./commands/trigger.ts";
 import { register as upkeep } from "./commands/upkeep.ts";
@@ -18,6 +19,7 @@ await runProgram([
   demo,
   init,
   doctor,
+  simulate,
   run,
   build,
   check,

@@ -5,6 +5,7 @@ import type { Decision, Run, TriggerInput } from "../../keeper/core/ports/jobs.t
 import type { Failure, Work } from "../../keeper/core/ports/work.ts";
 import type { JobSettings } from "../../keeper/core/settings.ts";
 import type { PassContext } from "../../keeper/core/state/pass-context.ts";
+import { decisionOfCode } from "../simulate/code-decision.ts";
 import { type Finding, fail, ok, warn } from "./finding.ts";
 import type { Probe } from "./probe.ts";
 
@@ -71,7 +72,10 @@ export class JobSimulation {
     const plain = [...runs].flatMap(([job, run]) => (job.code ? [] : run));
     const decisions = [
       ...(plain.length > 0 ? await chain.actions.decide(plain) : []),
-      ...[...runs].flatMap(([job, run]) => (job.code ? this.#codeDecision(pass, run) : [])),
+      ...[...runs].flatMap(
+        ([job, run]) =>
+          (job.code && decisionOfCode(chain.actions, run, this.#codeAnswers.get(job.name))) || [],
+      ),
     ];
     const work: Work[] = [];
     const several = new Set<string>();
@@ -97,22 +101,6 @@ export class JobSimulation {
     }
     for (const { occurrence, failure } of failedAttempts)
       this.#noteFailure(pass, jobs.get(occurrence.task), failure);
-  }
-
-  #codeDecision({ chain }: PassContext, run: Run): Decision | [] {
-    const answer = this.#codeAnswers.get(run.job);
-    if (answer?.kind === "error") {
-      return {
-        run,
-        kind: "failed",
-        failure: { kind: "check_failed", cause: "task", reason: answer.message },
-      };
-    }
-    if (answer?.kind === "skip") return { run, kind: "skip", note: answer.note };
-    if (answer?.kind !== "calls") return [];
-    return answer.calls.length === 0
-      ? { run, kind: "skip" }
-      : (chain.actions.accept?.(run, answer.calls) ?? []);
   }
 
   #noteUnsent(

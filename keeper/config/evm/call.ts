@@ -8,8 +8,6 @@ import { readValue, type ValueRules } from "./arguments.ts";
 import { checkedField, fillField, type InputSource } from "./input-fields.ts";
 import type { CallTemplate, ContractCall } from "./types.ts";
 
-export { parseFunction };
-
 /** Each argument is a TOML value, or text from a command line. Throws `BadInput`. */
 export function encodeContractCall(to: Address, signature: string, args: readonly unknown[]): ContractCall {
   return templateOf(to, parseFunction(signature), args, {});

@@ -18,8 +18,6 @@ import { gasLimit } from "./keys.ts";
 import type { EvmAction, EvmJob } from "./types.ts";
 import { whenTable } from "./when.ts";
 
-export { evmAddress } from "./keys.ts";
-
 function jobTable(coin: Coin) {
   return table({
     ...triggerKeys(eventTable),

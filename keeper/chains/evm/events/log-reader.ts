@@ -41,7 +41,7 @@ const SUSPECT_LOG_COUNT = 1_000;
 const TOO_MUCH = /range|too (large|big|wide)|response size|(many|\d|max|of) (results|logs|blocks)/i;
 const NODE_IS_BEHIND = /beyond|future|current head|latest block/i;
 
-const blockLog = minedLog.extend({
+export const blockLog = minedLog.extend({
   blockHash: minedLog.shape.transactionHash,
   transactionIndex: count,
   logIndex: count,
