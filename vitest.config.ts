@@ -8,7 +8,7 @@ const ON_REAL_ALGOD = "test/**/*.localnet.test.ts";
 const ON_REAL_GETH = "test/**/*.geth.test.ts";
 // Running one suite on both the stand-in and a real node keeps the stand-in honest.
 const ON_EITHER_ALGOD = "test/**/*.scenario.test.ts";
-const ON_EITHER_EVM_NODE = ["test/evm/scenarios/!(*.slow).test.ts", "test/evm-jobs/{events,calls}.test.ts"];
+const ON_EITHER_EVM_NODE = ["test/evm/scenarios/!(*.slow).test.ts", "test/evm-jobs/!(*.geth).test.ts"];
 /** Tests that start the Worker, a browser or another process, or that wait for real seconds. */
 const SLOW = [
   "test/**/*.slow.test.ts",

@@ -107,3 +107,58 @@ contract Vault {
         token.transferFrom(msg.sender, address(this), value);
     }
 }
+
+/// Can be the target of every kind of action, and logs who called it.
+contract Tally {
+    struct Log {
+        uint256 index;
+        uint256 timestamp;
+        bytes32 txHash;
+        uint256 blockNumber;
+        bytes32 blockHash;
+        address source;
+        bytes32[] topics;
+        bytes data;
+    }
+
+    event Marked(uint256 indexed id, address caller, uint256 value);
+
+    error Shut(uint256 id);
+
+    bool public isShut;
+    /// When it is set, the checks answer true only to this caller.
+    address public asker;
+
+    function setShut(bool shut) external {
+        isShut = shut;
+    }
+
+    function setAsker(address asker_) external {
+        asker = asker_;
+    }
+
+    function mark(uint256 id) public payable {
+        require(!isShut, Shut(id));
+        emit Marked(id, msg.sender, msg.value);
+    }
+
+    function isDue() public view returns (bool) {
+        return asker == address(0) || msg.sender == asker;
+    }
+
+    function checker(uint256 id) external view returns (bool, bytes memory) {
+        return (isDue(), abi.encodeCall(this.mark, id));
+    }
+
+    function checkUpkeep(bytes calldata id) external view returns (bool, bytes memory) {
+        return (tx.origin == address(0), id);
+    }
+
+    function checkLog(Log calldata, bytes calldata id) external view returns (bool, bytes memory) {
+        return (tx.origin == address(0), id);
+    }
+
+    function performUpkeep(bytes calldata id) external {
+        mark(abi.decode(id, (uint256)));
+    }
+}
