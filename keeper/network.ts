@@ -51,6 +51,7 @@ export function networkDeps(config: KeeperConfig, name: string, host: Host): Kee
   return {
     settings,
     jobs: settings.jobs,
+    otherSignersJobs: [],
     configId: fingerprint(JSON.stringify([config.hash, name, settings.rpc, String(settings.key)])),
     alerts: { kinds, hasChannel: [discord, slack, telegram, webhook].some(Boolean) },
     unfundedIsFatal: settings.chain === "algorand" && settings.arcronEnv !== undefined,

@@ -1,5 +1,6 @@
 import { LeaseLost, messageOf } from "./errors.ts";
 import { CodeRunner } from "./jobs/code-runner.ts";
+import { type Handover, handOver } from "./jobs/handover.ts";
 import { heldLog } from "./log.ts";
 import { logHeartbeat } from "./pass/announce.ts";
 import { finish, runPass, runSettlingPass, startAfresh } from "./pass/pass.ts";
@@ -149,6 +150,11 @@ export class Keeper {
       startAfresh(network);
       network.log("resumed");
     });
+  }
+
+  /** For another signer of the network, which is taking these jobs over. It only reads. */
+  handOver(jobs: string[]): Handover {
+    return handOver(this.#deps.store.read(), jobs, false);
   }
 
   report(): Report {

@@ -1,5 +1,5 @@
 import type { Run, RunOutcome, TriggerInput } from "../core/ports/jobs.ts";
-import type { Admission, QueuedRun, RunQueue } from "../core/ports/store.ts";
+import type { Admission, QueuedRun, RunQueue, RunRows } from "../core/ports/store.ts";
 import { decode, encode } from "./codec.ts";
 import type { SqlDriver, SqlValue } from "./driver.ts";
 
@@ -58,16 +58,8 @@ export class SqlRunQueue implements RunQueue {
     const run = this.#runsOf(job).get(key);
     if (!run) return;
     const input = RETRYABLE.includes(outcome) ? this.#encodedInput(job, key) : null;
-    this.#sorted.set(
-      job,
-      this.waiting(job).filter((other) => other !== run),
-    );
-    this.#runsOf(job).delete(key);
-    this.#ended.add(`${job} ${key}`);
-    this.#writes.push(
-      ["DELETE FROM runs WHERE job = ? AND key = ? RETURNING 1", job, key],
-      ["REPLACE INTO ended_runs VALUES (?, ?, ?, ?, ?) RETURNING 1", job, key, run.dueMs, nowMs, input],
-    );
+    this.#remove(job, key);
+    this.#remember(job, key, run.dueMs, nowMs, input);
   }
 
   reopen(job: string, key: string | undefined, nowMs: number): string | undefined {
@@ -93,6 +85,26 @@ export class SqlRunQueue implements RunQueue {
     this.#writes.push(["DELETE FROM ended_runs WHERE ended_ms < ? RETURNING 1", timeMs]);
   }
 
+  export(job: string): RunRows {
+    const waiting = this.waiting(job).map((run) => ({ ...run, input: this.#encodedInput(job, run.key) }));
+    const columns = "key, due_ms AS dueMs, ended_ms AS endedMs, input";
+    const ended = this.#sql.run(`SELECT ${columns} FROM ended_runs WHERE job = ?`, job);
+    return { waiting, ended: ended as unknown as RunRows["ended"] };
+  }
+
+  merge(job: string, { waiting, ended }: RunRows): void {
+    for (const { key, dueMs, endedMs, input } of ended) {
+      this.#remove(job, key);
+      this.#remember(job, key, dueMs, endedMs, input);
+    }
+    for (const run of waiting) if (!this.#hasEnded(job, run.key)) this.#insert(job, run);
+  }
+
+  /** Deletes the waiting runs that another signer has since been responsible for. */
+  removeQueuedBefore(job: string, timeMs: number): void {
+    for (const { key, queuedAtMs } of this.waiting(job)) if (queuedAtMs < timeMs) this.#remove(job, key);
+  }
+
   /** Returns the rows written. Call `written` once the transaction has committed. */
   write(): number {
     return this.#writes.reduce((rows, statement) => rows + this.#sql.run(...statement).length, 0);
@@ -100,6 +112,28 @@ export class SqlRunQueue implements RunQueue {
 
   written(): void {
     this.#writes = [];
+  }
+
+  #remove(job: string, key: string): void {
+    if (!this.#runsOf(job).has(key)) return;
+    this.#sorted.set(
+      job,
+      this.waiting(job).filter((run) => run.key !== key),
+    );
+    this.#runsOf(job).delete(key);
+    this.#writes.push(["DELETE FROM runs WHERE job = ? AND key = ? RETURNING 1", job, key]);
+  }
+
+  #remember(job: string, key: string, dueMs: number, endedMs: number, input: string | null): void {
+    this.#ended.add(`${job} ${key}`);
+    this.#writes.push([
+      "REPLACE INTO ended_runs VALUES (?, ?, ?, ?, ?) RETURNING 1",
+      job,
+      key,
+      dueMs,
+      endedMs,
+      input,
+    ]);
   }
 
   #insert(job: string, run: Required<Waiting>): void {

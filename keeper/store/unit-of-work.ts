@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import type { Alert } from "../core/notices.ts";
 import type { Flight } from "../core/ports/sender.ts";
 import type { LargeState, StoredBytes, StoredState } from "../core/ports/state.ts";
-import type { HistoryEntry, UnitOfWork } from "../core/ports/store.ts";
+import type { HistoryEntry, JobRows, UnitOfWork } from "../core/ports/store.ts";
 import { blobNames, readBlob, writeBlob } from "./blobs.ts";
 import { decode, encode } from "./codec.ts";
 import type { SqlDriver } from "./driver.ts";
@@ -60,6 +60,24 @@ export class SqlUnitOfWork implements UnitOfWork {
       this.#values.delete(name);
       this.#blobs.set(name, { bytes: Buffer.alloc(0), changed: true });
     }
+  }
+
+  exportJob(job: string, scope: string): JobRows {
+    const isOwn = (key: string) => scopeOf(key) === scope;
+    const large = blobNames(this.#sql).filter(isOwn);
+    return {
+      state: new Map([...this.#shared].filter(([key]) => isOwn(key))),
+      largeState: new Map(large.map((name) => [name, this.#load(name, () => undefined)])),
+      runs: this.runs.export(job),
+    };
+  }
+
+  importJob(job: string, scope: string, { state, largeState, runs }: JobRows, keptSinceMs: number): void {
+    for (const key of [...this.#shared.keys()]) if (scopeOf(key) === scope) this.#shared.delete(key);
+    for (const [key, value] of state) this.#shared.set(key, value);
+    for (const [name, value] of largeState) this.#values.set(name, { value, storedText: "" });
+    this.runs.removeQueuedBefore(job, keptSinceMs);
+    this.runs.merge(job, runs);
   }
 
   get flights(): Map<string, Flight> {

@@ -7,6 +7,8 @@ import { describeTrigger } from "./triggers/index.ts";
 
 /** A missed run stays an open alert for at least this long, so that a job that misses often raises only one. */
 const MISSED_ALERT_MS = MINUTE_MS;
+/** A handover waits for a deploy and a few blocks. A job that has waited longer than this is overdue. */
+const MAX_HANDOVER_MS = 2 * MINUTE_MS;
 
 /** `unread` says why the job's events have long gone unread, if they have. */
 export function summaryOf(job: Job, nowMs: number, unread?: string): TaskSummary {
@@ -14,8 +16,12 @@ export function summaryOf(job: Job, nowMs: number, unread?: string): TaskSummary
   const { missed } = state;
   const [oldest] = job.open();
   const isBehind = settings.catchUp && oldest !== undefined && nowMs > oldest.dueMs + settings.graceMs;
+  const isAwaitedLong = nowMs - (state.awaitingSinceMs ?? nowMs) > MAX_HANDOVER_MS;
   const isOverdue =
-    isBehind || unread !== undefined || (missed !== undefined && !missed.isPast && !isGivenUp(job));
+    isBehind ||
+    isAwaitedLong ||
+    unread !== undefined ||
+    (missed !== undefined && !missed.isPast && !isGivenUp(job));
   const due = dueOf(job);
   const isDue = !state.standby && due !== undefined && "timeMs" in due && due.timeMs <= nowMs;
   return {
@@ -80,6 +86,7 @@ function lateInWords(missed: NonNullable<JobState["missed"]>): string {
 
 function noteOf(job: Job): string | undefined {
   const { missed, standby, note } = job.state;
+  if (job.isAwaited) return "it is waiting for its former signer to settle its last call and hand it over";
   if (missed && !missed.isPast && !isGivenUp(job)) return lateInWords(missed);
   return standby ? `standing by: true since ${new Date(standby.sinceMs).toISOString()}` : note;
 }

@@ -48,6 +48,11 @@ export class Job {
     return this.description.condition !== undefined || this.code !== undefined || this.settings.skipOnRevert;
   }
 
+  /** Whether the job must first be handed over to this signer. */
+  get isAwaited(): boolean {
+    return this.state.awaitingSinceMs !== undefined;
+  }
+
   get flights(): readonly (OccurrenceInFlight & { detail: RunDetail })[] {
     return this.#records.inFlight(this.name) as (OccurrenceInFlight & { detail: RunDetail })[];
   }

@@ -16,6 +16,11 @@ export function dropOrphanedRuns(
 ): void {
   for (const [name, state] of states) {
     const settings = jobs.get(name)?.settings;
+    // A frozen copy stays whole for the signer that takes it over.
+    if (settings && state.hasLeft) {
+      records.clear(name);
+      continue;
+    }
     const keys: string[] = [];
     if (state.schedule && settings?.trigger.kind !== "schedule") {
       const { open, nextMs = Number.POSITIVE_INFINITY } = state.schedule;
@@ -38,7 +43,8 @@ export function dropOrphanedRuns(
     const sent = new Set(records.inFlight(name).map(({ key }) => key));
     const unsent = keys.filter((key) => !sent.has(key));
     const what = settings ? "its trigger changed" : "the job left the config";
-    if (unsent.length > 0)
+    // The runs of a frozen copy are the other signer's to record.
+    if (unsent.length > 0 && !state.hasLeft)
       log.lost(name, "dropped", `${unsent.length} open runs, from ${unsent[0]}: ${what}`);
     if (settings) continue;
     states.delete(name);

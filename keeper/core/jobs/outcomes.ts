@@ -12,13 +12,13 @@ import type { OpenRun } from "./triggers/trigger.ts";
 
 /** Applies what became of an attempt to its run, and logs it: the call landed, it failed, or it was not needed. */
 export class RunOutcomes {
-  readonly #jobs: Map<string, Job>;
+  readonly #jobNamed: (name: string) => Job | undefined;
   readonly #chain: Chain;
   readonly #context: ChainContext;
   readonly #log: RunLog;
 
-  constructor(jobs: Map<string, Job>, chain: Chain, context: ChainContext, log: RunLog) {
-    this.#jobs = jobs;
+  constructor(jobNamed: (name: string) => Job | undefined, chain: Chain, context: ChainContext, log: RunLog) {
+    this.#jobNamed = jobNamed;
     this.#chain = chain;
     this.#context = context;
     this.#log = log;
@@ -62,7 +62,7 @@ export class RunOutcomes {
   classify(failedAttempts: FailedAttempt<RunDetail>[]): RetryDecision[] {
     const { log, clean } = this.#context;
     return failedAttempts.flatMap(({ occurrence: { task, detail }, failure: reported }) => {
-      const job = this.#jobs.get(task);
+      const job = this.#jobNamed(task);
       if (!job) return [];
       const failure = { ...reported, reason: clean(reported.reason) };
       // A watcher has closed the run already, and only reports that the call would fail.
@@ -87,19 +87,20 @@ export class RunOutcomes {
         tx_id: txIdOf(failure),
         reason: failure.reason,
       });
+      if (job.state.hasLeft) return [];
       return { task, failure, retryAt: { timeMs: jobAtMs }, run: detail.run, isFinal };
     });
   }
 
   #whyIneffective({ task, detail }: Occurrence<RunDetail>, { data }: Receipt): string | undefined {
-    const job = this.#jobs.get(task);
+    const job = this.#jobNamed(task);
     if (job?.description.fingerprint !== detail.fingerprint) return undefined;
     return this.#chain.actions.whyIneffective?.(task, job.progress(detail.run).plan?.txIds.length ?? 0, data);
   }
 
   /** Closes the run, or moves on to its next call. In that case it returns which call this was, in words. */
   #callLanded(name: string, detail: RunDetail, txId: string): string | undefined {
-    const job = this.#jobs.get(name);
+    const job = this.#jobNamed(name);
     const run = job?.find(detail.run);
     if (job) countMoved(job.state, detail.amounts ?? [], this.#wallMs);
     if (!job || !run) return undefined;

@@ -1,5 +1,6 @@
 import type { Chain } from "../ports/chain.ts";
 import type { ChainContext } from "../ports/context.ts";
+import type { JobDescription } from "../ports/jobs.ts";
 import type { Receipt } from "../ports/sender.ts";
 import type {
   DueTask,
@@ -10,7 +11,7 @@ import type {
   TaskDetails,
   TaskSummary,
 } from "../ports/source.ts";
-import type { RunQueue } from "../ports/store.ts";
+import type { UnitOfWork } from "../ports/store.ts";
 import type { FailedAttempt, Occurrence, RetryDecision } from "../ports/work.ts";
 import type { JobSettings } from "../settings.ts";
 import type { Stats } from "../state/stats.ts";
@@ -20,6 +21,7 @@ import type { CodeCalls } from "./code-runner.ts";
 import { detailsOf, summaryOf } from "./describe.ts";
 import { queueEvents } from "./events.ts";
 import { advance } from "./expiry.ts";
+import { type AskOtherSigners, NO_GENERATION, takeOver } from "./handover.ts";
 import { Job } from "./job.ts";
 import { dropOrphanedRuns } from "./orphans.ts";
 import { RunOutcomes } from "./outcomes.ts";
@@ -30,10 +32,12 @@ import { triggersOf } from "./triggers/index.ts";
 
 export interface JobSourceDeps {
   jobs: JobSettings[];
+  otherSignersJobs: JobSettings[];
+  askOtherSigners?: AskOtherSigners;
   chain: Chain;
   context: ChainContext;
   stats: Stats;
-  queue: RunQueue;
+  unit: UnitOfWork;
   codeCalls: CodeCalls;
   scanEveryMs: number;
   isKeyMissing: boolean;
@@ -58,34 +62,85 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
   readonly #outcomes: RunOutcomes;
   readonly #states: Map<string, JobState>;
   readonly #jobs = new Map<string, Job>();
+  /** Jobs that have moved to another signer. They are kept only so that their flights close their runs. */
+  readonly #leaving = new Map<string, Job>();
 
   constructor(deps: JobSourceDeps) {
-    const { chain, context, queue, codeCalls } = deps;
+    const { chain, context } = deps;
     this.#deps = deps;
     this.#time = new ChainTime(chain.clock, context);
     this.#log = new RunLog(context, deps.stats);
-    this.#outcomes = new RunOutcomes(this.#jobs, chain, context, this.#log);
+    this.#outcomes = new RunOutcomes(
+      (name) => this.#jobs.get(name) ?? this.#leaving.get(name),
+      chain,
+      context,
+      this.#log,
+    );
     this.#states = context.state("jobs", () => new Map());
-    const records = context.records(this.scope);
     for (const settings of deps.jobs) {
-      const { name } = settings;
-      const state = this.#states.get(name) ?? {};
-      this.#states.set(name, state);
-      const triggers = triggersOf(settings, state, queue, this.#wallMs);
-      const code =
-        settings.code && new CodeAction(name, settings.code, state, codeCalls, chain.actions, context);
-      const description = chain.actions.describe(name);
-      this.#jobs.set(
-        name,
-        new Job({ settings, description, state, triggers, records, code, isKeyMissing: deps.isKeyMissing }),
+      const stored = this.#states.get(settings.name);
+      const state = stored ?? (deps.askOtherSigners ? { generation: NO_GENERATION } : {});
+      if (deps.askOtherSigners && (!stored || stored.hasLeft)) state.awaitingSinceMs = this.#wallMs;
+      state.hasLeft = undefined;
+      this.#states.set(settings.name, state);
+      this.#jobs.set(settings.name, this.#jobOf(settings, state, chain.actions.describe(settings.name)));
+    }
+    for (const settings of deps.otherSignersJobs) {
+      const state = this.#states.get(settings.name);
+      if (!state) continue;
+      state.hasLeft = true;
+      // No flight matches this fingerprint, so the job's flights are cancelled rather than resent.
+      this.#leaving.set(
+        settings.name,
+        this.#jobOf(settings, state, { target: "", call: "", fingerprint: "" }),
       );
     }
   }
 
+  /** The jobs that are waiting to be handed over to this signer. */
+  get awaited(): string[] {
+    return [...this.#jobs.values()].filter((job) => job.isAwaited).map(({ name }) => name);
+  }
+
+  /** Takes over each awaited job that no other signer is still busy with. Returns whether it took any. */
+  async takeOver(): Promise<boolean> {
+    const { askOtherSigners, unit } = this.#deps;
+    const answers = (await askOtherSigners?.(this.awaited)) ?? [];
+    const busy = new Set(answers.flatMap((answer) => answer.busy));
+    const free = [...this.#jobs.values()].filter((job) => job.isAwaited && !busy.has(job.name));
+    for (const { name, settings, description } of free) {
+      takeOver(
+        unit,
+        name,
+        answers.flatMap(({ copies }) => copies.get(name) ?? []),
+      );
+      const job = this.#jobOf(settings, this.#states.get(name) ?? {}, description);
+      this.#jobs.set(name, job);
+      for (const run of job.open().filter(({ key }) => job.state.unsettled?.includes(key))) {
+        job.giveUp(run, "dropped", this.#wallMs);
+        this.#log.lost(
+          name,
+          "dropped",
+          `the run ${run.key}: its signer left the config while it was in flight`,
+        );
+      }
+      job.state.unsettled = undefined;
+    }
+    if (free.length > 0) this.dropOrphans();
+    return free.length > 0;
+  }
+
   /** For a new config: records and forgets the runs of jobs and triggers that it no longer has. */
   dropOrphans(): void {
-    const { context, queue } = this.#deps;
-    dropOrphanedRuns(this.#states, this.#jobs, queue, context.records(this.scope), this.#log, this.#wallMs);
+    const { context, unit } = this.#deps;
+    dropOrphanedRuns(
+      this.#states,
+      new Map([...this.#jobs, ...this.#leaving]),
+      unit.runs,
+      context.records(this.scope),
+      this.#log,
+      this.#wallMs,
+    );
   }
 
   /** Closes the runs that have expired. It asks no node, so misses are recorded during an outage too. */
@@ -96,13 +151,13 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
 
   /** Calls the handlers that jobs' code is owed. A job's backoff or a pause does not delay them. */
   runHandlers(): void {
-    for (const { code } of this.#jobs.values()) code?.runHandler();
+    for (const job of this.#jobs.values()) if (!job.isAwaited) job.code?.runHandler();
   }
 
   /** Queues the events that have come, and records those that are lost. */
   async readEvents(): Promise<void> {
-    const { chain, queue, context } = this.#deps;
-    const gaps = await queueEvents(chain.events, this.#jobs, queue, context.clock);
+    const { chain, unit, context } = this.#deps;
+    const gaps = await queueEvents(chain.events, this.#jobs, unit.runs, context.clock);
     for (const { job: name, outcome, reason } of gaps) {
       const job = this.#jobs.get(name);
       if (job) job.state.lost = { atMs: this.#wallMs, reason: context.clean(reason) };
@@ -113,6 +168,7 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
   *dueTimes(): Iterable<DueTask> {
     const senderRoom = this.#deps.chain.sender?.room() ?? 1;
     for (const job of this.#jobs.values()) {
+      if (job.isAwaited) continue;
       const { openAtMs, next } = job.plans(senderRoom);
       const moments = next && "timeMs" in next ? this.#time.chancesOf(next.timeMs) : next ? [next] : [];
       if (openAtMs !== undefined) moments.push({ timeMs: openAtMs });
@@ -155,7 +211,7 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
 
   async reopen(name: string, key?: string): Promise<void> {
     const job = this.#jobs.get(name);
-    if (!job) return;
+    if (!job || job.isAwaited) return;
     this.#advance(job, await this.#time.read());
     job.force(key, this.#wallMs);
   }
@@ -179,7 +235,24 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
     return this.#deps.context.clock.nowMs();
   }
 
+  #jobOf(settings: JobSettings, state: JobState, description: JobDescription): Job {
+    const { chain, context, unit, codeCalls, isKeyMissing } = this.#deps;
+    const triggers = triggersOf(settings, state, unit.runs, this.#wallMs);
+    const code =
+      settings.code && new CodeAction(settings.name, settings.code, state, codeCalls, chain.actions, context);
+    return new Job({
+      settings,
+      description,
+      state,
+      triggers,
+      records: context.records(this.scope),
+      code,
+      isKeyMissing,
+    });
+  }
+
   #advance(job: Job, now: Now): void {
+    if (job.isAwaited) return;
     const { scanEveryMs, whyStalled } = this.#deps;
     const endings = advance(job, now, {
       wallMs: this.#wallMs,

@@ -24,6 +24,14 @@ export interface JobState {
   standby?: { sinceMs: number; checkedAtMs: number };
   /** The code's `onSuccess` or `onFailure` that is still to be called. It stays here until its answer is stored. */
   owedHandler?: { run: Run; result: CallsResult };
+  /** How often the job has been taken over. Of several signers' copies, the highest generation is the true one. */
+  generation?: number;
+  /** Set while the job waits to be handed over to this signer. */
+  awaitingSinceMs?: number;
+  /** Set once the job belongs to another signer, and this copy is frozen. */
+  hasLeft?: boolean;
+  /** The runs that a retired signer had in flight. They may have landed, so they are dropped and not sent again. */
+  unsettled?: string[];
   /** Why the last run was skipped. */
   note?: string;
   /** What the job's limited transfers have moved on one UTC day, by limit. */

@@ -1,7 +1,7 @@
 import type { Source } from "../ports/source.ts";
 import type { PassContext } from "../state/pass-context.ts";
 import { noteDowntime } from "../state/stall.ts";
-import { DAY_MS, HOUR_MS, type Moment, startOfPeriodMs } from "../time.ts";
+import { DAY_MS, HOUR_MS, type Moment, SECOND_MS, startOfPeriodMs } from "../time.ts";
 import { unfunded } from "../views/health.ts";
 import { logHeartbeat, logStarted, reviewProblems } from "./announce.ts";
 import { isScanOwed, readBalance, scan } from "./scan.ts";
@@ -11,6 +11,7 @@ import { step } from "./step.ts";
 import { lookAhead, planWake, waitForBlock } from "./wake.ts";
 
 const SCANS_PER_HEARTBEAT = 20;
+const HANDOVER_RETRY_MS = 2 * SECOND_MS;
 /** A webhook's repeat is recognised, and a failed run can be retried, for this long. Senders retry for about 3 days. */
 const ENDED_RUNS_KEPT_MS = 7 * DAY_MS;
 
@@ -28,6 +29,7 @@ export async function runPass(network: PassContext, { waits = true } = {}): Prom
   const progress = [
     waits && (await step(network, "wait", () => waitForBlock(network, lookAhead(network)))),
     await step(network, "settle", () => settle(network)),
+    await step(network, "handover", () => takeOverJobs(network)),
     await step(network, "events", () => readEvents(network)),
     await serveStep(jobs),
     await step(network, "scan", () => scan(network)),
@@ -73,6 +75,12 @@ export function startAfresh(network: PassContext): void {
   funds.doubt();
   for (const fault of status.faults.values()) fault.retryAtMs = 0;
   for (const source of network.sources) network.records(source.scope).liftHolds(() => true);
+}
+
+async function takeOverJobs({ jobs, status, clock }: PassContext): Promise<boolean> {
+  if (jobs.awaited.length === 0 || (status.handoverAtMs ?? 0) > clock.nowMs()) return false;
+  status.handoverAtMs = clock.nowMs() + HANDOVER_RETRY_MS;
+  return jobs.takeOver();
 }
 
 async function readEvents(network: PassContext): Promise<boolean> {

@@ -50,6 +50,7 @@ export function lookAhead(network: PassContext, { settleOnly = false } = {}): Ne
   if (flightsAt) consider("settle", flightsAt);
   if (settleOnly) return next;
   if (network.status.boundaryMs !== boundaryMs) consider("scan", { timeMs: boundaryMs });
+  if (network.jobs.awaited.length > 0) consider("handover", { timeMs: network.status.handoverAtMs ?? 0 });
   if (events) consider("events", events.nextAt());
   for (const source of network.sources) {
     // A watcher sends nothing and so races nobody. It looks at a registry's tasks only when it scans.

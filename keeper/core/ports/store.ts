@@ -22,6 +22,10 @@ export interface UnitOfWork extends StateAccess {
   readonly runs: RunQueue;
   /** Deletes every scoped entry and blob, except those of these scopes. */
   keepOnly(scopes: string[]): void;
+  /** A job's queue, and its entries of state in `scope`, for another signer to import. */
+  exportJob(job: string, scope: string): JobRows;
+  /** Replaces this signer's own. Only the waiting runs that were queued from `keptSinceMs` on are kept. */
+  importJob(job: string, scope: string, rows: JobRows, keptSinceMs: number): void;
   record(entry: HistoryEntry): void;
   enqueue(alert: Alert): void;
   /** Writes all or nothing, or throws `LeaseLost`. `countRows` is told the cost in time to store that too. */
@@ -44,6 +48,20 @@ export interface RunQueue {
   /** Queues a run again, if it failed or was missed. Without a key, it takes the last such run. */
   reopen(job: string, key: string | undefined, nowMs: number): string | undefined;
   forgetEndedBefore(timeMs: number): void;
+  /** Adds another signer's runs. A run that has ended at either signer stays ended. */
+  merge(job: string, runs: RunRows): void;
+}
+
+export interface JobRows {
+  state: Map<string, unknown>;
+  largeState: Map<string, unknown>;
+  runs: RunRows;
+}
+
+/** Inputs are as the store encodes them. */
+export interface RunRows {
+  waiting: (QueuedRun & { input: string })[];
+  ended: { key: string; dueMs: number; endedMs: number; input: string | null }[];
 }
 
 export interface QueuedRun {

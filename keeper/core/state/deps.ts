@@ -1,3 +1,4 @@
+import type { AskOtherSigners } from "../jobs/handover.ts";
 import type { AlertKind } from "../notices.ts";
 import type { OpenChain } from "../ports/chain.ts";
 import type { RunCode } from "../ports/code.ts";
@@ -11,6 +12,10 @@ import type { Clock } from "../time.ts";
 export interface KeeperDeps {
   settings: NetworkSettings;
   jobs: JobSettings[];
+  /** The jobs that the network's other signers run. Any of them may have been this signer's before. */
+  otherSignersJobs: JobSettings[];
+  /** Set only if the network has, or has had, more than one signer. */
+  askOtherSigners?: AskOtherSigners;
   /** A hash that changes with the config, the key or a node's URL, and reveals none of them. */
   configId: string;
   alerts: { kinds: readonly AlertKind[]; hasChannel: boolean };

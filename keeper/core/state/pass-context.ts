@@ -70,7 +70,9 @@ export class PassContext {
       chain: this.chain,
       context,
       stats: this.stats,
-      queue: unit.runs,
+      unit,
+      otherSignersJobs: deps.otherSignersJobs,
+      askOtherSigners: deps.askOtherSigners,
       codeCalls,
       scanEveryMs: this.alignMs,
       isKeyMissing: settings.missingSecret !== undefined,
@@ -100,7 +102,7 @@ export class PassContext {
   /** For a new config: deletes the state of the sources and jobs that it no longer has. */
   freeUnusedState(): void {
     this.jobs.dropOrphans();
-    const jobScopes = this.deps.jobs.map(({ name }) => scopeOfJob(name));
+    const jobScopes = [...this.deps.jobs, ...this.deps.otherSignersJobs].map(({ name }) => scopeOfJob(name));
     this.unit.keepOnly([...this.sources.map(({ scope }) => scope), ...jobScopes]);
   }
 

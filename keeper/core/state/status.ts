@@ -2,7 +2,7 @@ import type { SourceName } from "../ports/source.ts";
 import type { UnitOfWork } from "../ports/store.ts";
 
 /** The parts of a pass. Each fails and retries alone, so that one bad endpoint does not stop the others. */
-export type Step = "wait" | "settle" | "events" | "scan" | "funds" | SourceName;
+export type Step = "wait" | "settle" | "handover" | "events" | "scan" | "funds" | SourceName;
 
 export interface Fault {
   count: number;
@@ -38,6 +38,8 @@ export interface Status {
   overloadedAtMs?: number;
   /** Whether a job's code is running. A new instance has lost that call, so it makes a pass at once. */
   awaitsCode?: boolean;
+  /** When to ask the other signers again for the jobs that are moving here. */
+  handoverAtMs?: number;
   /** The UTC day on which old runs were last deleted. */
   prunedOnDayMs?: number;
   /** Passes in a row that left work due and got nothing done. */

@@ -34,6 +34,8 @@ export class FakeChain {
   revertsWhenMined = (_call) => undefined;
   isHeldBack = (_call) => undefined;
   runCode = undefined;
+  otherSignersJobs = {};
+  askOtherSigners = undefined;
   /** Runs whenever the head is read. */
   onHead = (_context) => {};
   /** What has been mined: `{ job, key, call, height, timeMs, reverted }`. */
@@ -82,6 +84,12 @@ export class FakeChain {
         ...settings,
       },
       jobs: Object.entries(jobs).map(([name, job]) => ({ name, ...defaults, ...job })),
+      otherSignersJobs: Object.entries(this.otherSignersJobs).map(([name, job]) => ({
+        name,
+        ...defaults,
+        ...job,
+      })),
+      askOtherSigners: this.askOtherSigners,
       configId,
       alerts: { kinds: ALERT_KINDS, hasChannel: false },
       openChain: (context) => this.#open(context),

@@ -1,0 +1,76 @@
+// A job can move between a network's signers, each of which has its own object. The old signer stops the job, settles
+// its flights and keeps a frozen copy of its state. The new signer runs nothing until it has fetched that copy.
+// Fetching changes nothing at the old signer, so it is safe to repeat, and two signers can swap jobs at once.
+import type { JobRows, UnitOfWork } from "../ports/store.ts";
+import { scopeOfJob } from "./code-action.ts";
+import type { JobState, RunDetail } from "./state.ts";
+
+/** The generation of a job that has never run under this signer. */
+export const NO_GENERATION = -1;
+
+/** All that one signer has stored of a job. */
+export interface JobCopy {
+  state: JobState;
+  rows: JobRows;
+}
+
+/** One signer's answer. A job that it has never had is in neither list. */
+export interface Handover {
+  copies: Map<string, JobCopy>;
+  /** The jobs that it still runs, or still has a flight for. */
+  busy: string[];
+}
+
+/** Asks every other signer that the network has, or has had. */
+export type AskOtherSigners = (jobs: string[]) => Promise<Handover[]>;
+
+/** `isRetired` is for a signer that has left the config, and so can no longer settle its flights. */
+export function handOver(unit: UnitOfWork, names: string[], isRetired: boolean): Handover {
+  const states = unit.state("jobs", () => new Map());
+  const occurrences = [...unit.flights.values()].flatMap((flight) =>
+    flight.scope === "jobs" ? flight.occurrences : [],
+  );
+  const inFlight = Map.groupBy(occurrences, ({ task }) => task);
+  const handover: Handover = { copies: new Map(), busy: [] };
+  for (const name of names) {
+    const state = states.get(name);
+    if (!state) continue;
+    if (!isRetired && (!state.hasLeft || inFlight.has(name))) {
+      handover.busy.push(name);
+      continue;
+    }
+    const unsettled = inFlight.get(name)?.map(({ detail }) => (detail as RunDetail).run);
+    handover.copies.set(name, {
+      state: { ...state, unsettled },
+      rows: unit.exportJob(name, scopeOfJob(name)),
+    });
+  }
+  return handover;
+}
+
+/**
+ * Takes over the job from whichever signer ran it last, which may be this one. Runs that were queued at a signer that
+ * never came to run the job are taken too.
+ */
+export function takeOver(unit: UnitOfWork, name: string, copies: JobCopy[]): void {
+  const states = unit.state("jobs", () => new Map());
+  const own = states.get(name) ?? {};
+  const generationOf = (state: JobState) => state.generation ?? 0;
+  const newest = copies.toSorted((a, b) => generationOf(b.state) - generationOf(a.state))[0];
+  const taken = newest && generationOf(newest.state) > generationOf(own) ? newest : undefined;
+  const { awaitingSinceMs = 0 } = own;
+  if (taken) unit.importJob(name, scopeOfJob(name), taken.rows, awaitingSinceMs);
+  for (const { state, rows } of copies) {
+    if (state.generation === NO_GENERATION) unit.runs.merge(name, rows.runs);
+  }
+
+  const state = taken?.state ?? own;
+  // Calls that one signer began cannot be finished by another, since the contract would see a different caller.
+  if (taken) for (const { plan } of state.runs?.values() ?? []) if (plan) plan.fingerprint = "";
+  states.set(name, {
+    ...state,
+    generation: generationOf(state) + 1,
+    hasLeft: undefined,
+    awaitingSinceMs: undefined,
+  });
+}

@@ -1,0 +1,125 @@
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { handOver } from "../../../keeper/core/jobs/handover.ts";
+import { openStore } from "../../../keeper/store/store.ts";
+import { CODE, every, FakeChain, START_MS, WEBHOOK } from "./fake-chain.ts";
+
+/** Signers of one network, each with its own store. `deploy(owner)` gives the job to one of them. */
+function signers(job, count = 2) {
+  const chains = Array.from({ length: count }, () => new FakeChain({}));
+  const retired = new Set();
+  const answerOf = (chain, jobs) =>
+    structuredClone(
+      retired.has(chain)
+        ? handOver(openStore(chain.sql, {}).store.read(), jobs, true)
+        : chain.keeper.handOver(jobs),
+    );
+  for (const chain of chains) {
+    const others = chains.filter((other) => other !== chain);
+    chain.askOtherSigners = async (jobs) => others.map((other) => answerOf(other, jobs));
+  }
+  return {
+    chains,
+    retired,
+    deploy(owner, reached = chains) {
+      for (const chain of reached) {
+        chain.otherSignersJobs = chain === chains[owner] ? {} : { job };
+        chain.restart(chain === chains[owner] ? { job } : {});
+      }
+    },
+    async run(seconds) {
+      for (let second = 0; second < seconds; second++) {
+        for (const chain of chains) await (retired.has(chain) ? chain.pass(1_000) : chain.run(1));
+      }
+    },
+    keys: () => chains.flatMap((chain) => chain.ran().map(({ key }) => key)).sort(),
+  };
+}
+
+test("however a job moves between signers, and whichever a deploy reaches first, each tick runs once", async () => {
+  const move = fc.record({ owner: fc.nat(2), first: fc.nat(2), lag: fc.nat(4), stay: fc.nat(9) });
+  const property = fc.asyncProperty(fc.array(move, { minLength: 1, maxLength: 4 }), async (moves) => {
+    const { chains, deploy, run, keys } = signers({ ...every(4), catchUp: true }, 3);
+    for (const chain of chains) chain.confirmations = 2;
+    deploy(0);
+    await run(6);
+    for (const { owner, first, lag, stay } of moves) {
+      deploy(owner, [chains[first]]);
+      await run(lag);
+      deploy(owner, chains.toSpliced(first, 1));
+      await run(stay);
+    }
+    await run(14);
+    const ticks = keys().map(Number);
+    expect(ticks).toEqual(ticks.map((_, index) => START_MS + 3_000 + index * 4_000));
+    expect(chains[0].nowMs - ticks.at(-1)).toBeLessThanOrEqual(8_000);
+  });
+  await fc.assert(property, { seed: 17, numRuns: 15 });
+});
+
+test("a webhook's queue and its ended keys move with the job, there and back", async () => {
+  const { chains, deploy, run, keys } = signers(WEBHOOK);
+  const post = (signer, key) => chains[signer].keeper.submit("job", key, { kind: "webhook", body: "{}" });
+  deploy(0);
+  post(0, "done");
+  await run(6);
+  chains[0].isHeldBack = () => "too dear";
+  post(0, "waiting");
+  await run(2);
+  deploy(1);
+  for (const key of ["done", "new"]) post(1, key);
+  await run(20);
+  chains[0].isHeldBack = () => undefined;
+  deploy(0);
+  await run(20);
+  expect(keys()).toEqual(["done", "new", "waiting"]);
+  expect(post(0, "new").outcome).toBe("repeat");
+});
+
+test("a job's storage moves with it", async () => {
+  const { chains, deploy, run } = signers({ ...every(10), ...CODE });
+  const seen = [];
+  for (const chain of chains) {
+    chain.runCode = async ({ storage }) => {
+      seen.push(storage.size);
+      return {
+        kind: "skip",
+        note: "",
+        output: [],
+        storage: new Map([...storage, [String(storage.size), ""]]),
+      };
+    };
+  }
+  for (const owner of [0, 1, 0]) {
+    deploy(owner);
+    await run(20);
+  }
+  expect(seen).toEqual([0, 1, 2, 3, 4, 5]);
+});
+
+test("a run that a retired signer had in flight is dropped on the record, and not sent again", async () => {
+  const { chains, deploy, run, keys, retired } = signers(every(60));
+  deploy(0);
+  await run(60);
+  expect(chains[0].keeper.report().flights).toBe(1);
+  retired.add(chains[0]);
+  deploy(1, [chains[1]]);
+  await run(70);
+  expect(keys()).toEqual([START_MS + 59_000, START_MS + 119_000].map(String));
+  expect(chains[1].history("dropped")).toMatchObject([
+    { reason: expect.stringContaining("signer left the config") },
+  ]);
+});
+
+test("a job whose former signer is stuck says so, and is overdue", async () => {
+  const { chains, deploy, run } = signers(every(10));
+  deploy(0);
+  await run(2);
+  deploy(1, [chains[1]]);
+  await run(130);
+  expect(chains[1].ran()).toEqual([]);
+  expect(chains[1].keeper.task("job")).toMatchObject({
+    state: "stalled",
+    reason: expect.stringContaining("former signer"),
+  });
+});
