@@ -1,6 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import type { ChannelStatus } from "../keeper/alerts/types.ts";
 import type { KeeperConfig } from "../keeper/config/types.ts";
+import type { Handover } from "../keeper/core/jobs/handover.ts";
 import type { Keeper } from "../keeper/core/keeper.ts";
 import type { Submission } from "../keeper/core/pass/submit.ts";
 import type { RunCode } from "../keeper/core/ports/code.ts";
@@ -11,10 +12,11 @@ import type { Report, RetryResult, TaskPage, TaskQuery, TaskView } from "../keep
 import { wakeBy } from "./alarm.ts";
 import { damageOf } from "./damage.ts";
 import { ownBinding, storedBinding } from "./directory/binding.ts";
-import { assign } from "./directory/directory.ts";
-import type { Entry, Tenant, Traces } from "./directory/match.ts";
+import { type Assignment, assign } from "./directory/directory.ts";
+import type { Tenant, Traces } from "./directory/match.ts";
 import { readTraces } from "./directory/traces.ts";
-import { type Network, openStoredNetwork } from "./open.ts";
+import { handOverRetired, type Network, openStoredNetwork } from "./open.ts";
+import { askSignersIn } from "./other-signers.ts";
 import { sqlDriver } from "./sql-driver.ts";
 
 /** The Worker's bindings: this namespace, and its variables and secrets. */
@@ -37,7 +39,7 @@ export interface Overview extends Status {
 }
 
 /**
- * One network's alarm and storage. The class decides nothing: each method hands over to the keeper. A chain's
+ * One signer's alarm and storage. The class decides nothing: each method hands over to the keeper. A chain's
  * directory is an object of this class too, so that a deployment needs only one binding.
  */
 export class NetworkObject extends DurableObject<Env> {
@@ -59,13 +61,21 @@ export class NetworkObject extends DurableObject<Env> {
   }
 
   /** Called on a directory object. */
-  assign(tenants: Tenant[]): Promise<Entry[]> {
+  assign(tenants: Tenant[]): Promise<Assignment[]> {
     return assign(this.ctx.storage, this.env.KEEPER, tenants);
   }
 
   /** Called by a directory, on an object that the directory does not list yet. */
   traces(): Traces | undefined {
     return readTraces(sqlDriver(this.ctx.storage), storedBinding(this.ctx.storage));
+  }
+
+  /** Called by another of the network's signers, which is taking these jobs over. */
+  async handOver(jobs: string[]): Promise<Handover> {
+    if (!this.#config) throw new Error("the config cannot be loaded");
+    // This also sets the alarm, so that a keeper which has not met the new config yet lets the jobs go at once.
+    if (await this.#open()) return this.#command((keeper) => keeper.handOver(jobs));
+    return handOverRetired(this.ctx.storage, jobs);
   }
 
   /** An object whose network has left the config sets no new alarm. The cron trigger can revive it later. */
@@ -146,7 +156,11 @@ export class NetworkObject extends DurableObject<Env> {
     if (this.#opened || !this.#config) return this.#opened;
     const binding = await ownBinding(this.#config, this.ctx, this.env.KEEPER);
     if (!binding) return undefined;
-    this.#opened ??= openStoredNetwork(this.#config, binding.name, this.ctx, this.#runCodeOn?.(binding.name));
+    const { name, otherSigners } = binding;
+    this.#opened ??= openStoredNetwork(this.#config, name, this.ctx, {
+      runCode: this.#runCodeOn?.(name.replace(/\/.*/, "")),
+      askOtherSigners: otherSigners.length > 0 ? askSignersIn(this.env.KEEPER, otherSigners) : undefined,
+    });
     return this.#opened;
   }
 

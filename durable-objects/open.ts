@@ -1,9 +1,11 @@
 import { type AlertDispatcher, createDispatcher } from "../keeper/alerts/dispatcher.ts";
 import type { KeeperConfig } from "../keeper/config/types.ts";
+import { type Handover, handOver } from "../keeper/core/jobs/handover.ts";
 import type { Keeper } from "../keeper/core/keeper.ts";
 import type { Fetch } from "../keeper/core/ports/context.ts";
 import type { Clock } from "../keeper/core/time.ts";
 import { type Host, openNetwork } from "../keeper/network.ts";
+import { openStore } from "../keeper/store/store.ts";
 import { wakeBy } from "./alarm.ts";
 import { sqlDriver } from "./sql-driver.ts";
 
@@ -24,11 +26,16 @@ export function openStoredNetwork(
   config: KeeperConfig,
   name: string,
   ctx: DurableObjectState,
-  runCode: Host["runCode"],
+  peers: Pick<Host, "runCode" | "askOtherSigners">,
 ): Network {
   const wake = () => ctx.waitUntil(wakeBy(ctx.storage, Date.now() + 1));
-  const host = { ...platform, sql: sqlDriver(ctx.storage), runCode, wake };
+  const host = { ...platform, ...peers, sql: sqlDriver(ctx.storage), wake };
   const { keeper, outbox, log } = openNetwork(config, name, host);
   const { clock, fetch } = platform;
   return { keeper, dispatcher: createDispatcher({ outbox, settings: config.alerts, clock, fetch, log }) };
+}
+
+/** What an object that the config no longer uses has stored of these jobs. */
+export function handOverRetired(storage: DurableObjectStorage, jobs: string[]): Handover {
+  return handOver(openStore(sqlDriver(storage), platform.clock).store.read(), jobs, true);
 }

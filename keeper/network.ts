@@ -5,6 +5,7 @@ import { evmChain } from "./chains/evm/index.ts";
 import { fingerprint } from "./chains/fingerprint.ts";
 import type { KeeperConfig, NetworkConfig } from "./config/types.ts";
 import { Misconfigured } from "./core/errors.ts";
+import type { AskOtherSigners } from "./core/jobs/handover.ts";
 import { Keeper } from "./core/keeper.ts";
 import { jsonLog } from "./core/log.ts";
 import type { OpenChain } from "./core/ports/chain.ts";
@@ -12,6 +13,7 @@ import type { RunCode } from "./core/ports/code.ts";
 import type { Fetch, Log } from "./core/ports/context.ts";
 import type { Outbox } from "./core/ports/store.ts";
 import { redactor } from "./core/redact.ts";
+import { fullName, type JobSettings } from "./core/settings.ts";
 import type { KeeperDeps } from "./core/state/deps.ts";
 import type { Clock } from "./core/time.ts";
 import type { SqlDriver } from "./store/driver.ts";
@@ -28,6 +30,8 @@ export interface Host {
   runCode?: RunCode;
   /** Calls the keeper's `tick` at once. A host that polls `wakeAtMs` can do without it. */
   wake?(): void;
+  /** Only a network that has, or has had, several signers needs it. */
+  askOtherSigners?: AskOtherSigners;
 }
 
 export interface Network {
@@ -36,6 +40,7 @@ export interface Network {
   log: Log;
 }
 
+/** `name` is that of a network, or the `fullName` of one of its signers. */
 export function openNetwork(config: KeeperConfig, name: string, host: Host): Network {
   const deps = networkDeps(config, name, host);
   return { keeper: new Keeper(deps), outbox: deps.outbox, log: deps.log };
@@ -46,12 +51,15 @@ export function networkDeps(config: KeeperConfig, name: string, host: Host): Kee
   const { clock } = host;
   const { discord, slack, telegram, webhook, kinds } = config.alerts;
   const redact = redactor(config.secrets);
-  const log = jsonLog(name, clock, redact, host.write);
+  const log = jsonLog(settings, clock, redact, host.write);
   const { store, outbox } = openStore(host.sql, clock);
   return {
     settings,
     jobs: settings.jobs,
-    otherSignersJobs: [],
+    otherSignersJobs: config.networks.flatMap((other): JobSettings[] =>
+      other.name === settings.name && other !== settings ? other.jobs : [],
+    ),
+    askOtherSigners: host.askOtherSigners,
     configId: fingerprint(JSON.stringify([config.hash, name, settings.rpc, String(settings.key)])),
     alerts: { kinds, hasChannel: [discord, slack, telegram, webhook].some(Boolean) },
     unfundedIsFatal: settings.chain === "algorand" && settings.arcronEnv !== undefined,
@@ -80,7 +88,9 @@ export function signingAddress(settings: NetworkConfig): string | undefined {
 }
 
 function networkNamed(config: KeeperConfig, name: string): NetworkConfig {
-  const settings = config.networks.find((network) => network.name === name);
+  const settings =
+    config.networks.find((network) => fullName(network) === name) ??
+    config.networks.find((network) => network.name === name);
   if (!settings) throw new Misconfigured(`The config has no network named ${name}.`);
   return settings;
 }

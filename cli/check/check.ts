@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { KeeperConfig, NetworkConfig } from "../../keeper/config/types.ts";
 import type { Keeper } from "../../keeper/core/keeper.ts";
+import { fullName } from "../../keeper/core/settings.ts";
+import { mergeReports } from "../../keeper/core/views/merge.ts";
 import type { Report } from "../../keeper/core/views/types.ts";
 import { openNetwork } from "../../keeper/network.ts";
 import { checkJson } from "../../worker/src/routes/check-json.ts";
@@ -23,8 +25,13 @@ export async function check(options: NetworkOptions & { logFormat?: string }): P
   const asEvents = !options.json && askedLogFormat(options, readVariables(options)) === "json";
   const { config } = readConfigWithFlags(options);
   const networks = chooseNetworks(config, options.network);
-  if (process.stderr.isTTY) printProgress(`Scanning ${networks.map(({ name }) => name).join(", ")}…`);
-  const reports = await Promise.all(networks.map((network) => watchOnce(config, network)));
+  if (process.stderr.isTTY) printProgress(`Scanning ${networks.map(fullName).join(", ")}…`);
+  const reports = await Promise.all(
+    [...Map.groupBy(networks, ({ name }) => name).values()].map(async (signers) => {
+      const ofSigners = await Promise.all(signers.map((network) => watchOnce(config, network)));
+      return mergeReports(ofSigners as [Report, ...Report[]]);
+    }),
+  );
 
   const answer = checkJson(reports.map((report) => ({ name: report.name, report })));
   const events = () => reports.flatMap(checkEvents).map(asJson).join("\n");

@@ -1,5 +1,6 @@
 import { ConfigError } from "../../keeper/config/load.ts";
 import type { KeeperConfig } from "../../keeper/config/types.ts";
+import { fullName } from "../../keeper/core/settings.ts";
 import { openCode } from "../project/open-code.ts";
 import { chooseNetworks, type LoadedConfig, readConfig } from "../support/config.ts";
 import { EXIT_BAD_ANSWER } from "../support/exit.ts";
@@ -42,7 +43,7 @@ export async function examine(options: DoctorOptions): Promise<Finding[]> {
   const { config } = loaded;
   const isSelfHosted = options.selfHosted ?? false;
   const networks = chooseNetworks(config, options.network);
-  if (process.stderr.isTTY) printProgress(`Checking ${networks.map(({ name }) => name).join(", ")}…`);
+  if (process.stderr.isTTY) printProgress(`Checking ${networks.map(fullName).join(", ")}…`);
   const results = await Promise.all(
     networks.map(async (network) => {
       const chain = network.chain === "algorand" ? algorandChecks(network) : evmChecks(network, options);
@@ -54,7 +55,7 @@ export async function examine(options: DoctorOptions): Promise<Finding[]> {
   const load = uses.length === networks.length ? [examineLoad(uses, networks, isSelfHosted)] : [];
   const ofNetworks = results.flatMap(({ network, findings, workload }) => {
     const all = [...findings, ...(workload ? examineWorkload(workload, uses) : [])];
-    return all.map((finding) => ({ network: network.name, ...finding }));
+    return all.map((finding) => ({ network: network.name, signer: network.signer, ...finding }));
   });
   return [...examineConfig(config), ...load, ...ofNetworks];
 }

@@ -8,6 +8,7 @@ export interface Finding {
   text: string;
   fix?: string;
   network?: string;
+  signer?: string;
   /** For a job: the address that its target sees as the caller. */
   caller?: string;
   next_runs?: string[];

@@ -4,11 +4,14 @@ import type { Finding } from "./finding.ts";
 const COLOURS = { ok: "green", warn: "yellow", fail: "red" } as const;
 
 export function findingsText(findings: Finding[]): string {
-  const sections = [...Map.groupBy(findings, ({ network }) => network)].map(
-    ([network, some]) =>
-      `${paint("bold", network ? `Network ${network}` : "Deployment")}\n${columns(some.flatMap(rowsOf))}`,
+  const sections = [...Map.groupBy(findings, headingOf)].map(
+    ([heading, some]) => `${paint("bold", heading)}\n${columns(some.flatMap(rowsOf))}`,
   );
   return [...sections, summary(findings)].join("\n\n");
+}
+
+function headingOf({ network, signer }: Finding): string {
+  return network ? `Network ${network}${signer ? `, signer ${signer}` : ""}` : "Deployment";
 }
 
 function rowsOf({ status, check, text, fix, next_runs, choices = [] }: Finding): string[][] {

@@ -50,7 +50,7 @@ export class RemoteKeeper {
   async networks(): Promise<string[]> {
     const { network, config } = this.#options;
     if (network) return [network];
-    if (config) return readConfig(this.#options).config.networks.map(({ name }) => name);
+    if (config) return [...new Set(readConfig(this.#options).config.networks.map(({ name }) => name))];
     const { networks, causes } = await this.#ask("GET", "/health", Health);
     if (networks.length === 0) throw new Error(`the keeper cannot load its config: ${causes[0]?.text}`);
     return networks.map(({ name }) => name);

@@ -54,7 +54,7 @@ export function readConfig(options: ConfigOptions): LoadedConfig {
   };
 }
 
-/** The named network, or all of them. */
+/** The named network, or all of them, with one entry for each signer. */
 export function chooseNetworks({ networks }: KeeperConfig, name: string | undefined): NetworkConfig[] {
   const chosen = networks.filter((network) => name === undefined || network.name === name);
   if (chosen.length > 0) return chosen;
@@ -75,7 +75,8 @@ export function chooseNetwork<Chain extends NetworkConfig["chain"]>(
     throw new BadInput(
       `this command needs a network with chain = "${chain}", and ${name ?? "the config"} has none`,
     );
-  if (candidates.length > 1) throw new BadInput(`say which network, with --network: ${namesOf(candidates)}`);
+  if (candidates.some(({ name }) => name !== only.name))
+    throw new BadInput(`say which network, with --network: ${namesOf(candidates)}`);
   return only;
 }
 
@@ -89,5 +90,5 @@ function defaultPath(variables: Record<string, string>): string | undefined {
 }
 
 function namesOf(networks: NetworkConfig[]): string {
-  return networks.map(({ name }) => name).join(", ");
+  return [...new Set(networks.map(({ name }) => name))].join(", ");
 }

@@ -1,12 +1,11 @@
 import type { KeeperConfig } from "../../keeper/config/types.ts";
-import type { Objects } from "./directory.ts";
-import type { Entry } from "./match.ts";
+import type { Assignment, Objects } from "./directory.ts";
 import { tenantsByChain } from "./tenants.ts";
 
 const BINDING_KEY = "binding";
 
 /** An object's own copy of its directory entry. It saves a request to the directory at every wake. */
-export interface Binding extends Entry {
+export interface Binding extends Assignment {
   directory: string;
   /** The `ChainTenants.id` that the entry was given for. */
   tenantsId: string;

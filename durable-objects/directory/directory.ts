@@ -1,12 +1,23 @@
-import { assignObjects, type Entry, objectsToInspect, type Tenant, type Traces } from "./match.ts";
+import {
+  assignObjects,
+  type Entry,
+  objectsToInspect,
+  otherSignersOf,
+  type Tenant,
+  type Traces,
+} from "./match.ts";
 
 const ENTRIES_KEY = "directory";
+
+export interface Assignment extends Entry {
+  otherSigners: string[];
+}
 
 /** The Durable Object namespace, with the two methods that finding an object needs. */
 export interface Objects {
   idFromName(name: string): DurableObjectId;
   getByName(name: string): {
-    assign(tenants: Tenant[]): PromiseLike<Entry[]>;
+    assign(tenants: Tenant[]): PromiseLike<Assignment[]>;
     traces(): PromiseLike<Traces | undefined>;
   };
 }
@@ -19,7 +30,7 @@ export async function assign(
   storage: DurableObjectStorage,
   namespace: Objects,
   tenants: Tenant[],
-): Promise<Entry[]> {
+): Promise<Assignment[]> {
   const read = () => storage.kv.get<Entry[]>(ENTRIES_KEY) ?? [];
   const inspected = await Promise.all(
     objectsToInspect(tenants, read()).map(async (object) => {
@@ -32,5 +43,7 @@ export async function assign(
   const unlisted = inspected.flat().filter(({ object }) => !before.some((entry) => entry.object === object));
   const after = assignObjects(tenants, before, unlisted);
   if (JSON.stringify(after) !== JSON.stringify(before)) storage.kv.put(ENTRIES_KEY, after);
-  return after.filter(({ isCurrent }) => isCurrent);
+  return after
+    .filter(({ isCurrent }) => isCurrent)
+    .map((entry) => ({ ...entry, otherSigners: otherSignersOf(entry, after) }));
 }

@@ -6,7 +6,7 @@ import { tenantsByChain } from "./tenants.ts";
 /** Shared by an isolate's requests, so it holds no promises: in workerd a promise belongs to one request. */
 const objects = new WeakMap<Tenant, string>();
 
-/** The name of the object that holds a network. An isolate asks the directory once for each config. */
+/** The name of the object that holds a network or a signer. An isolate asks the directory once for each config. */
 export async function objectName(
   config: KeeperConfig,
   getByName: Objects["getByName"],

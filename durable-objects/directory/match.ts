@@ -3,8 +3,9 @@ import { MINUTE_MS } from "../../keeper/core/time.ts";
 /** An object that missed its planned wake by this much, while another was scanning, had been abandoned. */
 const ABANDONED_AFTER_MS = 2 * MINUTE_MS;
 
-/** Something that needs a Durable Object of its own. Today that is one network of the config. */
+/** Something that needs a Durable Object of its own. That is one network, or one of its named signers. */
 export interface Tenant {
+  /** Such as `base`, or `base/swaps`. */
   name: string;
   /** The account that it signs for. Undefined when it has no key. */
   address?: string;
@@ -77,6 +78,14 @@ export function assignObjects(tenants: Tenant[], entries: Entry[], unlisted: Unl
   });
   const former = entries.filter(({ object }) => !isTaken(objects, object));
   return [...current, ...former.map((entry) => ({ ...entry, isCurrent: false }))];
+}
+
+/** The objects of the other signers that this one's network has, or has had. */
+export function otherSignersOf(own: Entry, entries: Entry[]): string[] {
+  const networkOf = ({ name }: Entry) => name.split("/")[0];
+  return entries
+    .filter((entry) => entry.object !== own.object && networkOf(entry) === networkOf(own))
+    .map(({ object }) => object);
 }
 
 /**

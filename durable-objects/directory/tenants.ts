@@ -1,6 +1,7 @@
 import { fingerprint } from "../../keeper/chains/fingerprint.ts";
 import { chainKey, chainKeySpellings } from "../../keeper/config/chain-key.ts";
 import type { KeeperConfig } from "../../keeper/config/types.ts";
+import { fullName } from "../../keeper/core/settings.ts";
 import { signingAddress } from "../../keeper/network.ts";
 import type { Tenant } from "./match.ts";
 
@@ -25,7 +26,7 @@ export function tenantsByChain(config: KeeperConfig): ChainTenants[] {
 function readTenants(config: KeeperConfig): ChainTenants[] {
   return [...Map.groupBy(config.networks, chainKey)].map(([chain, networks]) => {
     const tenants = networks.map((network) => ({
-      name: network.name,
+      name: fullName(network),
       address: signingAddress(network),
       jobs: network.jobs.map(({ name }) => name),
       chainKeys: chainKeySpellings(network),

@@ -45,7 +45,9 @@ export class CodeRuntime {
 
   forNetwork(name: string): RunCode {
     return async (request) => {
-      const network = this.#config.networks.find((each) => each.name === name);
+      const network = this.#config.networks.find(
+        (each) => each.name === name && each.jobs.some((job) => job.name === request.job),
+      );
       const answer = network && this.#run(network, request);
       return answer ?? { kind: "error", message: "the job's code has not been deployed yet", output: [] };
     };

@@ -94,6 +94,9 @@ export function triggerKeys<Event extends EventFilter>(event: z.ZodType<Event>) 
     });
   return {
     ...timingKeys,
+    signer: name
+      .describe("Which of the network's signers sends it. By default the network's own key.")
+      .optional(),
     on: on.describe('"block", "manual", { event = "…" } or { webhook = "…" }.').optional(),
   };
 }
@@ -176,7 +179,7 @@ function readPeriod(text: string): TriggerSettings {
 export function jobsOf<Job extends object>(job: z.ZodType<Job>) {
   const counted = (jobs: unknown, context: z.RefinementCtx) =>
     isTable(jobs) && Object.keys(jobs).length > MAX_JOBS_PER_NETWORK
-      ? refuse(context, [], `a network has at most ${MAX_JOBS_PER_NETWORK} jobs. Split them between keys`)
+      ? refuse(context, [], `a key has at most ${MAX_JOBS_PER_NETWORK} jobs. Split them between signers`)
       : jobs;
   return z
     .preprocess(counted, z.record(name, job))

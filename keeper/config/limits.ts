@@ -1,6 +1,6 @@
 /** This is twice the size of a config with the most jobs that a network may have. */
 export const MAX_CONFIG_BYTES = 2 * 2 ** 20;
-/** The cron trigger calls each network's object, and the dashboard reads them all. */
+/** The cron trigger and the dashboard call every object, so each of a network's signers counts as one. */
 export const MAX_NETWORKS = 20;
 /** Five times the benchmark's 1,000 conditions. */
 export const MAX_JOBS_PER_NETWORK = 5_000;

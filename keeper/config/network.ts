@@ -22,6 +22,7 @@ import { readVariable, referenceTo, soleNameIn } from "./variables.ts";
 /** What a network's schema needs from outside its own table. */
 export interface Surroundings {
   name: string;
+  signer?: string;
   plan: NetworkSettings["plan"];
   variables: Variables;
 }
@@ -105,6 +106,10 @@ export function sharedKeys<Address extends string>(coin: Coin, address: z.ZodTyp
     ours: listOf(address).describe("Registry creators who are not strangers.").optional(),
     explorer: explorer.describe("A transaction's page, with {tx} for its id.").optional(),
     sweep: sweepTable(coin, address).describe("Moves surplus earnings off the hot key.").optional(),
+    signers: z
+      .unknown()
+      .describe("More keys, by name. Each has its own nonces, balance and caps.")
+      .optional(),
   };
 }
 
@@ -132,11 +137,12 @@ type Shared = Omit<z.output<z.ZodObject<ReturnType<typeof sharedKeys>>>, "addres
 
 export function readSettings(
   network: Shared,
-  { name, plan }: Surroundings,
+  { name, signer, plan }: Surroundings,
   defaults: { coin: Coin; minBalance: bigint },
 ) {
   return {
     name,
+    signer,
     plan,
     coin: defaults.coin,
     rpc: network.rpc,

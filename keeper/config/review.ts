@@ -1,6 +1,7 @@
 import { chainKey } from "./chain-key.ts";
 import type { ConfigProblem } from "./error.ts";
 import { MAX_REQUEST_BUDGETS, MIN_EVM_REQUEST_BUDGET } from "./limits.ts";
+import { placeOf } from "./signers.ts";
 import type { KeeperConfig, NetworkConfig, Variables } from "./types.ts";
 import { readVariable } from "./variables.ts";
 
@@ -15,7 +16,11 @@ const NAME_OF_SECRET = /KEY|MNEMONIC|PASSWORD|RPC|SECRET|SERVER|TOKEN|URL/i;
 
 /** Finds settings that are valid alone, but conflict with another network or with the Cloudflare plan. */
 export function conflictsIn(networks: NetworkConfig[]): ConfigProblem[] {
-  return networks.flatMap((network) => [...sharedKey(network, networks), ...unfitBudget(network)]);
+  const firstSigners = networks.filter(({ name }, index) => name !== networks[index - 1]?.name);
+  return [
+    ...networks.flatMap((network) => sharedKey(network, networks)),
+    ...firstSigners.flatMap(unfitBudget),
+  ];
 }
 
 /**
@@ -37,7 +42,7 @@ export function unexpandedIn(names: string[], variables: Variables): ConfigProbl
 
 /** Finds settings that are allowed, but probably not what the operator meant. */
 export function warningsOf({ networks, privateReads, adminToken }: Settings): string[] {
-  const warnings = networks.flatMap(networkWarnings);
+  const warnings = networks.flatMap((network) => networkWarnings(network, networks));
   if (privateReads && !adminToken) {
     warnings.push(
       "private_reads: ADMIN_TOKEN is not set, so nobody can read the dashboard. Set it to a long random string",
@@ -62,9 +67,13 @@ function hookWarnings({ name, jobs }: NetworkConfig, adminToken: string | undefi
   });
 }
 
-function networkWarnings({ name, chain, registry, jobs, watchOnly, dailySpend }: NetworkConfig): string[] {
+function networkWarnings(network: NetworkConfig, networks: NetworkConfig[]): string[] {
+  const { name, signer, chain, registry, jobs, watchOnly, dailySpend } = network;
+  if (signer)
+    return jobs.length > 0 ? [] : [`${placeOf(network)}: no job uses it. Add signer = "${signer}" to one`];
   if (registry === undefined) {
-    return jobs.length === 0 ? [`networks.${name}: it has nothing to keep. Add a registry or a job`] : [];
+    const isIdle = networks.every((each) => each.name !== name || each.jobs.length === 0);
+    return isIdle ? [`networks.${name}: it has nothing to keep. Add a registry or a job`] : [];
   }
   const uncapped = chain === "evm" && !watchOnly && dailySpend === undefined;
   return uncapped
@@ -78,8 +87,8 @@ function networkWarnings({ name, chain, registry, jobs, watchOnly, dailySpend }:
 function sharedKey(network: NetworkConfig, networks: NetworkConfig[]): ConfigProblem[] {
   const first = networks.find((other) => signerOf(other) === signerOf(network));
   if (!network.key || !first || first === network) return [];
-  const message = `networks.${first.name} uses the same key on the same chain. Merge the two, or give each its own key`;
-  return [{ key: `networks.${network.name}.key`, message }];
+  const message = `${placeOf(first)} uses the same key on the same chain. Merge the two, or give each its own key`;
+  return [{ key: `${placeOf(network)}.key`, message }];
 }
 
 function unfitBudget({ name, chain, plan, requestBudget }: NetworkConfig): ConfigProblem[] {

@@ -8,7 +8,11 @@ import { boolean, likeliest, oneOf, refuse, table } from "./fields.ts";
 import { name } from "./job.ts";
 import { MAX_NETWORKS } from "./limits.ts";
 import type { Surroundings } from "./network.ts";
+import { tablesBySigner } from "./signers.ts";
 import type { KeeperConfig, NetworkConfig, Variables } from "./types.ts";
+
+/** The path of a table in the file. Where its keys come from several tables, it is the path for each key. */
+type Place = string[] | ((key: PropertyKey | undefined) => string[]);
 
 const plan = oneOf(["free", "paid"]);
 const chain = oneOf(["algorand", "evm"]);
@@ -36,20 +40,30 @@ export function readDocument(
   variables: Variables,
 ): Pick<KeeperConfig, "networks" | "alerts" | "privateReads"> {
   const problems: ConfigProblem[] = [];
-  const check = <Value>(schema: z.ZodType<Value>, value: unknown, path: string[]) => {
+  const check = <Value>(schema: z.ZodType<Value>, value: unknown, place: Place) => {
     const result = schema.safeParse(value, { error: wording });
-    problems.push(...(result.error?.issues.flatMap((issue) => problemsOf(issue, path)) ?? []));
+    problems.push(...(result.error?.issues.flatMap((issue) => problemsOf(issue, place)) ?? []));
     return result.data;
   };
 
   const top = check(topTable(z.unknown().optional()), document, []);
   const written =
     check(networkTables, isTable(document) ? (document.networks ?? {}) : {}, ["networks"]) ?? {};
-  const networks = Object.entries(written).flatMap(([name, network]) => {
-    const surroundings = { name, plan: top?.plan ?? "free", variables };
-    return check(networkSchema(network, surroundings), network, ["networks", name]) ?? [];
-  });
-  if (!top || problems.length > 0) throw new ConfigError(problems);
+  const networks = Object.entries(written).flatMap(([name, whole]) =>
+    (check(tablesBySigner, whole, ["networks", name]) ?? []).flatMap(({ signer, network, ownKeys }) => {
+      const schema = networkSchema(network, { name, signer, plan: top?.plan ?? "free", variables });
+      const tableOf = (key: PropertyKey | undefined) =>
+        signer && ownKeys.includes(String(key)) ? ["networks", name, "signers", signer] : ["networks", name];
+      return check(schema, network, tableOf) ?? [];
+    }),
+  );
+  if (networks.length > MAX_NETWORKS) {
+    const message = `a deployment keeps at most ${MAX_NETWORKS}, counting each signer. Split them between deployments`;
+    problems.push({ key: "networks", message });
+  }
+  // Each signer repeats the problems of the keys that it shares with the others.
+  const distinct = new Map(problems.map((problem) => [problem.key + problem.message, problem]));
+  if (!top || problems.length > 0) throw new ConfigError([...distinct.values()]);
   return { networks, alerts: top.alerts, privateReads: top.private_reads ?? false };
 }
 
@@ -88,15 +102,16 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
   return issue.input === undefined ? "missing. Add it" : `write ${KINDS[issue.expected] ?? issue.expected}`;
 }
 
-function problemsOf(issue: z.core.$ZodIssue, base: string[]): ConfigProblem[] {
-  const path = [...base, ...issue.path];
+function problemsOf(issue: z.core.$ZodIssue, place: Place): ConfigProblem[] {
+  const keyOf = (path: PropertyKey[]) =>
+    dottedKey([...(Array.isArray(place) ? place : place(path[0])), ...path]);
   if (issue.code === "unrecognized_keys") {
     const messages = issue.message.split("\n");
     return issue.keys.map((key, index) => ({
-      key: dottedKey([...path, key]),
+      key: keyOf([...issue.path, key]),
       message: messages[index] ?? "",
     }));
   }
   const { message } = (issue.code === "invalid_key" && issue.issues[0]) || issue;
-  return [{ key: dottedKey(path), message }];
+  return [{ key: keyOf(issue.path), message }];
 }

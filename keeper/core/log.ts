@@ -5,9 +5,15 @@ import type { Clock } from "./time.ts";
 const { rawJSON } = JSON as JSON & { rawJSON(digits: string): unknown };
 
 /** One JSON object a line. Amounts are exact JSON numbers, as in Arcron's log. */
-export function jsonLog(network: string, clock: Clock, redact: Redact, write: (line: string) => void): Log {
+export function jsonLog(
+  from: string | { name: string; signer?: string },
+  clock: Clock,
+  redact: Redact,
+  write: (line: string) => void,
+): Log {
+  const { name: network, signer } = typeof from === "string" ? { name: from } : from;
   return (event, fields) => {
-    const line = { time: new Date(clock.nowMs()).toISOString(), event, network, ...fields };
+    const line = { time: new Date(clock.nowMs()).toISOString(), event, network, signer, ...fields };
     write(
       JSON.stringify(line, (_key, value) => {
         if (typeof value === "bigint") return rawJSON(value.toString());

@@ -40,6 +40,7 @@ export interface Alert extends Notice {
   /** The id is the same in every delivery and on every channel, so that a receiver can spot repeats. */
   id: string;
   network: string;
+  signer?: string;
   status: "event" | "problem" | "recovered";
   atMs: number;
   /** The transaction's page in an explorer. */

@@ -69,6 +69,8 @@ export interface Coin {
 /** What every network has, whatever its chain. Amounts are in the coin's base unit. */
 export interface NetworkSettings {
   name: string;
+  /** A network has one of these settings for each signer. This is undefined for the network's own key. */
+  signer?: string;
   coin: Coin;
   watchOnly: boolean;
   /** The name of the secret in `key`, if that secret is not set. Such a network only watches, and is unhealthy. */
@@ -88,4 +90,9 @@ export interface NetworkSettings {
   /** A transaction's page, with `{tx}` where its id goes. */
   explorer?: string;
   sweep?: SweepSettings;
+}
+
+/** Tells a network's signers apart, as in `base` and `base/swaps`. */
+export function fullName({ name, signer }: Pick<NetworkSettings, "name" | "signer">): string {
+  return signer ? `${name}/${signer}` : name;
 }

@@ -19,11 +19,11 @@ export async function operate(operation: Operation, config: KeeperConfig, env: E
   if (!warnedOf.has(config)) for (const warning of config.warnings) log("config_warning", { warning });
   warnedOf.add(config);
   const outcomes = await Promise.all(
-    networks.names.map((network) =>
+    config.networks.map((settings) =>
       networks
-        .call(network, (object) => perform(operation, object))
+        .callSigner(settings, (object) => perform(operation, object))
         .catch((error): Outcome => {
-          log("fatal", { network, reason: messageOf(error) });
+          log("fatal", { network: settings.name, signer: settings.signer, reason: messageOf(error) });
           return { ok: false };
         }),
     ),

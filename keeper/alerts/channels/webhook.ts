@@ -15,6 +15,18 @@ export function webhook(url: string): Channel {
   };
 }
 
-function json({ id, network, kind, status, task, text, fix, txId, link, atMs }: ChannelAlert) {
-  return { id, network, kind, status, task, text, fix, tx_id: txId, link, at: new Date(atMs).toISOString() };
+function json({ id, network, signer, kind, status, task, text, fix, txId, link, atMs }: ChannelAlert) {
+  return {
+    id,
+    network,
+    signer,
+    kind,
+    status,
+    task,
+    text,
+    fix,
+    tx_id: txId,
+    link,
+    at: new Date(atMs).toISOString(),
+  };
 }

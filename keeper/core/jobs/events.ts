@@ -11,7 +11,11 @@ export async function queueEvents(
   queue: RunQueue,
   clock: Clock,
 ): Promise<EventGap[]> {
-  const roomFor = (name: string) => (jobs.get(name)?.settings.maxQueued ?? 0) - queue.waiting(name).length;
+  // A job that awaits its handover has no room, because its former signer's cursor says where to read on.
+  const roomFor = (name: string) => {
+    const job = jobs.get(name);
+    return job && !job.isAwaited ? job.settings.maxQueued - queue.waiting(name).length : 0;
+  };
   const { runs = [], gaps = [] } = (await feed?.read(roomFor)) ?? {};
   const overflows = [...Map.groupBy(runs, ({ job }) => job)].flatMap(([job, ofJob]): EventGap[] => {
     const { maxQueued = 0, untilMs = Number.POSITIVE_INFINITY } = jobs.get(job)?.settings ?? {};

@@ -2,6 +2,7 @@
 // its flights and keeps a frozen copy of its state. The new signer runs nothing until it has fetched that copy.
 // Fetching changes nothing at the old signer, so it is safe to repeat, and two signers can swap jobs at once.
 import type { JobRows, UnitOfWork } from "../ports/store.ts";
+import { statusOf } from "../state/status.ts";
 import { scopeOfJob } from "./code-action.ts";
 import type { JobState, RunDetail } from "./state.ts";
 
@@ -19,6 +20,8 @@ export interface Handover {
   copies: Map<string, JobCopy>;
   /** The jobs that it still runs, or still has a flight for. */
   busy: string[];
+  /** Whether the operator has paused it. A signer that is added to a paused network starts paused. */
+  isPaused: boolean;
 }
 
 /** Asks every other signer that the network has, or has had. */
@@ -31,7 +34,7 @@ export function handOver(unit: UnitOfWork, names: string[], isRetired: boolean):
     flight.scope === "jobs" ? flight.occurrences : [],
   );
   const inFlight = Map.groupBy(occurrences, ({ task }) => task);
-  const handover: Handover = { copies: new Map(), busy: [] };
+  const handover: Handover = { copies: new Map(), busy: [], isPaused: false };
   for (const name of names) {
     const state = states.get(name);
     if (!state) continue;
@@ -45,6 +48,8 @@ export function handOver(unit: UnitOfWork, names: string[], isRetired: boolean):
       rows: unit.exportJob(name, scopeOfJob(name)),
     });
   }
+  // A signer that has left the config can never be resumed, so its pause goes only with its own jobs.
+  handover.isPaused = statusOf(unit).paused && (!isRetired || handover.copies.size > 0);
   return handover;
 }
 

@@ -15,6 +15,7 @@ import type { UnitOfWork } from "../ports/store.ts";
 import type { FailedAttempt, Occurrence, RetryDecision } from "../ports/work.ts";
 import type { JobSettings } from "../settings.ts";
 import type { Stats } from "../state/stats.ts";
+import { statusOf } from "../state/status.ts";
 import { ChainTime, type Now } from "./chain-time.ts";
 import { CodeAction } from "./code-action.ts";
 import type { CodeCalls } from "./code-runner.ts";
@@ -98,16 +99,17 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
   }
 
   /** The jobs that are waiting to be handed over to this signer. */
-  get awaited(): string[] {
-    return [...this.#jobs.values()].filter((job) => job.isAwaited).map(({ name }) => name);
+  get awaited(): Job[] {
+    return [...this.#jobs.values()].filter((job) => job.isAwaited);
   }
 
   /** Takes over each awaited job that no other signer is still busy with. Returns whether it took any. */
   async takeOver(): Promise<boolean> {
     const { askOtherSigners, unit } = this.#deps;
-    const answers = (await askOtherSigners?.(this.awaited)) ?? [];
+    const answers = (await askOtherSigners?.(this.awaited.map(({ name }) => name))) ?? [];
+    if (answers.some(({ isPaused }) => isPaused)) statusOf(unit).paused = true;
     const busy = new Set(answers.flatMap((answer) => answer.busy));
-    const free = [...this.#jobs.values()].filter((job) => job.isAwaited && !busy.has(job.name));
+    const free = this.awaited.filter(({ name }) => !busy.has(name));
     for (const { name, settings, description } of free) {
       takeOver(
         unit,

@@ -29,8 +29,8 @@ export async function runPass(network: PassContext, { waits = true } = {}): Prom
   const progress = [
     waits && (await step(network, "wait", () => waitForBlock(network, lookAhead(network)))),
     await step(network, "settle", () => settle(network)),
-    await step(network, "handover", () => takeOverJobs(network)),
     await step(network, "events", () => readEvents(network)),
+    await step(network, "handover", () => takeOverJobs(network)),
     await serveStep(jobs),
     await step(network, "scan", () => scan(network)),
     await serveStep(chain.registry),
@@ -72,14 +72,18 @@ export function startAfresh(network: PassContext): void {
   const { status, funds } = network;
   status.boundaryMs = 0;
   status.fruitlessPasses = 0;
+  status.handoverAtMs = undefined;
   funds.doubt();
   for (const fault of status.faults.values()) fault.retryAtMs = 0;
   for (const source of network.sources) network.records(source.scope).liftHolds(() => true);
 }
 
-async function takeOverJobs({ jobs, status, clock }: PassContext): Promise<boolean> {
-  if (jobs.awaited.length === 0 || (status.handoverAtMs ?? 0) > clock.nowMs()) return false;
-  status.handoverAtMs = clock.nowMs() + HANDOVER_RETRY_MS;
+async function takeOverJobs({ jobs, status, clock, alignMs }: PassContext): Promise<boolean> {
+  const sinceMs = jobs.awaited.reduce((latest, { state }) => Math.max(latest, state.awaitingSinceMs ?? 0), 0);
+  if (sinceMs === 0 || (status.handoverAtMs ?? 0) > clock.nowMs()) return false;
+  // The longer the other signer has been busy, the less often it is asked.
+  const waitMs = Math.max(HANDOVER_RETRY_MS, (clock.nowMs() - sinceMs) / 10);
+  status.handoverAtMs = clock.nowMs() + Math.min(waitMs, alignMs);
   return jobs.takeOver();
 }
 

@@ -107,6 +107,8 @@ export interface HistoryQuery {
   /** Only entries numbered below this. */
   before?: number;
   task?: string;
+  /** Numbers each entry by its time, and not by its count, so that several signers' entries can be interleaved. */
+  numberedByTime?: boolean;
 }
 
 /** Alerts that wait for delivery. It has a lease of its own, so that a slow webhook holds up no pass. */

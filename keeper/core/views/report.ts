@@ -22,6 +22,7 @@ export function report(network: PassContext): Report {
   );
   return {
     name: settings.name,
+    signer: settings.signer,
     chain: chain.kind,
     heightName: chain.heightName,
     coin: settings.coin,

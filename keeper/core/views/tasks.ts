@@ -1,4 +1,4 @@
-import type { Source, TaskDetails, TaskSummary } from "../ports/source.ts";
+import { SOURCE_NAMES, type Source, type TaskDetails, type TaskSummary } from "../ports/source.ts";
 import { feeNeededOf } from "../ports/work.ts";
 import type { PassContext } from "../state/pass-context.ts";
 import { MINUTE_MS } from "../time.ts";
@@ -29,9 +29,20 @@ export function listTasks(network: PassContext, query: TaskQuery): TaskPage {
     if (query.state && task.state !== query.state) continue;
     if (!search || mentions(task.id, task.source.describe(task.id), search)) matches.push(task);
   }
-  if (query.worstFirst) matches.sort((a, b) => TASK_STATES.indexOf(a.state) - TASK_STATES.indexOf(b.state));
+  const compare = compareTasks(query);
+  const named = ({ id, state, source }: StatedTask) => ({ id, state, source: source.name });
+  matches.sort((a, b) => compare(named(a), named(b)));
   const page = matches.slice(query.offset, query.offset + query.limit);
   return { tasks: page.flatMap((task) => viewOf(network, task) ?? []), total: matches.length };
+}
+
+type Sortable = Pick<TaskView, "id" | "source" | "state">;
+
+/** Tasks that compare as equal stay in their source's own order. */
+export function compareTasks({ worstFirst }: TaskQuery): (a: Sortable, b: Sortable) => number {
+  return (a, b) =>
+    (worstFirst ? TASK_STATES.indexOf(a.state) - TASK_STATES.indexOf(b.state) : 0) ||
+    SOURCE_NAMES.indexOf(a.source) - SOURCE_NAMES.indexOf(b.source);
 }
 
 export function findTask(network: PassContext, id: string): TaskView | undefined {
@@ -50,6 +61,7 @@ export function viewOf(network: PassContext, task: StatedTask): TaskView | undef
   return {
     id,
     source: source.name,
+    signer: network.settings.signer,
     state,
     failures: backoff?.failures ?? 0,
     reason: lastError ?? records.hold(id)?.reason ?? note,

@@ -17,6 +17,7 @@ export type TaskState = (typeof TASK_STATES)[number];
 export interface TaskView extends Omit<TaskDetails, "due" | "note"> {
   id: string;
   source: SourceName;
+  signer?: string;
   state: TaskState;
   failures: number;
   /** The last error, or why it is not running. */
@@ -46,9 +47,18 @@ export interface TaskPage {
   total: number;
 }
 
+/** Trouble with the keeper itself. `signer` is set when it is one named signer's alone. */
+export interface Cause extends Omit<Problem, "kind"> {
+  kind: Problem["kind"] | "unreachable";
+  signer?: string;
+}
+
 /** A network as last stored. Making one costs no request. */
 export interface Report {
   name: string;
+  signer?: string;
+  /** Each signer's own report, in the report of a network that has named signers. */
+  signers?: Report[];
   chain: string;
   heightName: "round" | "block";
   coin: Coin;
@@ -63,9 +73,9 @@ export interface Report {
   /** `blind`: the stored scan is missing or three boundaries old. `unserved`: a stall, or a failing job. */
   service: "served" | "unserved" | "blind";
   /** What is wrong with this keeper itself. Empty when it is alive, configured and funded. */
-  causes: Problem[];
+  causes: Cause[];
   /** What deserves a look but does not stop it, such as a balance under `min_balance`. */
-  warnings: Problem[];
+  warnings: Cause[];
   tasks: number;
   counts: { source: SourceName; state: TaskState; count: number }[];
   /** The first `LISTED_PER_STATE` of each. */

@@ -49,7 +49,10 @@ export function tasksIn({ counts }: Report, state: TaskState): number {
 }
 
 function ofKeeper({ causes, warnings }: Report): Finding[] {
-  return [...causes, ...warnings].map(({ kind, text, fix }) => ({ title: TITLES[kind], text, fix }));
+  return [...causes, ...warnings].map(({ kind, signer, text, fix }) => {
+    const title = kind === "unreachable" ? "Not answering" : TITLES[kind];
+    return { title: signer ? `${title}: signer ${signer}` : title, text, fix };
+  });
 }
 
 function ofJobs(report: Report): Finding[] {

@@ -41,10 +41,12 @@ export const NETWORK_METRICS: Metric[] = [
   plain("head_height", "The newest round or block seen.", (r) => r.head?.height),
   seconds("last_scan_timestamp_seconds", "When the last full scan ended.", (r) => r.scannedAtMs),
 
-  coins("balance_coins", "The keeper's balance.", (r) => r.funds?.balance),
-  coins("spendable_coins", "The balance, less what the chain locks.", (r) => r.funds?.spendable),
-  coins("min_balance_coins", "The min_balance setting.", (r) => r.minBalance),
-  seconds("runway_seconds", "How long the balance lasts. Absent unless it is falling.", (r) => r.runwayMs),
+  perSigner(coins("balance_coins", "The keeper's balance.", (r) => r.funds?.balance)),
+  perSigner(coins("spendable_coins", "The balance, less what the chain locks.", (r) => r.funds?.spendable)),
+  perSigner(coins("min_balance_coins", "The min_balance setting.", (r) => r.minBalance)),
+  perSigner(
+    seconds("runway_seconds", "How long the balance lasts. Absent unless it is falling.", (r) => r.runwayMs),
+  ),
 
   {
     name: "outcomes_total",
@@ -61,8 +63,10 @@ export const NETWORK_METRICS: Metric[] = [
   plain("today_passes", "Passes since 00:00 UTC, each a Durable Object request.", (r) => r.today.passes),
   plain("today_rows_written", "Rows written since 00:00 UTC.", (r) => r.today.rowsWritten),
   seconds("today_busy_seconds", "Time spent in passes since 00:00 UTC.", (r) => r.today.busyMs),
-  coins("today_spent_coins", "What has counted against daily_spend since 00:00 UTC.", (r) => r.today.spent),
-  coins("daily_spend_coins", "The daily_spend setting.", (r) => r.dailySpend),
+  perSigner(
+    coins("today_spent_coins", "What has counted against daily_spend since 00:00 UTC.", (r) => r.today.spent),
+  ),
+  perSigner(coins("daily_spend_coins", "The daily_spend setting.", (r) => r.dailySpend)),
 
   perChannel("alerts_waiting", "Alerts that a channel has yet to accept.", (c) => c.waiting),
   perChannel("alert_delivery_failures", "Failed tries since a channel last accepted one.", (c) => c.failures),
@@ -83,6 +87,16 @@ function coins(name: string, help: string, pick: (report: Report) => bigint | un
     help,
     read: (report) => sample(pick(report), 10 ** report.coin.decimals, { coin: report.coin.symbol }),
   };
+}
+
+/** For what belongs to one account. The network's own key has no `signer` label. */
+function perSigner({ read, ...metric }: Metric): Metric {
+  const readOne = (report: Report): Sample[] =>
+    read(report, []).map(({ labels, value }) => ({
+      labels: report.signer ? { signer: report.signer, ...labels } : labels,
+      value,
+    }));
+  return { ...metric, read: (report) => (report.signers ?? [report]).flatMap(readOne) };
 }
 
 function perChannel(name: string, help: string, pick: (channel: ChannelStatus) => number): Metric {

@@ -1,4 +1,5 @@
 import { createRoute, OpenAPIHono, z } from "@hono/zod-openapi";
+import { added } from "../../../keeper/core/views/merge.ts";
 import type { RetryResult } from "../../../keeper/core/views/types.ts";
 import { guardCommands } from "../auth.ts";
 import type { AppEnv } from "../context.ts";
@@ -40,7 +41,9 @@ commandRoutes.openapi(
   async (c) => {
     const { network, id } = c.req.valid("param");
     const { run } = c.req.valid("query");
-    const result = await c.var.networks.call<RetryResult>(network, (object) => object.retryNow(id, run));
+    const result = await c.var.networks.callOwner<RetryResult>(network, id, (object) =>
+      object.retryNow(id, run),
+    );
     if (result.outcome === "sent") return c.json({ outcome: result.outcome, tx_id: result.txId }, 200);
     if (result.outcome === "failed") return c.json({ outcome: result.outcome, reason: result.reason }, 200);
     return c.json({ error: result.reason }, result.outcome === "unknown_task" ? 404 : 409);
@@ -58,10 +61,10 @@ commandRoutes.openapi(
   }),
   async (c) => {
     const { task } = c.req.valid("query");
-    const cleared = await c.var.networks.call(c.req.valid("param").network, (object) =>
+    const cleared = await c.var.networks.callEach(c.req.valid("param").network, (object) =>
       object.clearBackoff(task),
     );
-    return c.json({ cleared }, 200);
+    return c.json({ cleared: added(cleared) }, 200);
   },
 );
 
@@ -76,7 +79,7 @@ for (const [order, summary] of ORDERS) {
       responses: { 200: json(z.object({ ok: z.boolean() }), "Done."), ...commandRefusals },
     }),
     async (c) => {
-      await c.var.networks.call(c.req.valid("param").network, (object) => object.order(order));
+      await c.var.networks.callEach(c.req.valid("param").network, (object) => object.order(order));
       return c.json({ ok: true }, 200);
     },
   );

@@ -1,5 +1,6 @@
 import { createRoute, OpenAPIHono, z } from "@hono/zod-openapi";
-import { PROBLEM_KINDS, type Problem } from "../../../keeper/core/notices.ts";
+import { PROBLEM_KINDS } from "../../../keeper/core/notices.ts";
+import type { Report } from "../../../keeper/core/views/types.ts";
 import type { AppEnv } from "../context.ts";
 import type { NetworkStatus } from "../networks.ts";
 import { VERSION } from "../version.ts";
@@ -7,24 +8,33 @@ import { Amount, isoTime, json, Time } from "./shapes.ts";
 
 const Cause = z.object({
   network: z.string().optional(),
+  signer: z.string().optional().describe("Set when the trouble is one named signer's alone."),
   kind: z.enum([...PROBLEM_KINDS, "unreachable", "alerts_undelivered"]),
   text: z.string(),
   fix: z.string().optional(),
 });
 
+const accountKeys = {
+  ok: z.boolean(),
+  address: z.string().optional(),
+  flights: z.int().optional().describe("Transactions sent and not yet settled."),
+  balance: Amount.optional(),
+  spendable: Amount.optional(),
+};
+
 const NetworkHealth = z.object({
   name: z.string(),
-  ok: z.boolean(),
+  ...accountKeys,
   chain: z.string().optional(),
-  address: z.string().optional(),
   registry: z.string().optional(),
   watching: z.boolean().optional(),
   paused: z.boolean().optional(),
   height: z.int().optional(),
   scanned_at: Time.optional(),
-  flights: z.int().optional().describe("Transactions sent and not yet settled."),
-  balance: Amount.optional(),
-  spendable: Amount.optional(),
+  signers: z
+    .array(z.object({ name: z.string().optional(), ...accountKeys }))
+    .optional()
+    .describe("Set if the network has named signers. Its own key has no name."),
 });
 
 const Health = z
@@ -84,24 +94,30 @@ function warningsOf(status: NetworkStatus): z.infer<typeof Cause>[] {
   return [...listed(network, status.report.warnings), ...undelivered];
 }
 
-function listed(network: string, problems: Problem[]): z.infer<typeof Cause>[] {
-  return problems.map(({ kind, text, fix }) => ({ network, kind, text, fix }));
+function listed(network: string, problems: Report["causes"]): z.infer<typeof Cause>[] {
+  return problems.map(({ signer, kind, text, fix }) => ({ network, signer, kind, text, fix }));
 }
 
 function networkHealth(status: NetworkStatus): z.infer<typeof NetworkHealth> {
   if ("error" in status) return { name: status.name, ok: false };
-  const { name, causes, chain, address, registry, watching, paused, head, scannedAtMs, flights, funds } =
-    status.report;
+  const { name, chain, registry, watching, paused, head, scannedAtMs, signers } = status.report;
   return {
     name,
-    ok: causes.length === 0,
+    ...accountHealth(status.report),
     chain,
-    address,
     registry,
     watching,
     paused,
     height: head?.height,
     scanned_at: isoTime(scannedAtMs),
+    signers: signers?.map((report) => ({ name: report.signer, ...accountHealth(report) })),
+  };
+}
+
+function accountHealth({ causes, address, flights, funds }: Report) {
+  return {
+    ok: causes.length === 0,
+    address,
     flights,
     balance: funds?.balance.toString(),
     spendable: funds?.spendable.toString(),

@@ -4,6 +4,7 @@ import { HTTPException } from "hono/http-exception";
 import { parseBody } from "../../../keeper/core/fields.ts";
 import type { Submission } from "../../../keeper/core/pass/submit.ts";
 import type { TriggerInput } from "../../../keeper/core/ports/jobs.ts";
+import type { JobSettings } from "../../../keeper/core/settings.ts";
 import { authenticateHook, guardCommands } from "../auth.ts";
 import type { AppEnv } from "../context.ts";
 import { commandRefusals, json, NEEDS_TOKEN, NetworkParams, RunKey, refusal, TaskId } from "./shapes.ts";
@@ -87,7 +88,9 @@ runRoutes.openapi(
 );
 
 function findJob(c: Context<AppEnv>, network: string, job: string) {
-  return c.var.config.networks.find(({ name }) => name === network)?.jobs.find(({ name }) => name === job);
+  return c.var.config.networks
+    .flatMap(({ name, jobs }): JobSettings[] => (name === network ? jobs : []))
+    .find(({ name }) => name === job);
 }
 
 function readKey(header: string, value: string | undefined): string {
@@ -115,7 +118,9 @@ async function submit(
   key: string,
   trigger: TriggerInput,
 ): Promise<z.infer<typeof Accepted>> {
-  const result = await c.var.networks.call<Submission>(network, (object) => object.submit(job, key, trigger));
+  const result = await c.var.networks.callOwner<Submission>(network, job, (object) =>
+    object.submit(job, key, trigger),
+  );
   if ("reason" in result)
     throw new HTTPException(STATUS_OF_REFUSAL[result.outcome], { message: result.reason });
   if (result.outcome !== "full") return { outcome: result.outcome, run: key };

@@ -8,6 +8,7 @@ export const Task = z
   .object({
     id: TaskId,
     source: z.enum(SOURCE_NAMES),
+    signer: z.string().optional().describe("Set for a job of a named signer."),
     state: z.enum(TASK_STATES),
     failures: z.int().describe("In a row."),
     reason: z.string().optional().describe("The last error, or why it is not running."),
@@ -34,6 +35,7 @@ export function taskJson(task: TaskView): z.infer<typeof Task> {
   return {
     id: task.id,
     source: task.source,
+    signer: task.signer,
     state: task.state,
     failures: task.failures,
     reason: task.reason,

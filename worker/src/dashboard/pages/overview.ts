@@ -8,6 +8,7 @@ import { charts } from "../parts/charts.ts";
 import { badge, commandButton, type Html, identifier, moment } from "../parts/elements.ts";
 import { figures, usage } from "../parts/figures.ts";
 import type { Page } from "../parts/layout.ts";
+import { signerTable } from "../parts/signers.ts";
 import { taskFilters, taskTable } from "../parts/task-table.ts";
 import { commandPath, tasksPath } from "../paths.ts";
 
@@ -62,6 +63,7 @@ function panel(status: { name: string } & Overview): Html {
       ${(paused || !watching) && toggle}
     </header>
     ${figures(report)}
+    ${report.signers && signerTable(report.name, report.signers)}
     <div class="trends">${charts(report, history)}${usage(report)}</div>
     ${taskFilters(report, {})}
     ${taskTable(report, worst.tasks)}

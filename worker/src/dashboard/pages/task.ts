@@ -70,6 +70,7 @@ function facts({ heightName, coin }: Report, task: TaskView) {
     target: html`<code>${task.target}</code>`,
     call: task.call && html`<code>${task.call}</code>`,
     owner: task.owner && html`<code>${task.owner}</code>`,
+    signer: task.signer,
     schedule: label(task.schedule),
     due:
       dueAtMs !== undefined &&

@@ -14,7 +14,7 @@ export function figures(report: Report): Html {
   const lateMs = hours.reduce((sum, hour) => sum + hour.lateMs, 0);
   const pace = runs > 0 ? `${lateness(lateMs / runs)} late on average, ` : "";
   return html`<dl class="figures">
-    ${balanceAndRunway(report)}
+    ${!report.signers && balanceAndRunway(report)}
     ${figure("Net, 24 hours", amount(earned - fees, coin), html`After ${amount(fees, coin)} in fees`)}
     ${figure("Runs, 24 hours", count(runs), `${pace}${count(flights)} in flight`)}
   </dl>`;
@@ -34,13 +34,14 @@ function figure(name: string, value: Html | string, note: Html | string): Html {
   return html`<div><dt>${name}</dt><dd>${value}<small>${note}</small></dd></div>`;
 }
 
-export function usage({ plan, today, dailySpend, coin }: Report): Html {
+export function usage({ plan, today, dailySpend, coin, signers }: Report): Html {
   const quotas = FREE_QUOTAS.map(({ name, limit, used }) =>
     plan === "free"
       ? gauge(name, `${count(used(today))} of ${count(limit)}`, used(today) / limit)
       : gauge(name, count(used(today))),
   );
   const spend =
+    !signers &&
     dailySpend &&
     gauge(
       "Spend cap",
