@@ -13,6 +13,8 @@ const BELIEVABLE_LIES = [
   "inflates the round",
   "lists no box",
   "invents a confirmation",
+  "invents a pool error",
+  "blames the target and passes it on",
 ];
 
 /** Starts a fault, and may return what ends it. */
@@ -64,7 +66,7 @@ const FAULTS: Record<string, Fault> = {
       stale: platform.world.staleView(random.between(2_000, 25_000), random.chance(0.3)),
     }),
   "lying node"(platform, random) {
-    const lies = platform.world.lies.flatMap((lie) => Array(BELIEVABLE_LIES.includes(lie) ? 1 : 4).fill(lie));
+    const lies = platform.world.lies.flatMap((lie) => Array(BELIEVABLE_LIES.includes(lie) ? 1 : 6).fill(lie));
     return onNodes(platform, random, { lie: random.pick(lies) });
   },
   "refusing target"({ world }) {
@@ -107,7 +109,7 @@ export function planStorm(platform: Platform, random: Random, stormMs: number): 
   );
   const weighted = all.flatMap((fault) => Array(WEIGHTS[fault[0]] ?? 1).fill(fault));
   const kinds = Array.from({ length: random.between(2, 7) }, () => random.pick(weighted));
-  const episodes = Array.from({ length: random.between(4, 14) }, () => random.pick(kinds));
+  const episodes = Array.from({ length: random.between(4, 6 + stormMs / 15_000) }, () => random.pick(kinds));
   const calmMs = time.nowMs() + stormMs;
 
   function begin(name: string, start: Fault) {

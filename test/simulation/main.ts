@@ -5,6 +5,8 @@ import { simulate } from "./simulate.ts";
 const USAGE =
   "Usage: npm run simulate -- [--from SEED|random] [--seeds COUNT] [--crash-after each|EFFECT] [--trace]";
 
+const REPORT_EVERY = 250;
+
 const { from, seeds, crashAfter, trace } = readOptions();
 const tally = { runs: 0, failed: 0, simulatedMs: 0, requests: 0, landings: 0, recoveriesMs: [] };
 const [faults, excusesGranted, excusesUsed] = [new Map(), new Map(), new Map()];
@@ -14,28 +16,33 @@ console.log(`Running seeds ${from} to ${from + seeds - 1}.`);
 for (let seed = from; seed < from + seeds; seed++) {
   const { effects } = await runOnce(seed, Number(crashAfter) || undefined);
   if (crashAfter === "each") for (let effect = 1; effect <= effects; effect++) await runOnce(seed, effect);
-  if ((seed - from + 1) % 500 === 0)
-    console.error(`${seed - from + 1} of ${seeds} seeds, ${tally.failed} failed`);
+  const isLast = seed === from + seeds - 1;
+  if (isLast || (seed - from + 1) % REPORT_EVERY === 0) report(seed, isLast);
 }
+process.exitCode = tally.failed > 0 ? 1 : 0;
 
-const recoveries = tally.recoveriesMs.sort((a, b) => a - b).map((ms) => ms / 1_000);
-const share = (fraction) => recoveries[Math.floor((recoveries.length - 1) * fraction)] ?? "-";
-const { user, system } = process.cpuUsage();
-console.log(`Seeds ${from} to ${from + seeds - 1}: ${tally.runs - tally.failed} runs passed, ${tally.failed} failed.
+/** The totals so far, so that a long run that is stopped has still said what it found. */
+function report(lastSeed: number, isLast: boolean) {
+  const recoveries = tally.recoveriesMs.sort((a, b) => a - b).map((ms) => ms / 1_000);
+  const share = (fraction) => recoveries[Math.floor((recoveries.length - 1) * fraction)] ?? "-";
+  const { user, system } = process.cpuUsage();
+  console.log(`Seeds ${from} to ${lastSeed}: ${tally.runs - tally.failed} runs passed, ${tally.failed} failed.
 ${(tally.simulatedMs / 3_600_000).toFixed(1)} simulated hours, ${tally.requests} requests, ${tally.landings} transactions landed, ${Math.round((user + system) / 1e6)} CPU-seconds.
 All work done after the last fault: median ${share(0.5)} s, 99th percentile ${share(0.99)} s, worst ${share(1)} s.
-Runs with each fault: ${listOf(faults)}.
 Runs with a transaction or an alert that could be excused: ${listOf(excusesGranted, withShare)}.
 Runs that needed an excuse: ${listOf(excusesUsed, withShare)}.`);
-process.exitCode = tally.failed > 0 ? 1 : 0;
+  if (isLast) console.log(`Runs with each fault: ${listOf(faults)}.`);
+}
 
 async function runOnce(seed: number, crashAfter?: number) {
   const crash = crashAfter ? ` --crash-after ${crashAfter}` : "";
   const replay = `Replay it: npm run simulate -- --from ${seed} --seeds 1${crash} --trace`;
   const run = await simulate(seed, { print: trace ? console.log : undefined, crashAfter }).catch((error) => {
-    console.log(`Seed ${seed} broke the simulator. ${replay}`);
-    throw error;
+    console.log(`Seed ${seed} broke the simulator: ${error.stack}\n  ${replay}`);
+    tally.runs += 1;
+    tally.failed += 1;
   });
+  if (!run) return { effects: 0 };
   tally.runs += 1;
   tally.simulatedMs += run.simulatedMs;
   tally.requests += run.requests;

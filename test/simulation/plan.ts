@@ -74,10 +74,12 @@ function jobPlan(job: string, random: Random, { blockMs, settings }: World): Job
   const blocksNeeded = TWO_CALL_JOBS.includes(job) ? 4 + (settings.confirmations ?? 0) : 2;
   const periods = [10, 20, 30, 30, 60, 60].filter((seconds) => seconds * 1_000 > blocksNeeded * blockMs);
   const periodSeconds = random.pick(periods) ?? 120;
+  // A condition is not checked until the last call is final, which could leave no time of a short grace.
+  const waitsLong = CONDITIONAL_JOBS.includes(job) && (settings.confirmations + 2) * blockMs >= periodSeconds * 1_000;
   return {
     periodSeconds,
     isCron: (periodSeconds >= 60 && random.chance(0.6)) || undefined,
-    graceSeconds: random.chance(0.25) ? 2 * Math.ceil(blockMs / 1_000) + 4 : undefined,
+    graceSeconds: random.chance(0.25) && !waitsLong ? 2 * Math.ceil(blockMs / 1_000) + 4 : undefined,
     standbySeconds: CONDITIONAL_JOBS.includes(job) && random.chance(0.25) ? 15 : undefined,
     target: 0,
   };

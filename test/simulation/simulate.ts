@@ -16,7 +16,8 @@ import { Witness } from "./witness.ts";
 
 const NOON_MS = Date.UTC(2026, 5, 1, 12);
 const MIDNIGHT_MS = Date.UTC(2026, 5, 2);
-const STORM_MS = 120_000;
+/** Most storms are short, because more seeds find more faults than longer ones do. */
+const STORMS_MS = [40_000, 60_000, 60_000, 120_000];
 const LOOK_EVERY_MS = 5_000;
 /** A stall can outlast the storm by two minutes, and a failed webhook or node rests for up to five. */
 const RECOVERY_MS = 8 * 60_000;
@@ -29,16 +30,17 @@ interface Options {
   crashAfter?: number;
 }
 
-/** One seed: a config, a storm of faults, and then calm until all due work is done. Even seeds are on Algorand. */
+/** One seed: a config, a storm of faults, and then calm until all due work is done. Every third seed is on Algorand. */
 export async function simulate(seed: number, { print, crashAfter }: Options = {}) {
   const random = new Random(seed, "plan");
+  const stormMs = random.pick(STORMS_MS);
   const nearMidnight = random.chance(0.1);
   const startMs = nearMidnight
-    ? MIDNIGHT_MS - random.between(0, STORM_MS)
+    ? MIDNIGHT_MS - random.between(0, stormMs)
     : NOON_MS + random.between(0, 3_600_000);
   const time = new Time(startMs);
   const truth = { time, facts: new Facts(time), excuses: new Excuses() };
-  const World = seed % 2 === 0 ? AlgorandWorld : EvmWorld;
+  const World = seed % 3 === 0 ? AlgorandWorld : EvmWorld;
   const world = new World(truth, new Random(seed, "world"));
   const witness = new Witness(truth, world, print);
   const platform = new Platform(time, world, witness, new Random(seed, "platform"));
@@ -49,12 +51,12 @@ export async function simulate(seed: number, { print, crashAfter }: Options = {}
   // Counted from here, since the first instance has just made its tables.
   Object.assign(platform, { effects: 0, fatalEffect: crashAfter });
   // With no fault to blame, any missed tick and any alert of a problem is the keeper's own doing.
-  const faults = random.chance(0.05) ? [] : planStorm(platform, new Random(seed, "storm"), STORM_MS);
+  const faults = random.chance(0.05) ? [] : planStorm(platform, new Random(seed, "storm"), stormMs);
   startCallers(platform, new Random(seed, "callers"));
   time.after(0, () => platform.tick());
 
   let recoveredInMs: number | undefined;
-  time.after(STORM_MS, () => awaitRecovery(platform, (tookMs) => (recoveredInMs = tookMs)));
+  time.after(stormMs, () => awaitRecovery(platform, (tookMs) => (recoveredInMs = tookMs)));
   await time.runUntil(() => witness.violation || recoveredInMs !== undefined, platform.nowMs);
 
   // The last look at the reports is no part of the run.

@@ -8,14 +8,14 @@ test.each(SEEDS)("seed %i keeps every rule, and finishes its work", async (seed)
   expect(violation, `Replay it: npm run simulate -- --from ${seed} --seeds 1 --trace`).toBeUndefined();
 });
 
-test.each([1, 2])("seed %i runs the same way twice, and unlike the next on its chain", async (seed) => {
-  const [first, again, other] = [await simulate(seed), await simulate(seed), await simulate(seed + 2)];
+test.each([1, 3])("seed %i runs the same way twice, and unlike the next on its chain", async (seed) => {
+  const [first, again, other] = [await simulate(seed), await simulate(seed), await simulate(seed + 3)];
   expect(first.landings.length).toBeGreaterThan(0);
   expect(again.digest).toBe(first.digest);
   expect(other.digest).not.toBe(first.digest);
 });
 
-test.each([1, 2])("seed %i survives one more crash, halfway through its run", async (seed) => {
+test.each([1, 3])("seed %i survives one more crash, halfway through its run", async (seed) => {
   const plain = await simulate(seed);
   const crashed = await simulate(seed, { crashAfter: plain.effects >> 1 });
   expect(crashed.digest).not.toBe(plain.digest);

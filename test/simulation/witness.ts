@@ -44,7 +44,7 @@ export class Witness {
   readonly accepted: { job: string; item: number; atMs: number }[] = [];
   /** The operator's commands. */
   readonly commands: { name: string; task?: string }[] = [];
-  /** Ids of jobs' transactions that counted as failures on a lying node's word. */
+  /** Ids of jobs' transactions that counted as failures on a lying node's word, until they count as executed. */
   readonly slandered = new Set<string>();
   flights = [];
   /** When the keeper first stored its state under each config, which is when that config's jobs began. */
@@ -97,6 +97,7 @@ export class Witness {
     const fields = JSON.parse(line);
     const { event, job, upkeep_id, task_index, task, tx_id, reason = "", stack } = fields;
     if (job) this.records.push({ ...fields, atMs: this.time.nowMs() });
+    if (event === "executed") this.slandered.delete(tx_id);
     const id = String(job ?? upkeep_id ?? task_index ?? task);
     if (event === "execute_failed" && !this.#mayFail(id, reason)) {
       this.slandered.add(tx_id);

@@ -6,6 +6,7 @@ import { decodeGroup } from "./transactions.ts";
 export const LIES = [
   "takes a transaction and drops it",
   "refuses a transaction and passes it on",
+  "blames the target and passes it on",
   "knows no transaction",
   "invents a pool error",
   "lists no box",
@@ -42,9 +43,13 @@ function lieInstead(chain: AlgorandChain, { path, body }: NodeRequest, lie?: str
     return json(404, { message: "not found" });
   if (path !== SEND) return undefined;
   if (lie === "takes a transaction and drops it") return json(200, { txId: "" });
-  if (lie !== "refuses a transaction and passes it on") return undefined;
+  const refusal = {
+    "refuses a transaction and passes it on": "transaction pool have reached capacity",
+    "blames the target and passes it on": REFUSAL,
+  }[lie];
+  if (!refusal) return undefined;
   chain.offer(membersOf(decodeGroup(body)));
-  return json(400, { message: `TransactionPool.Remember: ${REFUSAL}` });
+  return json(400, { message: `TransactionPool.Remember: ${refusal}` });
 }
 
 /** Puts a lie on record as it is served, with the transaction that it is about. */

@@ -31,7 +31,7 @@ const RULES: Record<string, Rule> = {
         "refusing target",
         "target that reverts only when mined",
         "invents a pool error",
-        "refuses a transaction and passes it on",
+        "blames the target and passes it on",
       );
     // The witness has checked each of these failures as it was logged.
     return records.some(({ job, event }) => job === task && event === "execute_failed");

@@ -23,9 +23,6 @@ export function checkChain(witness: Witness) {
     const txIds = witness.txIdsOf(landing.task, landing.key.split("#")[0]);
     witness.fail("in order", `${landing.id} ran before the call that it should follow`, txIds);
   }
-  // An invented refusal looks just like a true one, unless the transaction lands.
-  const slandered = landings.find(({ id }) => witness.slandered.has(id));
-  if (slandered) witness.fail("no false backoff", `${slandered.id} counted as a failure, and landed`);
   checkDailySpend(witness, landings);
 }
 

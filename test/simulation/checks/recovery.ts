@@ -30,6 +30,10 @@ function unfinished(platform: Platform, calmMs: number): string | undefined {
   const [alert] = [...witness.undelivered].find(([, atMs]) => atMs < calmMs) ?? [];
   if (alert) return `the alert ${alert} has not been delivered`;
 
+  // One node's refusal binds no other, so the keeper must follow a refused transaction until it cannot land.
+  const unnoticed = world.landings().find(({ id }) => witness.slandered.has(id));
+  if (unnoticed) return `${unnoticed.id} was refused, then landed, and was never recorded as executed`;
+
   const recent = world.landings().filter(({ succeeded, timeMs }) => succeeded && timeMs >= calmMs);
   const idle = Object.keys(plan.jobs).find((job) => !recent.some(({ purpose }) => purpose.job === job));
   if (idle) return `${idle} has not run`;

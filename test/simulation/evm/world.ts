@@ -109,8 +109,9 @@ export class EvmWorld implements World {
       bump_after: random.pick(["10s", "30s"]),
     };
     const isSlowToFinish = (this.settings.confirmations + 4) * blockMs >= 120_000;
-    this.jobs = JOBS.filter((job) => !(isSlowToFinish && TWO_CALL_JOBS.includes(job)) && job !== "oversized");
+    this.jobs = JOBS.filter((job) => !(isSlowToFinish && TWO_CALL_JOBS.includes(job)));
     this.#chain = new EvmChain(this.#seconds);
+    if (random.chance(0.1)) this.#chain.tipFloor = GWEI / 2n;
     this.#chain.edit((state) => {
       for (const address of OURS) credit(state, address, this.float);
       credit(state, RIVAL, this.reserve);
