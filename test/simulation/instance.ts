@@ -75,12 +75,12 @@ export class Instance {
 
   #fetch(url: string, init: RequestInit) {
     this.#step();
-    const { wire, witness, world } = this.#platform;
+    const { wire, witness } = this.#platform;
     const made = invocation.getStore();
     if (url === WEBHOOK ? ++made.webhook > ALERT_REQUESTS : ++made.node > this.#plan.requestBudget) {
       witness.fail("request budget", `one invocation made ${made.node} + ${made.webhook} requests`);
     }
-    const reply = wire.fetch(url, init, world.keys[this.#plan.key].address, (transaction) => {
+    const reply = wire.fetch(url, init, (transaction) => {
       witness.sent(transaction, this.#plan);
       for (const ambush of this.#platform.ambushes.splice(0)) ambush();
       if (this.diesIn === "after a send") this.diesIn = 0;

@@ -6,11 +6,22 @@ const USAGE =
   "Usage: npm run simulate -- [--from SEED|random] [--seeds COUNT] [--crash-after each|EFFECT] [--trace]";
 
 const REPORT_EVERY = 250;
+/** Excuses must stay rare, or the checks would prove little. A short batch is too small a sample to judge by. */
+const MAX_EXCUSED_SHARE = 0.03;
+const RUNS_TO_JUDGE_EXCUSES = 1_000;
 
 const { from, seeds, crashAfter, trace } = readOptions();
-const tally = { runs: 0, failed: 0, simulatedMs: 0, requests: 0, landings: 0, recoveriesMs: [] };
-const [faults, excusesGranted, excusesUsed] = [new Map(), new Map(), new Map()];
-const ANY_CHECK = "any check";
+const tally = {
+  runs: 0,
+  failed: 0,
+  excused: 0,
+  excusable: 0,
+  simulatedMs: 0,
+  requests: 0,
+  landings: 0,
+  recoveriesMs: [],
+};
+const [faults, features, excusesUsed] = [new Map(), new Map(), new Map()];
 console.log(`Running seeds ${from} to ${from + seeds - 1}.`);
 
 for (let seed = from; seed < from + seeds; seed++) {
@@ -19,7 +30,9 @@ for (let seed = from; seed < from + seeds; seed++) {
   const isLast = seed === from + seeds - 1;
   if (isLast || (seed - from + 1) % REPORT_EVERY === 0) report(seed, isLast);
 }
-process.exitCode = tally.failed > 0 ? 1 : 0;
+const isOftenExcused = tally.runs >= RUNS_TO_JUDGE_EXCUSES && tally.excused / tally.runs >= MAX_EXCUSED_SHARE;
+if (isOftenExcused) console.log("Too many runs were excused.");
+process.exitCode = tally.failed > 0 || isOftenExcused ? 1 : 0;
 
 /** The totals so far, so that a long run that is stopped has still said what it found. */
 function report(lastSeed: number, isLast: boolean) {
@@ -29,9 +42,10 @@ function report(lastSeed: number, isLast: boolean) {
   console.log(`Seeds ${from} to ${lastSeed}: ${tally.runs - tally.failed} runs passed, ${tally.failed} failed.
 ${(tally.simulatedMs / 3_600_000).toFixed(1)} simulated hours, ${tally.requests} requests, ${tally.landings} transactions landed, ${Math.round((user + system) / 1e6)} CPU-seconds.
 All work done after the last fault: median ${share(0.5)} s, 99th percentile ${share(0.99)} s, worst ${share(1)} s.
-Runs with a transaction or an alert that could be excused: ${listOf(excusesGranted, withShare)}.
-Runs that needed an excuse: ${listOf(excusesUsed, withShare)}.`);
-  if (isLast) console.log(`Runs with each fault: ${listOf(faults)}.`);
+Runs excused from any check: ${withShare(tally.excused)}, where the limit is ${100 * MAX_EXCUSED_SHARE}%. By check: ${listOf(excusesUsed)}.
+Runs that had an excuse to hand, needed or not: ${withShare(tally.excusable)}.`);
+  if (!isLast) return;
+  console.log(`Runs with each fault: ${listOf(faults)}.\nRuns with each feature: ${listOf(features)}.`);
 }
 
 async function runOnce(seed: number, crashAfter?: number) {
@@ -50,8 +64,10 @@ async function runOnce(seed: number, crashAfter?: number) {
   if (run.recoveredInMs !== undefined) tally.recoveriesMs.push(run.recoveredInMs);
   count(faults, run.faults);
   const { granted, used } = run.excuses;
-  count(excusesGranted, granted.size > 0 ? [ANY_CHECK, ...granted] : []);
-  count(excusesUsed, used.size > 0 ? [ANY_CHECK, ...used] : []);
+  count(features, run.features);
+  count(excusesUsed, used);
+  if (used.size > 0) tally.excused += 1;
+  if (granted.size > 0) tally.excusable += 1;
   if (run.violation) {
     tally.failed += 1;
     console.log(`Seed ${seed} broke "${run.violation.check}": ${run.violation.detail}\n  ${replay}`);
@@ -67,8 +83,8 @@ function withShare(times: number) {
   return `${times} (${((100 * times) / tally.runs).toFixed(1)}%)`;
 }
 
-function listOf(counts: Map<string, number>, format: (times: number) => string = String) {
-  const items = [...counts].map(([name, times]) => `${name} ${format(times)}`);
+function listOf(counts: Map<string, number>) {
+  const items = [...counts].map(([name, times]) => `${name} ${times}`);
   return items.sort().join(", ") || "none";
 }
 

@@ -75,7 +75,8 @@ function jobPlan(job: string, random: Random, { blockMs, settings }: World): Job
   const periods = [10, 20, 30, 30, 60, 60].filter((seconds) => seconds * 1_000 > blocksNeeded * blockMs);
   const periodSeconds = random.pick(periods) ?? 120;
   // A condition is not checked until the last call is final, which could leave no time of a short grace.
-  const waitsLong = CONDITIONAL_JOBS.includes(job) && (settings.confirmations + 2) * blockMs >= periodSeconds * 1_000;
+  const waitsLong =
+    CONDITIONAL_JOBS.includes(job) && (settings.confirmations + 2) * blockMs >= periodSeconds * 1_000;
   return {
     periodSeconds,
     isCron: (periodSeconds >= 60 && random.chance(0.6)) || undefined,
@@ -106,6 +107,12 @@ export function changedPlan(old: Plan, random: Random, world: World): Plan {
     () => Object.assign(plan, { nodes: 3 - plan.nodes }),
   ])();
   return plan;
+}
+
+/** What a plan makes use of, for the summary of a batch. */
+export function featuresOf({ jobs, hasRegistry, sweepTo, isCapped }: Plan): string[] {
+  const used = { registry: hasRegistry, sweep: sweepTo !== undefined, caps: isCapped };
+  return [...Object.keys(jobs).map((job) => `job ${job}`), ...Object.keys(used).filter((name) => used[name])];
 }
 
 /** Through the real loader, from text. */

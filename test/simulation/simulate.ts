@@ -8,7 +8,7 @@ import { EvmWorld } from "./evm/world.ts";
 import { Excuses } from "./excuses.ts";
 import { Facts } from "./facts.ts";
 import { planStorm } from "./faults.ts";
-import { firstPlan } from "./plan.ts";
+import { featuresOf, firstPlan } from "./plan.ts";
 import { Platform } from "./platform.ts";
 import { Random } from "./random.ts";
 import { Time } from "./time.ts";
@@ -48,7 +48,7 @@ export async function simulate(seed: number, { print, crashAfter }: Options = {}
     `blocks of ${world.blockMs} ms, ${world.coin(world.float)}, ${JSON.stringify(world.settings)}`,
   );
   platform.deploy(firstPlan(random, world, { nearMidnight }));
-  // Counted from here, since the first instance has just made its tables.
+  // Counted from here, since the first instance has just opened its store.
   Object.assign(platform, { effects: 0, fatalEffect: crashAfter });
   // With no fault to blame, any missed tick and any alert of a problem is the keeper's own doing.
   const faults = random.chance(0.05) ? [] : planStorm(platform, new Random(seed, "storm"), stormMs);
@@ -70,6 +70,7 @@ export async function simulate(seed: number, { print, crashAfter }: Options = {}
     violation: witness.violation,
     digest: witness.digest(),
     faults,
+    features: new Set(platform.deploys.flatMap(({ plan }) => featuresOf(plan))),
     excuses: truth.excuses,
     recoveredInMs,
     simulatedMs: time.nowMs() - startMs,

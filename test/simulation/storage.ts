@@ -1,21 +1,24 @@
+import { migrate } from "../../keeper/store/schema.ts";
 import { nodeSqlite } from "../support/sqlite.ts";
 import type { Plan } from "./plan.ts";
 import type { Witness } from "./witness.ts";
 
 export const QUOTA_ERROR = "Exceeded allowed rows written: the quota is spent";
 
+/** Runs share their databases and roll them back, so that tables are made and statements prepared only once. */
+const idleDatabases = [];
+
 /** The object's SQLite, which outlives every instance. The witness sees each commit. */
 export class Storage {
   isQuotaSpent = false;
-  readonly #sql = nodeSqlite();
+  readonly #sql = idleDatabases.pop() ?? emptyDatabase();
   readonly #witness: Witness;
-  /** Answers to queries, by table, until the table is next written. Most of the keeper's queries repeat. */
+  /** Answers to queries, until their table or their blob is next written. Most of the keeper's queries repeat. */
   readonly #answers = new Map<string, Map<string, object[]>>();
 
   constructor(witness: Witness) {
     this.#witness = witness;
-    // Otherwise each RETURNING clause sets up a temporary file, which takes twice as long as the write.
-    this.#sql.database.exec("PRAGMA temp_store = MEMORY");
+    this.#sql.run("BEGIN");
   }
 
   /** `step` throws once the instance has died. `onEffect` hears of each write and each commit. */
@@ -27,7 +30,7 @@ export class Storage {
       if (verb === "SELECT") return this.#select(table, query, params);
       if (!table) return this.#sql.run(query, ...params);
       if (this.isQuotaSpent) throw new Error(QUOTA_ERROR);
-      this.#answers.delete(table);
+      for (const part of [table, partOf(table, params)]) this.#answers.delete(part);
       const rows = this.#sql.run(query, ...params);
       if (writes) writes.push({ verb, table, params });
       else this.#committed([{ verb, table, params }], plan);
@@ -36,15 +39,18 @@ export class Storage {
     };
     const transaction = (work) => {
       writes = [];
+      this.#sql.run("SAVEPOINT work");
       try {
-        const result = this.#sql.transaction(work);
+        const result = work();
         this.#committed(writes, plan);
         onEffect();
         return result;
       } catch (error) {
+        this.#sql.run("ROLLBACK TO work");
         this.#answers.clear();
         throw error;
       } finally {
+        this.#sql.run("RELEASE work");
         writes = undefined;
       }
     };
@@ -52,12 +58,14 @@ export class Storage {
   }
 
   close() {
-    this.#sql.database.close();
+    this.#sql.run("ROLLBACK");
+    idleDatabases.push(this.#sql);
   }
 
   #select(table: string, query: string, params: unknown[]) {
-    if (!this.#answers.has(table)) this.#answers.set(table, new Map());
-    const [answers, key] = [this.#answers.get(table), `${query} ${params}`];
+    const part = partOf(table, params);
+    if (!this.#answers.has(part)) this.#answers.set(part, new Map());
+    const [answers, key] = [this.#answers.get(part), `${query} ${params}`];
     if (!answers.has(key)) answers.set(key, this.#sql.run(query, ...params));
     return [...answers.get(key)];
   }
@@ -76,6 +84,19 @@ export class Storage {
       );
     }
   }
+}
+
+function emptyDatabase() {
+  const sql = nodeSqlite();
+  // Otherwise each RETURNING clause sets up a temporary file, which takes twice as long as the write.
+  sql.run("PRAGMA temp_store = MEMORY");
+  migrate(sql);
+  return sql;
+}
+
+/** A statement about one blob has the blob's name as its first parameter. */
+function partOf(table: string, [name]: unknown[]) {
+  return table === "blobs" && name !== undefined ? `blobs ${name}` : table;
 }
 
 interface Write {

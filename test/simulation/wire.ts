@@ -37,12 +37,11 @@ export class Wire {
   }
 
   /** `onSent` hears of each transaction as it leaves. */
-  async fetch(url: string, init: RequestInit, from: string, onSent) {
+  async fetch(url: string, init: RequestInit, onSent) {
     const { hostname, pathname, search } = new URL(url);
     const request = {
       path: (pathname + search).replace(NODE_PATH, ""),
       body: init.body,
-      from,
     } as NodeRequest;
     const link = url === WEBHOOK ? this.webhook : this.nodes[Number(hostname[4])];
     const sent = url === WEBHOOK ? [] : this.#world.sentIn(request);

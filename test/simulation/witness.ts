@@ -158,14 +158,16 @@ export class Witness {
     }
   }
 
-  sent({ id, purpose }: Transaction, plan: Plan) {
+  sent({ id, from, purpose }: Transaction, plan: Plan) {
     this.note(
       `  send ${id} ${JSON.stringify(purpose, (_, value) => (typeof value === "bigint" ? `${value}` : value))}`,
     );
-    const flight = this.flights.find((each) => this.world.signedIn(each).some((signed) => signed.id === id));
-    if (!flight) return this.fail("stored before sent", `${id} is in no stored flight`);
-    const isOldKey = flight.signer !== this.world.keys[plan.key].address;
-    if (isOldKey || !isAllowed(purpose, plan)) this.fail("allow-list", `the config does not allow ${id}`);
+    const isStored = this.flights.some((each) =>
+      this.world.signedIn(each).some((signed) => signed.id === id),
+    );
+    if (!isStored) return this.fail("stored before sent", `${id} is in no stored flight`);
+    const isOtherKey = from !== this.world.keys[plan.key].address;
+    if (isOtherKey || !isAllowed(purpose, plan)) this.fail("allow-list", `the config does not allow ${id}`);
   }
 
   #mayFail(task: string, reason: string) {
@@ -176,7 +178,7 @@ export class Witness {
   }
 
   /** Grants the excuses of a transaction that was made from a false answer. */
-  #signed({ id, purpose, overCap, isFromFalseRound }: Transaction, { txIds }, { key }: Signing) {
+  #signed({ id, purpose, overCap, isFromFalseCount }: Transaction, { txIds }, { key }: Signing) {
     if (purpose.job) this.facts.mark(`job's transaction ${id}`);
     if (overCap) this.fail("fee cap", `${id} ${overCap}`);
     const wasTold = (...facts: string[]) => this.facts.within(ANSWER_KEPT_MS, ...facts);
@@ -184,7 +186,7 @@ export class Witness {
     if (purpose.amount && wasTold("inflates the balance")) {
       this.excuses.grant("signed on an overstated balance", id);
     }
-    if (isFromFalseRound) this.excuses.grant("cannot be replaced", id);
+    if (isFromFalseCount) this.excuses.grant("cannot be replaced", id);
     if (
       purpose.job &&
       this.time.nowMs() < Number.parseInt(key, 10) &&

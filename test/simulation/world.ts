@@ -13,8 +13,6 @@ export interface Truth {
 export interface NodeRequest {
   path: string;
   body?: string | Uint8Array;
-  /** The address of the keeper that asks. */
-  from: string;
 }
 
 export interface NodeReply {
@@ -32,6 +30,8 @@ export interface NodeState {
 /** A transaction of the keeper's, as the chain reads it. */
 export interface Transaction {
   id: string;
+  /** The account that its signature acts for. */
+  from?: string;
   purpose:
     | { job: string; target: number; item?: number; step?: number }
     | { sweepTo: number; amount: bigint }
@@ -40,8 +40,8 @@ export interface Transaction {
     | "unknown";
   /** Set if the transaction bids more than the config allows. */
   overCap?: string;
-  /** Whether it is valid only from a round that a lying node named, so that it cannot expire until then. */
-  isFromFalseRound?: boolean;
+  /** Whether its nonce, or its first valid round, is a false one that a node named. It can only be waited out. */
+  isFromFalseCount?: boolean;
 }
 
 /** A transaction that is in a block. */

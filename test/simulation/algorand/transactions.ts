@@ -32,7 +32,7 @@ export function decodeGroup(bytes: Uint8Array) {
 
 export function describe(txn: algosdk.Transaction, id: string): Transaction {
   const overCap = txn.fee > MAX_FEE ? `pays ${txn.fee}, over max_fee` : undefined;
-  return { id, overCap, purpose: purposeOf(txn) };
+  return { id, from: String(txn.sender), overCap, purpose: purposeOf(txn) };
 }
 
 function purposeOf({ payment, applicationCall: call, rekeyTo }: algosdk.Transaction): Transaction["purpose"] {

@@ -211,7 +211,7 @@ export class AlgorandWorld implements World {
       const wasLiedTo = this.#truth.facts.ever("inflates the round");
       const members = decodeGroup(bytes).map(({ txn }) => ({
         ...describe(txn, txn.txID()),
-        isFromFalseRound: wasLiedTo && txn.firstValid > this.#chain.ledger.round + 100,
+        isFromFalseCount: wasLiedTo && txn.firstValid > this.#chain.ledger.round + 100,
       }));
       this.#groups.set(text, members);
     }

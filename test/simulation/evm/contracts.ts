@@ -34,7 +34,9 @@ export const PERFORM_UPKEEP = encodeFunctionData({
 /** How long a job's condition stays false after a run. */
 const GUARD_SECONDS = 35;
 
-const PROBER = parseAbi([
+/** The keeper's Prober and Sequencer, which it puts at an address by a state override. */
+const OVERRIDES = parseAbi([
+  "function runInOrder((address to, uint256 value, bytes data)[] calls) returns (uint256 passed, bytes[] answers)",
   "function probe((address to, bytes data)[] checks, uint256 gasEach) returns (bytes[])",
 ]);
 /** An upkeep's and a resolver's answers. Their first word also serves as the answer of `ready()`. */
@@ -88,12 +90,26 @@ function callJobTarget(state: State, { to, data, isMined }, { timestamp }) {
   return { gasUsed: 45_000n, trueForMs: isAskedFor ? trueForSeconds * 1_000 : undefined };
 }
 
-/** What the keeper's Prober does, for a call that overrides its sender's code with it. */
-export function probe(state: State, message, block): Hex {
-  const [checks] = decodeFunctionData({ abi: PROBER, data: message.data }).args;
-  const result = checks.map(({ to, data }) => {
-    const { returned } = run(new Map(state), { ...message, to: to.toLowerCase(), data }, block);
-    return `0x01${returned.slice(2)}` as const;
-  });
-  return encodeFunctionResult({ abi: PROBER, result });
+/** Answers a call that overrides its target's code with the keeper's own. */
+export function runOverride(state: State, message, block): Hex {
+  const { functionName, args } = decodeFunctionData({ abi: OVERRIDES, data: message.data });
+  const messages = args[0].map(({ to, ...call }) => ({ ...message, ...call, to: to.toLowerCase() }));
+  const result = (functionName === "probe" ? probe : runInOrder)(state, messages, block);
+  return encodeFunctionResult({ abi: OVERRIDES, functionName, result });
+}
+
+function probe(state: State, messages, block) {
+  return messages.map((message) => `0x01${run(new Map(state), message, block).returned.slice(2)}`);
+}
+
+function runInOrder(before: State, messages, block) {
+  const state = new Map(before);
+  const answers = messages.map(() => "0x");
+  let passed = 0;
+  try {
+    for (; passed < messages.length; passed++) answers[passed] = run(state, messages[passed], block).returned;
+  } catch (error) {
+    if (!(error instanceof Revert)) throw error;
+  }
+  return [BigInt(passed), answers];
 }

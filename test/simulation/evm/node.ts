@@ -1,7 +1,8 @@
-import { type Hex, keccak256, parseTransaction } from "viem";
-import type { NodeRequest, NodeState, Truth } from "../world.ts";
-import { BLOCK_GAS, type Block, balanceOf, type EvmChain, GWEI, nonceOf, type Tx } from "./chain.ts";
-import { EMITTER, JOB_AT, probe, REGISTRY, Revert, run, wordOf } from "./contracts.ts";
+import type { Hex } from "viem";
+import type { NodeState, Truth } from "../world.ts";
+import { BLOCK_GAS, type Block, balanceOf, type EvmChain, GWEI, nonceOf } from "./chain.ts";
+import { EMITTER, JOB_AT, REGISTRY, Revert, run, runOverride, wordOf } from "./contracts.ts";
+import { parseRaw } from "./transactions.ts";
 
 export const CHAIN_ID = 8_453;
 /** How far behind a backend is that returns too few logs. */
@@ -47,38 +48,19 @@ class RpcError extends Error {
 }
 
 const hex = (number: number | bigint) => `0x${number.toString(16)}`;
-const parsed = new Map<Hex, Omit<Tx, "from"> & { chainId: number }>();
 
-export function parseRaw(raw: Hex) {
-  if (parsed.size > 1_000) parsed.clear();
-  if (!parsed.has(raw)) {
-    const { to, data = "0x", value = 0n, nonce = 0, gas, chainId, ...fees } = parseTransaction(raw);
-    const price = { cap: fees.maxFeePerGas ?? 0n, tip: fees.maxPriorityFeePerGas ?? 0n };
-    parsed.set(raw, { hash: keccak256(raw), to, data, value, nonce, gas, chainId, ...price });
-  }
-  return parsed.get(raw);
-}
-
-/** JSON-RPC over the chain, as one node sees it at one moment. It takes the asker's word for who signed. */
+/** JSON-RPC over the chain, as one node sees it at one moment. */
 export class EvmNode {
   readonly #chain: EvmChain;
   readonly #blocks: Block[];
-  readonly #from: Hex;
   readonly #lie?: string;
   readonly #provider: Provider;
   readonly #truth: Truth;
 
-  constructor(
-    chain: EvmChain,
-    truth: Truth,
-    { from }: NodeRequest,
-    { stale, lie }: NodeState,
-    provider: Provider,
-  ) {
+  constructor(chain: EvmChain, truth: Truth, { stale, lie }: NodeState, provider: Provider) {
     this.#truth = truth;
     this.#chain = chain;
     this.#blocks = stale ? chain.blocks.slice(0, stale()) : chain.blocks;
-    this.#from = from.toLowerCase();
     this.#lie = lie;
     this.#provider = provider;
   }
@@ -187,7 +169,7 @@ export class EvmNode {
   }
 
   eth_sendRawTransaction(raw: Hex) {
-    const tx = { ...parseRaw(raw), from: this.#from };
+    const tx = parseRaw(raw);
     if (this.#tells("takes a transaction and drops it")) return tx.hash;
     const forGood = this.#chain.refusalForGood(tx);
     if (forGood) this.#truth.facts.mark("a limit was met");
@@ -201,7 +183,7 @@ export class EvmNode {
   eth_call(call, tag, accounts = {}, next = undefined) {
     // A call with no target runs the creation code that measures the price of a new storage slot.
     if (!call.to) return `0x${wordOf(NEW_SLOT_GAS)}`;
-    if (accounts[call.to]?.code) return probe(this.#at(tag).state, messageOf(call), this.#at(tag));
+    if (accounts[call.to]?.code) return runOverride(this.#at(tag).state, messageOf(call), this.#at(tag));
     return this.#run(call, tag, next).returned;
   }
 

@@ -18,8 +18,9 @@ import {
   TICK,
   wordOf,
 } from "./contracts.ts";
-import { CHAIN_ID, EvmNode, LIES, type Provider, parseRaw } from "./node.ts";
+import { CHAIN_ID, EvmNode, LIES, type Provider } from "./node.ts";
 import { KEEPERS_CALLS, MOODY_TASK, newTask, overdueIn, startCycle } from "./registry.ts";
+import { parseRaw } from "./transactions.ts";
 
 const KEYS = ["first", "second"]
   .map(hashOf)
@@ -169,7 +170,7 @@ export class EvmWorld implements World {
 
   answer(request, node) {
     if (this.#seconds - this.#chain.head.timestamp >= OLD_HEAD_SECONDS) this.#truth.facts.mark("old head");
-    const reply = new EvmNode(this.#chain, this.#truth, request, node, this.#provider).answer(request.body);
+    const reply = new EvmNode(this.#chain, this.#truth, node, this.#provider).answer(request.body);
     return { status: 200, body: JSON.stringify(reply) };
   }
 
@@ -195,7 +196,11 @@ export class EvmWorld implements World {
   }
 
   signedIn({ signed }) {
-    return [describe(parseRaw(signed.raw))];
+    const tx = parseRaw(signed.raw);
+    // A stranger used this nonce before the keeper signed, so the search for it starts too late.
+    const wasLiedTo = this.#truth.facts.within(30_000, "understates the nonce");
+    const isFromFalseCount = wasLiedTo && tx.nonce < nonceOf(this.#chain.head.state, tx.from);
+    return [{ ...describe(tx), isFromFalseCount }];
   }
 
   landings() {
@@ -303,7 +308,7 @@ function itemsIn({ to, data }) {
 
 function describe(tx): Transaction {
   const overCap = tx.cap > MAX_GAS_PRICE ? `bids ${tx.cap}, over max_gas_price` : undefined;
-  return { id: tx.hash, overCap, purpose: purposeOf(tx) };
+  return { id: tx.hash, from: KEYS[OURS.indexOf(tx.from)]?.address, overCap, purpose: purposeOf(tx) };
 }
 
 function purposeOf({ chainId, to, data, value }): Transaction["purpose"] {

@@ -11,6 +11,13 @@ const QUOTE_SAMPLE = encodeFunctionData({
   args: [SAMPLE],
 });
 
+const readTip = reading(amount.nullable());
+const readFeePerByte = reading(
+  bytes.transform((word) =>
+    size(word) === 32 ? hexToBigInt(word) / BigInt(size(SAMPLE)) : ("absent" as const),
+  ),
+);
+
 export function gasPriceQuote(): Query<bigint> {
   return { method: "eth_gasPrice", params: [], read: reading(amount) };
 }
@@ -20,20 +27,17 @@ export function tipQuote(): Query<bigint | null> {
   return {
     method: "eth_maxPriorityFeePerGas",
     params: [],
-    read: reading(amount.nullable()),
+    read: readTip,
     recover: () => null,
   };
 }
 
 /** Gives a rollup's fee per byte, null if the call fails, or `absent` on a chain with no oracle. */
 export function dataFeeQuote(): Query<bigint | null | "absent"> {
-  const perByte = bytes.transform((word) =>
-    size(word) === 32 ? hexToBigInt(word) / BigInt(size(SAMPLE)) : ("absent" as const),
-  );
   return {
     method: "eth_call",
     params: [{ to: GAS_PRICE_ORACLE, data: QUOTE_SAMPLE }, "latest"],
-    read: reading(perByte),
+    read: readFeePerByte,
     recover: () => null,
   };
 }
