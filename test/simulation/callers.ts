@@ -1,3 +1,4 @@
+import { BASE_WAGE, MAX_WAGE, WEBHOOK_JOBS } from "./jobs.ts";
 import type { Platform } from "./platform.ts";
 import type { Random } from "./random.ts";
 
@@ -8,18 +9,22 @@ export function startCallers(platform: Platform, random: Random) {
   const { time, witness } = platform;
   let lastItem = 0;
 
-  /** Asks again until the keeper has answered. */
-  async function post(job: string, item: number) {
-    const trigger = job === "manual" ? { kind: "manual" } : { kind: "webhook", body: `{"id":${item}}` };
+  /** Asks again until the keeper has taken the request, or has said that it never will. */
+  async function post(job: string, item: number, amount = BASE_WAGE + BigInt(item)) {
+    const body = `{"id":${item},"amount":${amount}}`;
+    const trigger = job === "manual" ? { kind: "manual" } : { kind: "webhook", body };
     witness.note(`post ${job} ${item}`);
     let outcome: string | undefined;
     await platform.command(async (keeper) => {
       outcome = keeper.submit(job, `request-${item}`, trigger).outcome;
     });
     const isKnown = witness.accepted.some((request) => request.item === item);
-    if (outcome === undefined) time.after(RETRY_MS, () => post(job, item));
+    if (outcome === "unknown_job") return;
+    if (outcome === undefined || outcome === "full") time.after(RETRY_MS, () => post(job, item, amount));
+    else if (amount > MAX_WAGE !== (outcome === "misfit"))
+      witness.fail("max_amount", `${body} was ${outcome}`);
     else if (outcome === "queued" && isKnown) witness.fail("runs once", `${job} queued ${item} twice`);
-    else if (outcome !== "unknown_job" && !isKnown) witness.accepted.push({ job, item, atMs: time.nowMs() });
+    else if (outcome !== "misfit" && !isKnown) witness.accepted.push({ job, item, atMs: time.nowMs() });
   }
 
   time.every(random.between(15_000, 40_000), () => {
@@ -29,13 +34,14 @@ export function startCallers(platform: Platform, random: Random) {
     platform.world.emit(lastItem + 1, count);
     lastItem += count;
   });
-  for (const job of ["hooked", "manual"]) {
+  for (const job of [...WEBHOOK_JOBS, "manual"]) {
     time.every(random.between(15_000, 40_000), () => {
       if (!platform.plan.jobs[job]) return;
       const item = ++lastItem;
+      if (job === "wage" && random.chance(0.2)) void post(job, ++lastItem, MAX_WAGE + 1n);
       void post(job, item);
       // A sender that missed the answer posts the same request again.
-      if (job === "hooked" && random.chance(0.5))
+      if (job !== "manual" && random.chance(0.5))
         time.after(random.between(0, 40_000), () => post(job, item));
     });
   }

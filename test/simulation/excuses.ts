@@ -7,12 +7,14 @@ const CHECKS_EXCUSED = {
     "sweep reserve",
     "in order",
     "storage agrees",
+    "daily_amount",
   ],
   "event undone after it was final": ["no tick lost", "answered once"],
   "invented confirmation": ["no tick lost", "one at a time", "condition", "true alerts", "storage agrees"],
   "invented refusal": ["no false backoff"],
   "signed on an overstated balance": ["sweep reserve"],
   "signed by a fast clock with no fresh block": ["never early"],
+  "signed for an overstated height": ["never early", "runs once"],
   "cannot be replaced": ["prompt recovery"],
 };
 

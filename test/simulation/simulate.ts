@@ -1,6 +1,8 @@
 import { AlgorandWorld } from "./algorand/world.ts";
+import { pickStart } from "./calendars.ts";
 import { startCallers } from "./callers.ts";
 import { checkChain } from "./checks/chain.ts";
+import { checkHeights } from "./checks/heights.ts";
 import { owedSince, UNSWEPT } from "./checks/recovery.ts";
 import { checkAnswers } from "./checks/requests.ts";
 import { checkRefusal, checkTicks } from "./checks/ticks.ts";
@@ -14,8 +16,6 @@ import { Random } from "./random.ts";
 import { Time } from "./time.ts";
 import { Witness } from "./witness.ts";
 
-const NOON_MS = Date.UTC(2026, 5, 1, 12);
-const MIDNIGHT_MS = Date.UTC(2026, 5, 2);
 /** Most storms are short, because more seeds find more faults than longer ones do. */
 const STORMS_MS = [40_000, 60_000, 60_000, 120_000];
 const LOOK_EVERY_MS = 5_000;
@@ -34,10 +34,7 @@ interface Options {
 export async function simulate(seed: number, { print, crashAfter }: Options = {}) {
   const random = new Random(seed, "plan");
   const stormMs = random.pick(STORMS_MS);
-  const nearMidnight = random.chance(0.1);
-  const startMs = nearMidnight
-    ? MIDNIGHT_MS - random.between(0, stormMs)
-    : NOON_MS + random.between(0, 3_600_000);
+  const { startMs, ...season } = pickStart(random, stormMs);
   const time = new Time(startMs);
   const truth = { time, facts: new Facts(time), excuses: new Excuses() };
   const World = seed % 3 === 0 ? AlgorandWorld : EvmWorld;
@@ -47,7 +44,7 @@ export async function simulate(seed: number, { print, crashAfter }: Options = {}
   witness.note(
     `blocks of ${world.blockMs} ms, ${world.coin(world.float)}, ${JSON.stringify(world.settings)}`,
   );
-  platform.deploy(firstPlan(random, world, { nearMidnight }));
+  platform.deploy(firstPlan(random, world, season));
   // Counted from here, since the first instance has just opened its store.
   Object.assign(platform, { effects: 0, fatalEffect: crashAfter });
   // With no fault to blame, any missed tick and any alert of a problem is the keeper's own doing.
@@ -63,6 +60,7 @@ export async function simulate(seed: number, { print, crashAfter }: Options = {}
   platform.instance.diesIn = Number.POSITIVE_INFINITY;
   checkChain(witness);
   checkTicks(platform);
+  checkHeights(platform);
   checkAnswers(witness);
   if (!witness.violation) readReports(platform);
   platform.storage.close();
@@ -86,10 +84,13 @@ function awaitRecovery(platform: Platform, onRecovered: (tookMs: number) => void
   const calmMs = time.nowMs();
   witness.note("calm");
   platform.instance.diesIn = Number.POSITIVE_INFINITY;
-  // Work that only a cap holds back is not owed, so the operator lifts the cap, and removes a job that no pool takes.
+  // Work that only a cap holds back is not owed, so the operator lifts the caps, and removes a job that no pool takes.
   const { oversized, ...jobs } = platform.plan.jobs;
   if (oversized) checkRefusal(witness);
-  if (platform.plan.isCapped || oversized) platform.deploy({ ...platform.plan, jobs, isCapped: false });
+  const isLimited = jobs.wage?.isLimited;
+  if (isLimited) jobs.wage = { ...jobs.wage, isLimited: false };
+  if (platform.plan.isCapped || oversized || isLimited)
+    platform.deploy({ ...platform.plan, jobs, isCapped: false });
   const mined = world.landings().map(({ id }) => id);
   for (const { signer, txIds } of witness.flights) {
     // An earlier key's transaction can be neither resent nor replaced, only waited out.

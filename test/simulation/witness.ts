@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { decode } from "../../keeper/store/codec.ts";
 import { checkAlert } from "./checks/alerts.ts";
+import { FALSE_HEIGHTS, heightOf } from "./checks/heights.ts";
 import type { Excuses } from "./excuses.ts";
 import type { Facts } from "./facts.ts";
 import { HOOK_SECRET, NODE_PATH, NODE_TOKEN, type Plan, WEBHOOK } from "./plan.ts";
@@ -99,7 +100,7 @@ export class Witness {
     if (job) this.records.push({ ...fields, atMs: this.time.nowMs() });
     if (event === "executed") this.slandered.delete(tx_id);
     const id = String(job ?? upkeep_id ?? task_index ?? task);
-    if (event === "execute_failed" && !this.#mayFail(id, reason)) {
+    if (event === "execute_failed" && !this.#mayFail(id, reason, tx_id)) {
       this.slandered.add(tx_id);
       this.fail("no false backoff", `${id} backed off: ${reason}`, job ? [tx_id] : []);
     }
@@ -149,7 +150,7 @@ export class Witness {
     for (const flight of this.flights.filter(({ txIds }) => !this.signings.has(txIds.at(-1)))) {
       // A bump or a filler adds no work.
       if (flight.txIds.length === 1 && flight.occurrences.length > 0) this.#countUnmined(flight.signer);
-      const [{ purpose }] = this.world.signedIn(flight);
+      const { purpose } = this.world.signedIn(flight).at(-1);
       const signing = { ...flight.occurrences[0], signedAtMs: flight.signedAtMs, purpose, plan };
       for (const txId of [...flight.txIds, ...this.world.signedIn(flight).map(({ id }) => id)]) {
         if (!this.signings.has(txId)) this.signings.set(txId, signing);
@@ -170,7 +171,15 @@ export class Witness {
     if (isOtherKey || !isAllowed(purpose, plan)) this.fail("allow-list", `the config does not allow ${id}`);
   }
 
-  #mayFail(task: string, reason: string) {
+  #mayFail(task: string, reason: string, txId?: string) {
+    // A reorg or a stale node can make a call of `polled` look due when it is not.
+    const hasReverted = ({ id, succeeded }) => id === txId && !succeeded;
+    if (task === "polled" && (this.world.landings().some(hasReverted) || this.facts.ever(`undone ${txId}`)))
+      return true;
+    if (task === "wage" && /daily_amount/.test(reason)) {
+      const wages = [...this.signings.values()].filter((signing) => signing.task === task);
+      return wages.length >= 2 || this.accepted.filter(({ job }) => job === task).length > 2;
+    }
     if (task === "coded" && /price feed is down|no answer within/.test(reason))
       return this.facts.ever("code trouble");
     if (/the job changed after/.test(reason)) return this.facts.ever("deploy");
@@ -185,6 +194,13 @@ export class Witness {
     this.excuses.inherit(id, txIds[0]);
     if (purpose.amount && wasTold("inflates the balance")) {
       this.excuses.grant("signed on an overstated balance", id);
+    }
+    if (
+      purpose.job === "counted" &&
+      heightOf(key) > this.world.height() &&
+      this.facts.ever(...FALSE_HEIGHTS)
+    ) {
+      this.excuses.grant("signed for an overstated height", id);
     }
     if (isFromFalseCount) this.excuses.grant("cannot be replaced", id);
     if (
@@ -206,7 +222,7 @@ export class Witness {
 function isAllowed(purpose: Transaction["purpose"], plan: Plan) {
   if (typeof purpose === "string")
     return purpose === "filler" || (purpose === "registry" && plan.hasRegistry);
-  return "job" in purpose
-    ? plan.jobs[purpose.job]?.target === purpose.target
-    : purpose.sweepTo === plan.sweepTo;
+  return "sweepTo" in purpose
+    ? purpose.sweepTo === plan.sweepTo
+    : plan.jobs[purpose.job ?? purpose.argumentOf]?.target === purpose.target;
 }

@@ -1,5 +1,6 @@
 import type { Excuses } from "./excuses.ts";
 import type { Facts } from "./facts.ts";
+import type { JobPlan } from "./jobs.ts";
 import type { Plan } from "./plan.ts";
 import type { Time } from "./time.ts";
 
@@ -35,6 +36,7 @@ export interface Transaction {
   purpose:
     | { job: string; target: number; item?: number; step?: number }
     | { sweepTo: number; amount: bigint }
+    | { argumentOf: string; target: number }
     | "registry"
     | "filler"
     | "unknown";
@@ -63,19 +65,21 @@ export interface World {
   sweepAccounts: string[];
   registry: string | bigint;
   blockMs: number;
+  nowMs(): number;
+  height(): number;
   reserve: bigint;
   /** What the keeper starts with, and what its operator tops it up to. A poor keeper cannot pay for a spike. */
   float: bigint;
   dailySpend: bigint;
   /** The most that one transaction can need of the balance, or of `daily_spend`, at present prices. */
-  dearestCost(): bigint;
+  dearestCost(plan: Plan): bigint;
   /** The lowest `request_budget` that the config takes. */
   leastBudget: number;
   /** The network's own keys in keeper.toml. */
   settings: { chain: string; max_in_flight?: number; confirmations?: number };
   /** The jobs that this chain can have, and the keys of a job's action. */
   jobs: string[];
-  actionOf(job: string, target: number): object;
+  actionOf(job: string, plan: JobPlan): object;
   /** What `listener` listens for, and one of the calls that the code of `coded` returns. */
   eventFilter(fromStart?: boolean): object;
   codeCall(target: number, item: number, step: number): object;

@@ -3,7 +3,7 @@ import algosdk from "algosdk";
 import { appAddress } from "../../../devnet/algod/state.ts";
 import { abiCall } from "../../../devnet/algorand.ts";
 import { accountOf } from "../../../devnet/algorand-node.ts";
-import { JOBS, meaningOf } from "../plan.ts";
+import { JOBS, meaningOf, wagePurpose } from "../jobs.ts";
 import type { Transaction } from "../world.ts";
 
 export const REGISTRY = 100n;
@@ -12,6 +12,13 @@ export const [TICK] = abiCall("tick()uint64");
 export const PAYMENT = 500n;
 export const ANSWER = "answer(uint64)void";
 const [ANSWER_SELECTOR] = abiCall(ANSWER, 0);
+export const RENEW = "renew(pay)void";
+export const RENEWAL = 250_000n;
+export const UPDATE_EPOCH = "update_epoch(uint64)void";
+const SELECTORS = {
+  renewer: algosdk.ABIMethod.fromSignature(RENEW).getSelector(),
+  polled: algosdk.ABIMethod.fromSignature(UPDATE_EPOCH).getSelector(),
+};
 export const [EXECUTE] = abiCall("execute(uint64)uint64");
 
 const accounts = [1, 2, 3, 4, 5].map((byte) => accountOf(algosdk.mnemonicFromSeed(Buffer.alloc(32, byte))));
@@ -23,7 +30,12 @@ export function appOf(job: string, target: number): bigint {
   return BigInt(200 + 2 * JOBS.indexOf(job) + target);
 }
 
-const PAYEES = [0, 1].map((target) => appAddress(appOf("payer", target)));
+export const PAID_JOBS = ["payer", "wage", "renewer"];
+const PAYEES = new Map(
+  PAID_JOBS.flatMap((job) =>
+    [0, 1].map((target) => [appAddress(appOf(job, target)), { job, target }] as const),
+  ),
+);
 
 export function decodeGroup(bytes: Uint8Array) {
   const members = decodeMulti(bytes, { intMode: IntMode.MIXED });
@@ -37,8 +49,8 @@ export function describe(txn: algosdk.Transaction, id: string): Transaction {
 
 function purposeOf({ payment, applicationCall: call, rekeyTo }: algosdk.Transaction): Transaction["purpose"] {
   if (rekeyTo || payment?.closeRemainderTo) return "unknown";
-  const payee = PAYEES.indexOf(String(payment?.receiver));
-  if (payee >= 0) return payment.amount === PAYMENT ? { job: "payer", target: payee } : "unknown";
+  const payee = payment && PAYEES.get(String(payment.receiver));
+  if (payee) return paymentPurpose(payee, payment.amount);
   if (payment) return { sweepTo: SWEEP_ACCOUNTS.indexOf(String(payment.receiver)), amount: payment.amount };
   const calls = (selector) => call?.onComplete === 0 && Buffer.compare(call.appArgs[0], selector) === 0;
   if (call?.appIndex === REGISTRY && calls(EXECUTE)) return "registry";
@@ -47,5 +59,11 @@ function purposeOf({ payment, applicationCall: call, rekeyTo }: algosdk.Transact
   if (job && calls(ANSWER_SELECTOR)) {
     return { job, target, ...meaningOf(job, algosdk.decodeUint64(call.appArgs[1], "safe")) };
   }
-  return job && calls(TICK) ? { job, target } : "unknown";
+  return job && calls(SELECTORS[job] ?? TICK) ? { job, target } : "unknown";
+}
+
+function paymentPurpose({ job, target }, amount: bigint): Transaction["purpose"] {
+  if (job === "wage") return wagePurpose(target, amount);
+  if (job === "renewer") return amount === RENEWAL ? { argumentOf: job, target } : "unknown";
+  return amount === PAYMENT ? { job, target } : "unknown";
 }

@@ -7,7 +7,8 @@ import { decodeUpkeep, upkeepBoxName } from "../../../devnet/algod/programs/upke
 import { seedUpkeeps } from "../../../devnet/algod/seed.ts";
 import { appAddress, boxKey, type State } from "../../../devnet/algod/state.ts";
 import { abiCall } from "../../../devnet/algorand.ts";
-import { answeringAction, argumentOf, type Plan } from "../plan.ts";
+import { answeringAction, argumentOf, type JobPlan, wageAction } from "../jobs.ts";
+import type { Plan } from "../plan.ts";
 import type { Random } from "../random.ts";
 import type { Landing, Truth, World } from "../world.ts";
 import { AlgorandChain, FIRST_ROUND, ROUND_MS } from "./chain.ts";
@@ -20,36 +21,42 @@ import {
   EXECUTE,
   KEYS,
   MAX_FEE,
+  PAID_JOBS,
   PAYMENT,
   REGISTRY,
+  RENEW,
+  RENEWAL,
   RIVAL,
   SWEEP_ACCOUNTS,
   TICK,
+  UPDATE_EPOCH,
 } from "./transactions.ts";
 
 const ACCOUNT_MINIMUM = 100_000n;
 const [STEADY_TARGET, MOODY_TARGET] = [300n, 301n];
-/** The first are served by an app with `tick`, and the others by an app with `answer`. */
-const TICKING_JOBS = ["steady", "backlog", "guarded", "moody", "manual"];
-const ANSWERING_JOBS = ["listener", "hooked", "pair", "coded", "payer"];
+/** The first are served by an app with `tick`, and the others by an app with `answer`, `renew` and `update_epoch`. */
+const TICKING_JOBS = ["steady", "backlog", "dated", "counted", "guarded", "moody", "manual"];
+const ANSWERING_JOBS = ["listener", "hooked", "pair", "coded", "polled", ...PAID_JOBS];
+const EPOCH_ROUNDS = 12;
 const EMITTER = 302n;
 /** A poor keeper runs dry after a few calls. */
 const POOR_FLOAT = 8_000n;
 const appsOf = (jobs: string[]) => jobs.flatMap((job) => [appOf(job, 0), appOf(job, 1)]);
-const GUARDED_APPS = [appOf("guarded", 0), appOf("guarded", 1)];
+const GUARDED_APPS = appsOf(["guarded"]);
+const POLLED_APPS = appsOf(["polled"]);
 
 /** An Arcron registry and the jobs' apps, on the stand-in for algod. */
 export class AlgorandWorld implements World {
   readonly keys = KEYS;
   readonly sweepAccounts = SWEEP_ACCOUNTS;
   readonly registry = REGISTRY;
-  readonly reserve = 10_000_000n;
+  readonly reserve = 100_000_000n;
   readonly float: bigint;
   readonly blockMs = ROUND_MS;
   readonly dailySpend = 4_500n;
   readonly leastBudget = 8;
   readonly settings = { chain: "algorand", genesis: "localnet", max_fee: this.coin(MAX_FEE) };
-  readonly jobs = [...TICKING_JOBS, ...ANSWERING_JOBS];
+  readonly jobs: string[];
   readonly lies = LIES;
   readonly inventedReason = INVENTED_REASON;
   readonly moodyTask = "1";
@@ -61,7 +68,7 @@ export class AlgorandWorld implements World {
   readonly #groups = new Map();
   #auditedRound = 0;
   #upkeeps = 0n;
-  /** Since when the condition of each guarded app has been true. */
+  /** Since when the condition of each guarded or polled app has been true. */
   readonly #armedAtMs = new Map<bigint, number>();
 
   readonly mishaps = {
@@ -82,6 +89,9 @@ export class AlgorandWorld implements World {
     const { time, facts } = truth;
     this.#truth = truth;
     this.float = random.chance(0.12) ? POOR_FLOAT : this.reserve;
+    this.jobs = [...TICKING_JOBS, ...ANSWERING_JOBS].filter(
+      (job) => job !== "renewer" || this.float > RENEWAL,
+    );
     this.#random = random;
     this.#chain = new AlgorandChain(time);
     this.#chain.settings.olderNode = random.chance(0.2);
@@ -90,11 +100,12 @@ export class AlgorandWorld implements World {
       for (const app of [...appsOf(TICKING_JOBS), STEADY_TARGET, MOODY_TARGET])
         deploy(state, app, demoTarget);
       for (const app of [...appsOf(ANSWERING_JOBS), EMITTER]) deploy(state, app, jobTarget);
-      for (const app of appsOf(["payer"])) state.credit(appAddress(app), ACCOUNT_MINIMUM);
+      for (const app of appsOf([...PAID_JOBS, "polled"])) state.credit(appAddress(app), 2n * ACCOUNT_MINIMUM);
       for (const { address } of KEYS) state.credit(address, this.float + ACCOUNT_MINIMUM);
       for (const address of [RIVAL, appAddress(REGISTRY), ...SWEEP_ACCOUNTS])
         state.credit(address, this.reserve);
     });
+    for (const app of POLLED_APPS) this.#armedAtMs.set(app, time.nowMs());
     this.#register(STEADY_TARGET);
     this.#register(MOODY_TARGET);
     // More than can be tracked singly, so that they go in groups and are found by block.
@@ -107,9 +118,20 @@ export class AlgorandWorld implements World {
     });
   }
 
-  actionOf(job: string, target: number) {
+  nowMs() {
+    return this.#truth.time.nowMs();
+  }
+
+  height() {
+    return this.#chain.ledger.round;
+  }
+
+  actionOf(job: string, plan: JobPlan) {
     const when = job === "guarded" ? { call: "ready()bool" } : undefined;
-    const to = appOf(job, target);
+    const to = appOf(job, plan.target);
+    if (job === "wage") return wageAction(appAddress(to), plan, this);
+    if (job === "renewer") return { to, call: RENEW, args: [{ pay: this.coin(RENEWAL) }] };
+    if (job === "polled") return { to, call: UPDATE_EPOCH, args: [EPOCH_ROUNDS] };
     if (job === "payer") return { transfer: { to: appAddress(to), amount: this.coin(PAYMENT) } };
     return answeringAction(job, to, ANSWER) ?? { to, call: "tick()uint64", when };
   }
@@ -134,8 +156,8 @@ export class AlgorandWorld implements World {
     return this.#events;
   }
 
-  dearestCost() {
-    return 2n * MAX_FEE;
+  dearestCost({ jobs }: Plan) {
+    return 2n * MAX_FEE + (jobs.renewer ? RENEWAL : 0n);
   }
 
   coin(amount: bigint) {
@@ -177,8 +199,12 @@ export class AlgorandWorld implements World {
         const spent = txn.fee + (txn.payment?.amount ?? 0n) - (inners[1]?.signed.txn.payment?.amount ?? 0n);
         const timeMs = Math.floor(this.#chain.node.rounds.timeOfMs(round - 1) / 1_000) * 1_000;
         const left = txn.payment && this.spendable(String(txn.sender));
-        const armedAtMs = this.#armedAtMs.get(txn.applicationCall?.appIndex);
-        this.#armedAtMs.delete(txn.applicationCall?.appIndex);
+        const app = txn.applicationCall?.appIndex;
+        const armedAtMs = this.#armedAtMs.get(app);
+        this.#armedAtMs.delete(app);
+        const nextEpochRound = round - (round % EPOCH_ROUNDS) + EPOCH_ROUNDS;
+        if (POLLED_APPS.includes(app))
+          this.#armedAtMs.set(app, this.#chain.node.rounds.timeOfMs(nextEpochRound - 1));
         const trueForMs = armedAtMs && this.#truth.time.nowMs() - armedAtMs;
         this.#landings.push({
           ...describe(txn, id),

@@ -41,12 +41,17 @@ const RULES: Record<string, Rule> = {
     const isRecorded = witness.records.some((record) => record.job === task && endsARun(record));
     const hasFault = witness.firstFaultMs !== undefined || witness.facts.ever("a limit was met");
     const isBehind = task === "backlog" || task === "listener";
-    return task === "oversized" || ((hasFault || isShortOfFunds(plan, witness)) && (isRecorded || isBehind));
+    const isFlooded = isRecorded && plan.jobs[task]?.maxQueued !== undefined;
+    return (
+      task === "oversized" ||
+      isFlooded ||
+      ((hasFault || isShortOfFunds(plan, witness)) && (isRecorded || isBehind))
+    );
   },
 
   low_balance(_alert, plan, witness) {
     const { world, facts, flights } = witness;
-    const needed = minBalanceOf(world) + world.dearestCost() * BigInt(1 + flights.length);
+    const needed = minBalanceOf(world) + world.dearestCost(plan) * BigInt(1 + flights.length);
     const isLow = world.spendable(world.keys[plan.key].address) < needed;
     if (isLow || (world.float < world.reserve && facts.within(RECENT_MS, "top-up"))) return true;
     return wasTold(witness, "shows no balance");
@@ -55,7 +60,7 @@ const RULES: Record<string, Rule> = {
   spend_cap({ atMs }, plan, witness) {
     const { world, flights, alerts } = witness;
     const raised = alerts.filter(({ kind, status }) => kind === "spend_cap" && status === "problem");
-    const needed = spentOnDay(witness, atMs) + world.dearestCost() * BigInt(1 + flights.length);
+    const needed = spentOnDay(witness, atMs) + world.dearestCost(plan) * BigInt(1 + flights.length);
     return plan.isCapped && needed > world.dailySpend && raised.length <= MAX_CAP_ALERTS;
   },
 

@@ -1,5 +1,5 @@
 // What only the chain can show: that no transaction ran twice, ran needlessly or cost too much.
-import { CONDITIONAL_JOBS, QUEUED_JOBS } from "../plan.ts";
+import { BASE_WAGE, CONDITIONAL_JOBS, LIMITED_DAILY_AMOUNT, QUEUED_JOBS } from "../jobs.ts";
 import type { Witness } from "../witness.ts";
 import type { Landing } from "../world.ts";
 
@@ -8,7 +8,7 @@ const MAX_PAID_TRIES = 3;
 
 export function checkChain(witness: Witness) {
   const landings = witness.world.landings().map((each) => ({ ...witness.signings.get(each.id), ...each }));
-  const own = landings.filter(({ purpose }) => typeof purpose === "object");
+  const own = landings.filter(({ purpose }) => purpose.job || purpose.amount);
   for (const [run, tries] of Map.groupBy(own, callOf)) {
     checkTries(witness, run, tries);
   }
@@ -24,6 +24,7 @@ export function checkChain(witness: Witness) {
     witness.fail("in order", `${landing.id} ran before the call that it should follow`, txIds);
   }
   checkDailySpend(witness, landings);
+  checkDailyAmount(witness, succeeded);
 }
 
 /** What the keeper's transactions of one day, by its own clock, have cost under `daily_spend`. */
@@ -39,7 +40,7 @@ function callOf({ task, key, purpose }) {
 
 function checkTries(witness: Witness, run: string, tries) {
   const [first, second] = tries.filter(({ succeeded }) => succeeded);
-  if (second) witness.fail("runs once", `${run} ran in ${first.id} and in ${second.id}`);
+  if (second) witness.fail("runs once", `${run} ran in ${first.id} and in ${second.id}`, [first.id]);
   // An operator who asks for a retry is willing to pay again.
   const retries = witness.commands.filter(({ name }) => name !== "scan").length;
   if (tries.length > MAX_PAID_TRIES * (1 + retries)) {
@@ -81,6 +82,17 @@ function checkDailySpend(witness: Witness, landings) {
     const isExplained = totalOf(ofDay) - totalOf(excused) <= world.dailySpend;
     const txIds = isExplained ? excused.map(({ id }) => id) : [];
     witness.fail("daily_spend", `spent ${world.coin(totalOf(ofDay))} in one day`, txIds);
+  }
+}
+
+function checkDailyAmount(witness: Witness, landings) {
+  // A job that leaves the config loses its count.
+  if (witness.facts.ever("job removed: wage")) return;
+  const wages = landings.filter(({ plan, task }) => task === "wage" && plan.jobs.wage.isLimited);
+  for (const ofDay of Map.groupBy(wages, ({ signedAtMs }) => dayOf(signedAtMs)).values()) {
+    const total = ofDay.reduce((sum, { purpose }) => sum + BASE_WAGE + BigInt(purpose.item), 0n);
+    const txIds = ofDay.map(({ id }) => id);
+    if (total > LIMITED_DAILY_AMOUNT) witness.fail("daily_amount", `wage moved ${total} in one day`, txIds);
   }
 }
 

@@ -1,6 +1,7 @@
 // Once the faults have stopped, all due work must get done, and the keeper must say that it is well.
 import { minBalanceOf } from "../plan.ts";
 import type { Platform } from "../platform.ts";
+import { unaccountedHeight } from "./heights.ts";
 import { unansweredRequest } from "./requests.ts";
 import { unaccountedTick } from "./ticks.ts";
 
@@ -17,6 +18,7 @@ export function owedSince(platform: Platform, calmMs: number): Owed | undefined 
   return (
     owed("all work finishes", unfinished(platform, calmMs)) ??
     owed("no tick lost", unaccountedTick(platform, calmMs)) ??
+    owed("no tick lost", unaccountedHeight(platform)) ??
     owed("no tick lost", unansweredRequest(platform, calmMs)) ??
     owed("handled once", platform.plan.jobs.coded && platform.code.unhandled(calmMs)) ??
     owed("health recovers", unwell(platform))
@@ -35,7 +37,11 @@ function unfinished(platform: Platform, calmMs: number): string | undefined {
   if (unnoticed) return `${unnoticed.id} was refused, then landed, and was never recorded as executed`;
 
   const recent = world.landings().filter(({ succeeded, timeMs }) => succeeded && timeMs >= calmMs);
-  const idle = Object.keys(plan.jobs).find((job) => !recent.some(({ purpose }) => purpose.job === job));
+  const { dated, ...lasting } = plan.jobs;
+  // The run goes on until a tick that the calendar lacks would have landed.
+  const endsMs = dated && dated.calendar.lastMs + dated.periodSeconds * 1_000 + 3 * world.blockMs;
+  if (platform.time.nowMs() < endsMs) return "the calendar has not ended";
+  const idle = Object.keys(lasting).find((job) => !recent.some(({ purpose }) => purpose.job === job));
   if (idle) return `${idle} has not run`;
   const surplus = world.spendable(world.keys[plan.key].address) - world.reserve;
   const isSwept = plan.sweepTo === undefined || surplus < world.reserve / 5n;

@@ -1,5 +1,5 @@
 // Each event, webhook and run by hand is answered once, or is recorded.
-import { QUEUED_JOBS } from "../plan.ts";
+import { QUEUED_JOBS } from "../jobs.ts";
 import type { Platform } from "../platform.ts";
 import type { Witness } from "../witness.ts";
 import { endsARun } from "./ticks.ts";
@@ -9,18 +9,22 @@ export function unansweredRequest({ witness, plan }: Platform, untilMs: number):
   for (const job of QUEUED_JOBS.filter((name) => plan.jobs[name])) {
     const answered = answersOf(witness, job).map(({ item }) => item);
     const records = witness.records.filter((record) => record.job === job && endsARun(record));
-    // A record with no key is of all the runs that were open when the job left the config.
-    const droppedAtMs = records.findLast(({ run }) => run === undefined)?.atMs ?? 0;
+    const droppedAtMs = records.findLast(({ reason }) => /left the config/.test(reason))?.atMs ?? 0;
     // With no first block in its config, a job starts at whichever head it first sees.
     const hasFixedStart = job !== "listener" || (plan.jobs[job].fromStart && !witness.facts.ever("deploy"));
     const firstItem = hasFixedStart ? 0 : Math.min(...answered);
     const open = requestsOf(witness, job)
       .filter(({ item, atMs }) => atMs < untilMs && atMs > droppedAtMs && item >= firstItem)
       .filter(({ item }) => !answered.includes(item) && !isExcused(witness, job, item));
-    const recorded = new Set(records.flatMap(({ run }) => run ?? []));
+    // One record stands for all the events that a full queue turned away.
+    const turnedAway = records.map(({ reason }) => Number(/^(\d+) events/.exec(reason)?.[1] ?? 0));
+    const recorded = turnedAway.reduce(
+      (a, b) => a + b,
+      new Set(records.flatMap(({ run }) => run ?? [])).size,
+    );
     const isBetweenConfigs = job === "listener" && witness.facts.ever("job removed: listener");
-    if (open.length > recorded.size && !isBetweenConfigs) {
-      return `${job} has not answered ${open.map(({ item }) => item)}, and has ${recorded.size} records`;
+    if (open.length > recorded && !isBetweenConfigs) {
+      return `${job} has not answered ${open.map(({ item }) => item)}, and has ${recorded} records`;
     }
   }
   return undefined;

@@ -1,6 +1,7 @@
 // Every tick either runs in time or is recorded, and never both.
 import { MAX_SKEW_MS } from "../faults.ts";
-import { CONDITIONAL_JOBS, type JobPlan, type Plan, QUEUED_JOBS } from "../plan.ts";
+import { CONDITIONAL_JOBS, type JobPlan, QUEUED_JOBS, ticksAt } from "../jobs.ts";
+import type { Plan } from "../plan.ts";
 import type { Platform } from "../platform.ts";
 import type { Witness } from "../witness.ts";
 
@@ -13,12 +14,13 @@ const STAND_IN_MS = 60_000;
 export function unaccountedTick(platform: Platform, untilMs: number): string | undefined {
   const { witness, plan } = platform;
   for (const job of Object.keys(plan.jobs).filter(
-    (name) => ![...CONDITIONAL_JOBS, ...QUEUED_JOBS].includes(name),
+    (name) => isTimed(name) && !CONDITIONAL_JOBS.includes(name),
   )) {
+    const { calendar } = plan.jobs[job];
     const calls = callsOf(witness, job);
     const ran = new Set(calls.filter(({ purpose }) => purpose.step !== 0).map(({ tickMs }) => tickMs));
     // Code may skip a tick without a record, but a run that has made its first call must end in one.
-    const owed = ticksOf(platform, job, untilMs).filter(
+    const owed = ticksOf(platform, job, calendar ? calendar.lastMs + 1 : untilMs).filter(
       (tickMs) => job !== "coded" || calls.some((call) => call.tickMs === tickMs),
     );
     const isRecorded = (tickMs: number) => job !== "backlog" && recordOf(witness, job, tickMs);
@@ -34,7 +36,11 @@ export function unaccountedTick(platform: Platform, untilMs: number): string | u
 export function checkTicks(platform: Platform) {
   const { witness, deploys } = platform;
   const jobs = new Set(deploys.flatMap(({ plan }) => Object.keys(plan.jobs)));
-  for (const job of [...jobs].filter((name) => !QUEUED_JOBS.includes(name))) {
+  for (const job of [...jobs].filter(isTimed)) {
+    for (const { id, tickMs } of callsOf(witness, job)) {
+      const isDue = deploys.some(({ plan }) => plan.jobs[job] && ticksAt(plan.jobs[job], tickMs));
+      if (!isDue) witness.fail("on schedule", `${id} ran ${job} for ${new Date(tickMs).toISOString()}`);
+    }
     // An operator's retry reopens a tick that is over.
     if (witness.commands.some(({ name, task }) => name === "retryNow" && task === job)) continue;
     for (const run of callsOf(witness, job).filter(({ purpose }) => purpose.step !== 1)) {
@@ -74,7 +80,7 @@ export function checkRefusal(witness: Witness) {
 
 function checkInTime(witness: Witness, job: string, { id, tickMs, signedAtMs, plan }) {
   const tick = new Date(tickMs).toISOString();
-  if (signedAtMs > tickMs + lifeMs(plan.jobs[job]) + slackMs(witness, signedAtMs)) {
+  if (signedAtMs > tickMs + lifeMs(plan.jobs[job], tickMs) + slackMs(witness, signedAtMs)) {
     witness.fail("in time", `${job} signed ${id} ${signedAtMs - tickMs} ms after its tick of ${tick}`);
   }
   const record = recordOf(witness, job, tickMs);
@@ -106,8 +112,14 @@ function checkNoticed(
 }
 
 /** How long after its tick a run may start. */
-function lifeMs({ periodSeconds, graceSeconds = 600, standbySeconds = 0 }: JobPlan) {
-  return (Math.min(periodSeconds, graceSeconds) + standbySeconds) * 1_000;
+function lifeMs(job: JobPlan, tickMs: number) {
+  const { periodSeconds, calendar, graceSeconds = 600, standbySeconds = 0 } = job;
+  const isLast = calendar && !ticksAt(job, tickMs + periodSeconds * 1_000);
+  return ((isLast ? graceSeconds : Math.min(periodSeconds, graceSeconds)) + standbySeconds) * 1_000;
+}
+
+function isTimed(job: string) {
+  return job !== "counted" && !QUEUED_JOBS.includes(job);
 }
 
 /** With no fault, the chain's clock lags by a block at most. */
@@ -151,7 +163,7 @@ function ticksOf({ deploys, witness }: Platform, job: string, untilMs: number): 
     // A new job or schedule starts with the first tick after its first pass.
     const first = kept.findLastIndex(({ plan }) => witness.startedAtMs.get(plan) < tickMs - MAX_SKEW_MS);
     const inForce = kept.slice(first).filter(({ atMs }) => atMs <= tickMs + MAX_SKEW_MS);
-    const isDue = ({ plan }) => tickMs % (plan.jobs[job].periodSeconds * 1_000) === 0;
+    const isDue = ({ plan }) => ticksAt(plan.jobs[job], tickMs);
     if (first >= 0 && inForce.every(isDue)) ticks.push(tickMs);
   }
   return ticks;

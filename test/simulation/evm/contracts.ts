@@ -10,7 +10,7 @@ import {
   toEventSelector,
   toFunctionSelector,
 } from "viem";
-import { CONDITIONAL_JOBS, JOBS } from "../plan.ts";
+import { CONDITIONAL_JOBS, JOBS } from "../jobs.ts";
 import { credit } from "./chain.ts";
 import { callRegistry } from "./registry.ts";
 
@@ -21,6 +21,7 @@ export type State = Map<string, any>;
 export class Revert extends Error {}
 
 export const addressOf = (number: number): Hex => `0x${String(number).padStart(40, "0")}`;
+export const wordOf = (number: number) => number.toString(16).padStart(64, "0");
 export const REGISTRY = addressOf(1_000);
 export const TICK = toFunctionSelector("tick()");
 export const ANSWER = toFunctionSelector("answer(uint64)");
@@ -31,6 +32,10 @@ export const PERFORM_UPKEEP = encodeFunctionData({
   abi: parseAbi(["function performUpkeep(bytes)"]),
   args: [TICK],
 });
+export const PERFORM_ANSWER = PERFORM_UPKEEP.slice(0, 10) + wordOf(32) + wordOf(32);
+const CHECK_LOG = parseAbi([
+  "function checkLog((uint256, uint256, bytes32, uint256, bytes32, address, bytes32[], bytes) log, bytes checkData) returns (bool, bytes)",
+]);
 /** How long a job's condition stays false after a run. */
 const GUARD_SECONDS = 35;
 
@@ -65,25 +70,31 @@ export function run(state: State, message, block): { returned: Hex; gasUsed: big
   return outcome;
 }
 
-export const wordOf = (number: number) => number.toString(16).padStart(64, "0");
-
 /** It emits one event for each word of its calldata. */
 function callEmitter(_state: State, { data }) {
   const words = data.slice(2).match(/.{64}/g);
   return { logs: words.map((word) => ({ address: EMITTER, topics: [OPENED_TOPIC], data: `0x${word}` })) };
 }
 
-function callJobTarget(state: State, { to, data, isMined }, { timestamp }) {
+function callJobTarget(state: State, { to, data = "0x", isMined }, { timestamp }) {
   const { job } = JOB_AT.get(to);
   const trueForSeconds = timestamp - (state.get(`last run ${to}`) ?? 0) - GUARD_SECONDS;
   const isReady = trueForSeconds >= 0;
-  if (data.startsWith(ANSWER)) return { gasUsed: 45_000n };
+  if (data.startsWith(ANSWER) || data.startsWith(PERFORM_ANSWER)) return { gasUsed: 45_000n };
+  if (job === "wage") return {};
+  if (job === "listener") {
+    const [log] = decodeFunctionData({ abi: CHECK_LOG, data }).args;
+    return {
+      returned: encodeFunctionResult({ abi: CHECK_LOG, result: [true, log.at(-1)] }),
+      gasUsed: 25_000n,
+    };
+  }
   if (data !== TICK && data !== PERFORM_UPKEEP) {
     const answer = isReady ? TRUE : FALSE;
     return { returned: job === "guarded" ? answer.slice(0, 66) : answer, gasUsed: 25_000n };
   }
   const refuses = state.get("refusing") || (isMined && state.get("reverting when mined"));
-  if (job === "moody" && refuses) throw new Revert("execution reverted");
+  if ((job === "moody" && refuses) || (job === "polled" && !isReady)) throw new Revert("execution reverted");
   state.set(`last run ${to}`, timestamp);
   // The contract does not refuse a needless call, so only the keeper stands in the way of one.
   const isAskedFor = isReady && CONDITIONAL_JOBS.includes(job);

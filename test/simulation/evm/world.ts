@@ -2,7 +2,17 @@ import { encodeFunctionData, formatEther, type Hex } from "viem";
 import { privateKeyToAddress } from "viem/accounts";
 import { registryAbi } from "../../../contracts/evm/artifacts/registry-abi.ts";
 import { MIN_EVM_REQUEST_BUDGET } from "../../../keeper/config/limits.ts";
-import { answeringAction, argumentOf, JOBS, meaningOf, type Plan, TWO_CALL_JOBS } from "../plan.ts";
+import {
+  answeringAction,
+  argumentOf,
+  JOBS,
+  type JobPlan,
+  meaningOf,
+  TWO_CALL_JOBS,
+  wageAction,
+  wagePurpose,
+} from "../jobs.ts";
+import type { Plan } from "../plan.ts";
 import type { Random } from "../random.ts";
 import type { Transaction, Truth, World } from "../world.ts";
 import { balanceOf, credit, EvmChain, GWEI, hashOf, nonceOf } from "./chain.ts";
@@ -13,6 +23,7 @@ import {
   EMITTER,
   JOB_AT,
   OPENED,
+  PERFORM_ANSWER,
   PERFORM_UPKEEP,
   REGISTRY,
   TICK,
@@ -110,7 +121,7 @@ export class EvmWorld implements World {
       bump_after: random.pick(["10s", "30s"]),
     };
     const isSlowToFinish = (this.settings.confirmations + 4) * blockMs >= 120_000;
-    this.jobs = JOBS.filter((job) => !(isSlowToFinish && TWO_CALL_JOBS.includes(job)));
+    this.jobs = JOBS.filter((job) => job !== "renewer" && !(isSlowToFinish && TWO_CALL_JOBS.includes(job)));
     this.#chain = new EvmChain(this.#seconds);
     if (random.chance(0.1)) this.#chain.tipFloor = GWEI / 2n;
     this.#chain.edit((state) => {
@@ -124,9 +135,18 @@ export class EvmWorld implements World {
     truth.time.every(blockMs, () => this.#makeBlock());
   }
 
-  actionOf(job: string, target: number) {
-    const to = contractOf(job, target);
-    if (job === "upkeep") return { upkeep: to };
+  nowMs() {
+    return this.#truth.time.nowMs();
+  }
+
+  height() {
+    return this.#chain.head.number;
+  }
+
+  actionOf(job: string, plan: JobPlan) {
+    const to = contractOf(job, plan.target);
+    if (job === "upkeep" || plan.checksLog) return { upkeep: to };
+    if (job === "wage") return wageAction(to, plan, this);
     const more = {
       guarded: { when: { call: "ready()" } },
       resolver: { resolver: { call: "checker()" } },
@@ -314,8 +334,9 @@ function describe(tx): Transaction {
 function purposeOf({ chainId, to, data, value }): Transaction["purpose"] {
   if (chainId !== CHAIN_ID) return "unknown";
   const job = JOB_AT.get(to);
-  if (job && data.startsWith(ANSWER) && value === 0n) {
-    return { ...job, ...meaningOf(job.job, Number(`0x${data.slice(10)}`)) };
+  if (job?.job === "wage" && data === "0x") return wagePurpose(job.target, value);
+  if (job && (data.startsWith(ANSWER) || data.startsWith(PERFORM_ANSWER)) && value === 0n) {
+    return { ...job, ...meaningOf(job.job, Number(`0x${data.slice(-64)}`)) };
   }
   if (job) {
     const isAsConfigured = data === (job.job === "upkeep" ? PERFORM_UPKEEP : TICK);
