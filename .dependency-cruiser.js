@@ -80,9 +80,9 @@ export default {
     ),
     refuse(
       "chains-are-separate",
-      "Neither chain knows the other.",
+      "Neither chain knows the other. Both use keys/, which knows neither.",
       { path: "^keeper/chains/([^/]+)/" },
-      { path: "^keeper/chains/[^/]+/", pathNot: "^keeper/chains/$1/" },
+      { path: "^keeper/chains/[^/]+/", pathNot: "^keeper/chains/($1|keys)/" },
     ),
     refuse(
       "alerts-reach-no-key",

@@ -1,5 +1,3 @@
-import { privateKeyToAddress } from "viem/accounts";
-import { addressOfSeed } from "./chains/algorand/address.ts";
 import { algorandChain } from "./chains/algorand/index.ts";
 import { evmChain } from "./chains/evm/index.ts";
 import { fingerprint } from "./chains/fingerprint.ts";
@@ -60,7 +58,7 @@ export function networkDeps(config: KeeperConfig, name: string, host: Host): Kee
       other.name === settings.name && other !== settings ? other.jobs : [],
     ),
     askOtherSigners: host.askOtherSigners,
-    configId: fingerprint(JSON.stringify([config.hash, name, settings.rpc, String(settings.key)])),
+    configId: fingerprint(JSON.stringify([config.hash, name, settings.rpc, settings.key, settings.address])),
     alerts: { kinds, hasChannel: [discord, slack, telegram, webhook].some(Boolean) },
     unfundedIsFatal: settings.chain === "algorand" && settings.arcronEnv !== undefined,
     openChain: chainOpener(settings),
@@ -81,10 +79,8 @@ function chainOpener(settings: NetworkConfig): OpenChain {
 }
 
 /** The account that a network signs for. Undefined when the network has no key. */
-export function signingAddress(settings: NetworkConfig): string | undefined {
-  if (!settings.key) return undefined;
-  if (settings.address) return settings.address;
-  return settings.chain === "algorand" ? addressOfSeed(settings.key) : privateKeyToAddress(settings.key);
+export function signingAddress({ key, address }: NetworkConfig): string | undefined {
+  return key && address;
 }
 
 function networkNamed(config: KeeperConfig, name: string): NetworkConfig {

@@ -15,6 +15,7 @@ export const TITLES: Record<ChannelAlert["kind"], string> = {
   stuck_transaction: "Stuck transaction",
   spend_cap: "Spend cap reached",
   nodes_down: "Nodes down",
+  signer_down: "Signer down",
   paused: "Paused",
   misconfigured: "Misconfigured",
   alerts_dropped: "Alerts dropped",
@@ -57,13 +58,16 @@ export function summaryOf(alerts: ChannelAlert[], newest: ChannelAlert): Paragra
   };
 }
 
-function headingOf({ status, kind, network }: ChannelAlert, subject: string | undefined): string {
+function headingOf({ status, kind, network, signer }: ChannelAlert, subject: string | undefined): string {
   const title = {
     event: `🔹 ${TITLES[kind]}`,
     problem: `🔴 ${TITLES[kind]}`,
     recovered: `🟢 Recovered: ${TITLES[kind].toLowerCase()}`,
   }[status];
-  return oneLine([title, network, subject].filter(Boolean).join(" · "), MAX_HEADING);
+  return oneLine(
+    [title, network, signer && `signer ${signer}`, subject].filter(Boolean).join(" · "),
+    MAX_HEADING,
+  );
 }
 
 function linesOf({ text, fix, status }: ChannelAlert): string[] {

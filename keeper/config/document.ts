@@ -47,7 +47,7 @@ export function namesInDocument(document: Document): string[] {
 export function fillInDocument(document: Document, variables: Variables): unknown {
   const problems: ConfigProblem[] = [];
   const filled = mapTexts(document, [], (text, path) => {
-    if (path.length === 3 && path[0] === "networks" && path[2] === "key") return text;
+    if (isKeyOfSigner(path)) return text;
     // A node may need no token, and an argument may be empty. Anywhere else, a blank is a line not yet filled in.
     const mayBeBlank = path.includes("args") || (path.includes("rpc") && path.at(-1) === "token");
     const isUnset = (value?: string) => value === undefined || (value === "" && !mayBeBlank);
@@ -59,6 +59,11 @@ export function fillInDocument(document: Document, variables: Variables): unknow
   });
   if (problems.length > 0) throw new ConfigError(problems);
   return filled;
+}
+
+function isKeyOfSigner(path: Path): boolean {
+  const isInSigner = path.length === 3 || (path.length === 5 && path[2] === "signers");
+  return path[0] === "networks" && isInSigner && path.at(-1) === "key";
 }
 
 /** For a document that is put together in code: TOML has no way to say `undefined`. */

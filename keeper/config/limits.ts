@@ -13,5 +13,7 @@ export const MAX_NESTING = 32;
 export const MAX_REQUEST_BUDGETS = { free: 46, paid: 9_996 };
 /** With a smaller budget and a node that takes small batches, a pass could read the head but never send. */
 export const MIN_EVM_REQUEST_BUDGET = 24;
+/** A full Algorand group takes 16 signatures from a KMS, besides its simulations and its send. */
+export const MIN_KMS_REQUEST_BUDGET = 32;
 /** On Paid, about as many as a pass can make while its lease lasts. */
 export const DEFAULT_REQUEST_BUDGETS = { free: 45, paid: 500 };

@@ -10,6 +10,7 @@ import {
 import { type Document, fillInDocument, namesInDocument, parseDocument, present } from "./document.ts";
 import { ConfigError, type ConfigProblem } from "./error.ts";
 import { secretsNamedIn } from "./job-references.ts";
+import { credentialsNeededBy } from "./key.ts";
 import { NO_PROJECT, type Project, withFileReferences } from "./project.ts";
 import { conflictsIn, unexpandedIn, warningsOf } from "./review.ts";
 import { readDocument } from "./schema.ts";
@@ -46,7 +47,8 @@ export function variablesUsed(bundledToml: string, variables: Variables): string
 }
 
 function variablesOf(document: Document): string[] {
-  return [...namesInDocument(document), ...secretsNamedIn(document).map(({ name }) => name)];
+  const ofJobs = secretsNamedIn(document).map(({ name }) => name);
+  return [...namesInDocument(document), ...credentialsNeededBy(document), ...ofJobs];
 }
 
 /** Returns undefined when Arcron's variables take the place of a keeper.toml. */

@@ -1,23 +1,12 @@
 import { z } from "zod";
-import { BadInput, within } from "../core/bad-input.ts";
+import { BadInput } from "../core/bad-input.ts";
 import type { Coin, NetworkSettings } from "../core/settings.ts";
 import { isTable } from "./document.ts";
-import {
-  amount,
-  attempt,
-  boolean,
-  duration,
-  field,
-  integer,
-  listOf,
-  refuse,
-  table,
-  textField,
-  url,
-} from "./fields.ts";
+import { amount, boolean, duration, integer, listOf, refuse, table, textField, url } from "./fields.ts";
+import { keyField } from "./key.ts";
 import { DEFAULT_REQUEST_BUDGETS, MAX_NODES_PER_NETWORK, MAX_REQUEST_BUDGETS } from "./limits.ts";
 import type { Variables } from "./types.ts";
-import { readVariable, referenceTo, soleNameIn } from "./variables.ts";
+import { referenceTo } from "./variables.ts";
 
 /** What a network's schema needs from outside its own table. */
 export interface Surroundings {
@@ -66,14 +55,6 @@ const endpoint = z.preprocess(
   }),
 );
 
-const keyVariable = field("string", (value) => {
-  const name = typeof value === "string" && soleNameIn(value);
-  if (name) return name;
-  throw new BadInput(
-    `a key never goes in this file. Write key = "${referenceTo("KEEPER_KEY")}" and set that secret. If the file was shared or committed, move the funds to a new key`,
-  );
-});
-
 const explorer = url.refine(
   (text) => text.includes("{tx}"),
   'put {tx} where the id goes, as in "https://basescan.org/tx/{tx}"',
@@ -88,11 +69,15 @@ export function sharedKeys<Address extends string>(coin: Coin, address: z.ZodTyp
         `list 1 to ${MAX_NODES_PER_NETWORK} nodes`,
       )
       .describe("Node URLs, or { url, token, headers } tables. Later ones are fallbacks."),
-    key: keyVariable
-      .describe(`The secret that holds the signing key, as "${referenceTo("NAME")}".`)
+    key: keyField
+      .describe(`The secret that holds the signing key, as "${referenceTo("NAME")}", or a key in a KMS.`)
       .optional(),
     watch_only: boolean.describe("Report and alert, but sign nothing.").optional(),
-    address: address.describe("Whose balance and simulations to report while there is no key.").optional(),
+    address: address
+      .describe(
+        "The account of a key in a KMS, an Algorand account that is rekeyed to the key, or one to watch.",
+      )
+      .optional(),
     align_seconds: integer(1, 86_400)
       .describe("Scan at each multiple of this in UTC. By default 60.")
       .optional(),
@@ -156,36 +141,4 @@ export function readSettings(
     explorer: network.explorer,
     sweep: network.sweep,
   };
-}
-
-export interface KeyRules<Key> {
-  read(secret: string): Key;
-  addressOf(key: Key): string;
-}
-
-/** A key, or the reason that there is none. */
-export function readSigner<Key, Address>(
-  network: Shared & { address?: Address },
-  { variables }: Surroundings,
-  rules: KeyRules<Key>,
-  context: z.RefinementCtx,
-): { watchOnly: boolean; key?: Key; address?: Address; missingSecret?: string } {
-  const { key: variable, address, sweep } = network;
-  if (network.watch_only) return { watchOnly: true, address };
-  if (!variable)
-    return refuse(
-      context,
-      ["key"],
-      `missing. Add key = "${referenceTo("KEEPER_KEY")}", or watch_only = true`,
-    );
-  const secret = readVariable(variables, variable);
-  if (!secret) return { watchOnly: true, address, missingSecret: variable };
-
-  return attempt(context, ["key"], () => {
-    const key = within(`the secret ${variable}`, () => rules.read(secret));
-    if (sweep && sweep.to === rules.addressOf(key)) {
-      refuse(context, ["sweep", "to"], "this is the keeper's own address. Sweep to another account");
-    }
-    return { watchOnly: false, key };
-  });
 }

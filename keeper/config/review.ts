@@ -1,6 +1,7 @@
+import { isKms } from "../chains/keys/key.ts";
 import { chainKey } from "./chain-key.ts";
 import type { ConfigProblem } from "./error.ts";
-import { MAX_REQUEST_BUDGETS, MIN_EVM_REQUEST_BUDGET } from "./limits.ts";
+import { MAX_REQUEST_BUDGETS, MIN_EVM_REQUEST_BUDGET, MIN_KMS_REQUEST_BUDGET } from "./limits.ts";
 import { placeOf } from "./signers.ts";
 import type { KeeperConfig, NetworkConfig, Variables } from "./types.ts";
 import { readVariable } from "./variables.ts";
@@ -20,6 +21,7 @@ export function conflictsIn(networks: NetworkConfig[]): ConfigProblem[] {
   return [
     ...networks.flatMap((network) => sharedKey(network, networks)),
     ...firstSigners.flatMap(unfitBudget),
+    ...networks.flatMap(unfitForKms),
   ];
 }
 
@@ -85,7 +87,7 @@ function networkWarnings(network: NetworkConfig, networks: NetworkConfig[]): str
 
 /** Two networks with one key on one chain would fight over nonces, and count the same balance twice. */
 function sharedKey(network: NetworkConfig, networks: NetworkConfig[]): ConfigProblem[] {
-  const first = networks.find((other) => signerOf(other) === signerOf(network));
+  const first = networks.find((other) => other.key && signerOf(other) === signerOf(network));
   if (!network.key || !first || first === network) return [];
   const message = `${placeOf(first)} uses the same key on the same chain. Merge the two, or give each its own key`;
   return [{ key: `${placeOf(network)}.key`, message }];
@@ -102,6 +104,12 @@ function unfitBudget({ name, chain, plan, requestBudget }: NetworkConfig): Confi
   return [{ key, message }];
 }
 
+function unfitForKms({ name, key, requestBudget }: NetworkConfig): ConfigProblem[] {
+  if (!isKms(key) || requestBudget >= MIN_KMS_REQUEST_BUDGET) return [];
+  const message = `each signature from a KMS takes a request. Raise it to ${MIN_KMS_REQUEST_BUDGET} or more`;
+  return [{ key: `networks.${name}.request_budget`, message }];
+}
+
 function signerOf(network: NetworkConfig): string {
-  return `${chainKey(network)} ${network.key}`;
+  return `${chainKey(network)} ${network.address}`;
 }

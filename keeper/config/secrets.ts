@@ -1,7 +1,9 @@
 import { Buffer } from "node:buffer";
 import { unescape as percentDecode } from "node:querystring";
 import { mnemonicFromSeed } from "algosdk";
+import { isKms } from "../chains/keys/key.ts";
 import type { JobSettings } from "../core/settings.ts";
+import { secretsOfKms } from "./kms.ts";
 import type { Endpoint, KeeperConfig, NetworkConfig } from "./types.ts";
 
 /** Every text to redact. `jobSecrets` are the values that code jobs are given. */
@@ -37,6 +39,7 @@ function webhookSecrets({ trigger }: JobSettings): string[] {
 
 function formsOfKey({ key }: NetworkConfig): string[] {
   if (!key) return [];
+  if (isKms(key)) return secretsOfKms(key);
   if (typeof key === "string") return [key, key.slice(2), key.slice(2).toUpperCase()];
   const seed = Buffer.from(key);
   return [mnemonicFromSeed(key), seed.toString("hex"), seed.toString("base64")];

@@ -3,6 +3,20 @@ export class NodeFault extends Error {
   override name = "NodeFault";
 }
 
+/** The key did not sign, or signed wrongly. This is neither a node's fault nor a task's. */
+export class SignerFault extends Error {
+  override name = "SignerFault";
+  readonly fix: string;
+  /** Whether it will last until the operator acts, as a denial does and an outage does not. */
+  readonly needsOperator: boolean;
+
+  constructor(message: string, fix: string, needsOperator: boolean) {
+    super(message);
+    this.fix = fix;
+    this.needsOperator = needsOperator;
+  }
+}
+
 /** This invocation has made all the requests it may. The next one carries on at once. */
 export class BudgetSpent extends Error {
   override name = "BudgetSpent";

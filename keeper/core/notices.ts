@@ -12,6 +12,7 @@ export const PROBLEM_KINDS = [
   "stuck_transaction",
   "spend_cap",
   "nodes_down",
+  "signer_down",
   "paused",
   "misconfigured",
 ] as const;

@@ -52,6 +52,7 @@ declare module "../core/ports/state.ts" {
     "evm log cursor": StoredLogCursor;
 
     "algorand rounds": StoredRounds;
+    "algorand authorizer": { rekeyedTo?: string };
     /** By the flight's id. */
     "algorand tracking": Map<string, TrackingState>;
     /** Scoped to a job. */

@@ -1,11 +1,11 @@
 import type { AlgorandConfig } from "../../config/types.ts";
 import type { OpenChain } from "../../core/ports/chain.ts";
-import { addressOfSeed } from "./address.ts";
 import { AlgorandClock } from "./clock.ts";
 import { AlgorandActions } from "./jobs/actions.ts";
 import { describeJob } from "./jobs/describe.ts";
 import { ContractErrors } from "./jobs/error-messages.ts";
 import { AlgorandEventFeed } from "./jobs/event-feed.ts";
+import { openAlgorandKey } from "./key.ts";
 import { Algod } from "./node/algod.ts";
 import { ArcronSource } from "./registry/source.ts";
 import { AlgorandSender } from "./sender/sender.ts";
@@ -13,8 +13,8 @@ import { AlgorandSimulator } from "./simulator/simulator.ts";
 import { algorandTransfers } from "./transfers.ts";
 
 export function algorandChain(config: AlgorandConfig): OpenChain {
-  const { key, registry } = config;
-  const address = key ? addressOfSeed(key) : config.address;
+  const { address, registry } = config;
+  const key = config.key && openAlgorandKey(config.key);
   const jobs = new Map(config.jobs.map((job) => [job.name, { ...job, description: describeJob(job) }]));
   const errorMessages = new Map(config.jobs.flatMap((job) => [...job.errors]));
   const hasEvents = config.jobs.some((job) => job.event);
@@ -29,7 +29,9 @@ export function algorandChain(config: AlgorandConfig): OpenChain {
       clock: new AlgorandClock(algod, context.clock, { waitsForEveryRound }),
       simulator: new AlgorandSimulator(shared, config),
       sender:
-        key && address && !config.watchOnly ? new AlgorandSender({ ...shared, address }, key) : undefined,
+        key && address && !config.watchOnly
+          ? new AlgorandSender({ ...shared, address }, config, key)
+          : undefined,
       registry:
         registry === undefined
           ? undefined

@@ -1,5 +1,4 @@
 import { zeroAddress } from "viem";
-import { privateKeyToAddress } from "viem/accounts";
 import type { EvmConfig } from "../../config/types.ts";
 import type { Chain, OpenChain } from "../../core/ports/chain.ts";
 import type { ChainContext } from "../../core/ports/context.ts";
@@ -8,6 +7,7 @@ import { openLogFeed } from "./events/feed.ts";
 import { Heads } from "./heads.ts";
 import { EvmActions } from "./jobs/actions.ts";
 import { catalogue } from "./jobs/catalogue.ts";
+import { evmAccount, openEvmKey } from "./key.ts";
 import { EvmNode } from "./node/node.ts";
 import { EvmRegistry } from "./registry/source.ts";
 import type { Signed } from "./sender/flight.ts";
@@ -21,8 +21,8 @@ import { evmTransfers } from "./transfers.ts";
 import type { Call, Payload, Reader, ReceiptData } from "./types.ts";
 
 export function evmChain(config: EvmConfig): OpenChain {
-  const { key, chainId } = config;
-  const address = key ? privateKeyToAddress(key) : config.address;
+  const { address, chainId } = config;
+  const key = config.key && openEvmKey(config.key);
   const account = address ?? zeroAddress;
   const traits = traitsOf(chainId);
   const memory = new ChainMemory();
@@ -30,7 +30,7 @@ export function evmChain(config: EvmConfig): OpenChain {
 
   function openSender(context: ChainContext, reader: Reader): EvmSender | undefined {
     if (!key || !address || config.watchOnly) return undefined;
-    const signer = new Signer(key, address, chainId, context.clock);
+    const signer = new Signer(evmAccount(key, address, context), chainId, context.clock);
     return new EvmSender({ config, context, reader, signer, nonces: new NonceManager(context, address) });
   }
 

@@ -4,6 +4,7 @@ import { formatAmount } from "../../core/amount.ts";
 import type { ChainContext } from "../../core/ports/context.ts";
 import type { Balance, PreparedTx, Simulation, Simulator } from "../../core/ports/simulator.ts";
 import type { UnsentFailure, Work } from "../../core/ports/work.ts";
+import { isKms } from "../keys/key.ts";
 import type { HeadState } from "./heads.ts";
 import { bid, ceilingOf, costOf, dataFee, type Price } from "./pricing.ts";
 import { unknownTargets } from "./simulation/contracts.ts";
@@ -49,14 +50,16 @@ export class EvmSimulator implements Simulator<Call, Payload> {
     return simulation;
   }
 
-  /** As much of the work as the budget can both simulate and send. */
+  /** As much of the work as the budget can simulate, sign and send. */
   #withinBudget(offered: Work<Call>[]): Work<Call>[] {
     const { node } = this.#reader;
     const allowed = node.callsLeft(this.#context.budget.keptBy("EVM simulation"));
     const targets = new Set<string>();
+    // A signature from a KMS takes a whole request, which could have carried a batch of calls.
+    const callsToSign = isKms(this.#config.key) ? node.limits.callsPerRequest() : 0;
     let calls = 0;
     return offered.filter(({ call }) => {
-      calls += 1;
+      calls += 1 + callsToSign;
       if (!call.simulated) {
         const withoutSimulateV1 = call.followedBy?.length ? 4 : 3;
         calls += node.limits.has("eth_simulateV1") ? 2 : withoutSimulateV1;

@@ -3,7 +3,8 @@ import { ALGO } from "../../core/amount.ts";
 import { BadInput } from "../../core/bad-input.ts";
 import { amount, integer, oneOf, table, textField } from "../fields.ts";
 import { jobsOf } from "../job.ts";
-import { readSettings, readSigner, type Surroundings, sharedKeys } from "../network.ts";
+import { readSigner } from "../key.ts";
+import { readSettings, type Surroundings, sharedKeys } from "../network.ts";
 import type { AlgorandConfig } from "../types.ts";
 import { algorandJob } from "./job.ts";
 import { algorandAddress, appId } from "./keys.ts";
@@ -20,7 +21,10 @@ const EXPLORERS = new Map([
   ["mainnet", "https://lora.algokit.io/mainnet/transaction/{tx}"],
 ]);
 
-const KEY_RULES = { read: readMnemonic, addressOf: addressOfSeed };
+const KEY_RULES = {
+  read: readMnemonic,
+  accountOf: (seed: Uint8Array, rekeyed?: string) => rekeyed ?? addressOfSeed(seed),
+};
 
 const genesis = textField((text) => {
   if (!/^[\w.-]{1,64}$/.test(text))

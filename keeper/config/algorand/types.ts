@@ -1,3 +1,4 @@
+import type { KmsKey } from "../../chains/keys/key.ts";
 import type { JobSettings, NetworkSettings } from "../../core/settings.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { Allowed } from "./actions/allow.ts";
@@ -12,9 +13,9 @@ export interface AlgorandConfig extends NetworkSettings {
   /** `testnet`, `mainnet`, `localnet`, or a genesis id. */
   genesis: string;
   rpc: Endpoint[];
-  /** The Ed25519 seed. A watcher has none. */
-  key?: Uint8Array;
-  /** The account whose balance and simulations a watcher reports. */
+  /** An Ed25519 seed, or a key in a KMS. A watcher has none. */
+  key?: Uint8Array | KmsKey;
+  /** The account that the key signs for, or whose balance and simulations a watcher reports. */
   address?: string;
   registry?: bigint;
   maxFee: bigint;

@@ -1,4 +1,5 @@
 import type { Address, Hex } from "viem";
+import type { KmsKey } from "../../chains/keys/key.ts";
 import type { NetworkSettings } from "../../core/settings.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { EvmJob } from "./types.ts";
@@ -8,8 +9,8 @@ export interface EvmConfig extends NetworkSettings {
   chainId: number;
   rpc: Endpoint[];
   /** Undefined when the network only watches. */
-  key?: Hex;
-  /** Whose balance and simulations a watcher reports. */
+  key?: Hex | KmsKey;
+  /** The account that the key signs for, or whose balance and simulations a watcher reports. */
   address?: Address;
   registry?: Address;
   maxGasPrice?: bigint;

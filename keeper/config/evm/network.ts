@@ -1,3 +1,4 @@
+import type { Hex } from "viem";
 import { privateKeyToAddress } from "viem/accounts";
 import { ETH } from "../../core/amount.ts";
 import { BadInput } from "../../core/bad-input.ts";
@@ -5,7 +6,8 @@ import type { Coin } from "../../core/settings.ts";
 import { SECOND_MS } from "../../core/time.ts";
 import { amount, boolean, duration, integer, oneOf, refuse, table, textField } from "../fields.ts";
 import { jobsOf } from "../job.ts";
-import { readSettings, readSigner, type Surroundings, sharedKeys } from "../network.ts";
+import { readSigner } from "../key.ts";
+import { readSettings, type Surroundings, sharedKeys } from "../network.ts";
 import type { EvmConfig } from "../types.ts";
 import { evmJob } from "./job.ts";
 import { evmAddress } from "./keys.ts";
@@ -23,7 +25,8 @@ const DEFAULTS = {
 /** geth takes no larger batch. */
 const MAX_BATCH_SIZE = 1_000;
 
-const KEY_RULES = { read: readPrivateKey, addressOf: privateKeyToAddress };
+/** A secret signs only for its own account, so `address` is ignored beside one. */
+const KEY_RULES = { read: readPrivateKey, accountOf: (key: Hex) => privateKeyToAddress(key) };
 
 const coinField = textField((symbol): Coin => {
   if (!/^[A-Za-z][A-Za-z\d.]{0,11}$/.test(symbol))

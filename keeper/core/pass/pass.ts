@@ -36,6 +36,7 @@ export async function runPass(network: PassContext, { waits = true } = {}): Prom
     await serveStep(chain.registry),
     await step(network, "funds", () => readBalance(network)),
     await serveStep(sweep),
+    status.faults.has("signer") && (await checkSigner(network)),
   ];
 
   const { scans } = status.sinceStart;
@@ -94,6 +95,14 @@ async function readEvents(network: PassContext): Promise<boolean> {
   return true;
 }
 
+/** Finds a signer's fault before any work is due, and its recovery while none is. */
+function checkSigner(network: PassContext): Promise<boolean> {
+  return step(network, "signer", async () => {
+    await network.chain.sender?.checkSigner?.();
+    return true;
+  });
+}
+
 /** Deletes old runs only once a day, because the deletion reads every ended run. */
 function forgetOldRuns({ status, clock, unit }: PassContext): void {
   const dayMs = startOfPeriodMs(clock.nowMs(), DAY_MS);
@@ -111,6 +120,7 @@ async function start(network: PassContext): Promise<void> {
   funds.forget();
   startAfresh(network);
   await step(network, "funds", () => readBalance(network));
+  await checkSigner(network);
   logStarted(network);
   const problem = unfunded(network);
   if (problem && deps.unfundedIsFatal) network.log("fatal", { reason: `${problem.text} ${problem.fix}` });

@@ -1,9 +1,9 @@
+import { restsUntilMs } from "../state/faults.ts";
 import type { PassContext } from "../state/pass-context.ts";
 import type { Step } from "../state/status.ts";
 import { exponentialBackoff, type Moment, SECOND_MS, startOfPeriodMs } from "../time.ts";
 import { eligibleTasks } from "./eligible.ts";
 import { settleAt } from "./settle.ts";
-import { restsUntilMs } from "./step.ts";
 
 /** A pass waits for a block no longer than this, because waiting is billed and holds up commands. */
 const MAX_WAIT_MS = 8 * SECOND_MS;
@@ -51,6 +51,7 @@ export function lookAhead(network: PassContext, { settleOnly = false } = {}): Ne
   if (settleOnly) return next;
   if (network.status.boundaryMs !== boundaryMs) consider("scan", { timeMs: boundaryMs });
   if (network.jobs.awaited.length > 0) consider("handover", { timeMs: network.status.handoverAtMs ?? 0 });
+  if (network.status.faults.has("signer")) consider("signer", { timeMs: nowMs });
   if (events) consider("events", events.nextAt());
   for (const source of network.sources) {
     // A watcher sends nothing and so races nobody. It looks at a registry's tasks only when it scans.

@@ -1,4 +1,5 @@
 import type { BudgetUse } from "../budget.ts";
+import type { SignerFault } from "../errors.ts";
 import type { AlertKind, KeeperEvent } from "../notices.ts";
 import type { Clock, Moment } from "../time.ts";
 import type { Flight } from "./sender.ts";
@@ -23,10 +24,18 @@ export interface ChainContext extends StateAccess {
   /** Whether the operator wants alerts of this kind. Some events cost requests to describe. */
   announces(kind: AlertKind): boolean;
   announce(event: KeeperEvent): void;
+  signer: SignerHealth;
   /** Stops the operator's jobs until `resume`. */
   pauseJobs(reason: string): void;
   /** Makes outside text fit to store: short, with no secret and no control character. */
   clean(text: string): string;
+}
+
+/** For a sender that carries on without a signature, and so cannot throw the signer's fault. */
+export interface SignerHealth {
+  failed(fault: SignerFault): void;
+  /** Whether the signer has failed, and is not due to be tried again yet. */
+  isResting(): boolean;
 }
 
 export type Fetch = (url: string, init?: RequestInit) => Promise<Response>;

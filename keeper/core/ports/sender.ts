@@ -8,7 +8,12 @@ export interface Sender<Payload = unknown, Signed = unknown, ReceiptData = unkno
   room(): number;
   /** Pauses the jobs if someone else has used the key. Only a chain with nonces can tell. */
   checkKey?(): Promise<void>;
-  /** Returns one flight for each transaction, in order, with `scope` set on each. */
+  /** Signs a message that means nothing, or throws `SignerFault`. Only a key in a KMS can fail to. */
+  checkSigner?(): Promise<void>;
+  /**
+   * Returns flights for the first transactions, in order, with `scope` set on each. If the budget or the signer gives
+   * out, the rest are left for a later pass. It throws if it can sign none.
+   */
   sign(txs: PreparedTx<Payload>[], scope: string): Promise<Flight<Signed>[]>;
   /** A node's fault is never thrown. An unclear reply leaves the flight pending, and `track` resends it. */
   send(flights: Flight<Signed>[]): Promise<TxUpdate<Signed, ReceiptData>[]>;
@@ -16,7 +21,8 @@ export interface Sender<Payload = unknown, Signed = unknown, ReceiptData = unkno
   trackAt(flights: Flight<Signed>[]): Moment;
   /**
    * Finds what became of the flights, an earlier key's included, and leaves out those that have not changed. A
-   * flight that is not `wanted` is never resent as it is. The sender may sign replacements and gap fillers here.
+   * flight that is not `wanted` is never resent as it is. The sender may sign replacements and gap fillers here,
+   * and a signer's fault costs it only those.
    */
   track(
     flights: Flight<Signed>[],

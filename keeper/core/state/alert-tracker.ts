@@ -1,6 +1,7 @@
 import type { Alert, KeeperEvent, Notice, Problem } from "../notices.ts";
 import type { Source } from "../ports/source.ts";
 import type { UnitOfWork } from "../ports/store.ts";
+import { fullName } from "../settings.ts";
 import type { KeeperDeps } from "./deps.ts";
 
 /** The problems that have been announced and have not recovered. */
@@ -55,10 +56,11 @@ export class AlertTracker {
     if (!alerts.kinds.includes(notice.kind)) return;
     const atMs = clock.nowMs();
     const serial = ++this.#unit.state("alerts", () => ({ count: 0 })).count;
-    const id = `${settings.name}-${atMs}-${serial}`;
+    const id = `${fullName(settings)}-${atMs}-${serial}`;
     const { kind, task, text, fix, txId } = notice;
     const link = txId && settings.explorer?.replace("{tx}", encodeURIComponent(txId));
-    if (alerts.hasChannel) this.#unit.enqueue({ ...notice, id, network: settings.name, status, atMs, link });
+    const { name: network, signer } = settings;
+    if (alerts.hasChannel) this.#unit.enqueue({ ...notice, id, network, signer, status, atMs, link });
     else log("alert", { id, kind, status, task, text, fix, tx_id: txId });
   }
 }
@@ -78,6 +80,7 @@ function recoveryText({ kind, task }: Pick<Problem, "kind" | "task">): string {
     stuck_transaction: "No transaction is stuck any more.",
     spend_cap: "daily_spend has room again.",
     nodes_down: "The nodes answer again.",
+    signer_down: "The signer signs again.",
     paused: "The keeper has resumed.",
     misconfigured: "The configuration works now.",
   };

@@ -14,6 +14,7 @@ import { SWEEP_SCOPE, SweepSource } from "../sweep.ts";
 import { type Clock, type Moment, SECOND_MS } from "../time.ts";
 import { AlertTracker } from "./alert-tracker.ts";
 import type { KeeperDeps } from "./deps.ts";
+import { noteFault, restsUntilMs } from "./faults.ts";
 import { Funds } from "./funds.ts";
 import { Records } from "./records.ts";
 import { RetryBudget } from "./retry-budget.ts";
@@ -178,6 +179,10 @@ export class PassContext {
       spendable: () => this.funds.balance?.spendable,
       announces: (kind) => this.deps.alerts.kinds.includes(kind),
       announce: (event) => this.alerts.event(event),
+      signer: {
+        failed: (fault) => noteFault(this, "signer", fault),
+        isResting: () => this.clock.nowMs() < restsUntilMs(this, "signer"),
+      },
       pauseJobs: (reason) => {
         this.status.jobsPausedFor = this.clean(reason);
       },

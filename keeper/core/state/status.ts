@@ -2,7 +2,7 @@ import type { SourceName } from "../ports/source.ts";
 import type { UnitOfWork } from "../ports/store.ts";
 
 /** The parts of a pass. Each fails and retries alone, so that one bad endpoint does not stop the others. */
-export type Step = "wait" | "settle" | "handover" | "events" | "scan" | "funds" | SourceName;
+export type Step = "wait" | "settle" | "handover" | "events" | "scan" | "funds" | "signer" | SourceName;
 
 export interface Fault {
   count: number;
@@ -12,7 +12,10 @@ export interface Fault {
   /** The config is wrong, so trying again soon will not help. */
   fatal: boolean;
   /** Set when neither a node nor the config is at fault. */
-  origin?: "budget" | "bug";
+  origin?: "budget" | "bug" | "signer";
+  /** A signer's fault says what to do about it, and whether it can pass by itself. */
+  fix?: string;
+  needsOperator?: boolean;
 }
 
 /** Where the keeper stands between passes. */

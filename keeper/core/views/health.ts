@@ -2,6 +2,7 @@ import { formatAmount } from "../amount.ts";
 import { formatDuration } from "../duration.ts";
 import type { Problem } from "../notices.ts";
 import type { PassContext } from "../state/pass-context.ts";
+import type { Fault } from "../state/status.ts";
 import { MINUTE_MS } from "../time.ts";
 import { STUCK_AFTER_MS } from "./tasks.ts";
 
@@ -28,6 +29,7 @@ export function keeperProblems(network: PassContext): { causes: Problem[]; warni
   const causes = [
     misconfigured(network) ?? overloaded(network),
     nodesDown(network) ?? undelivered(network),
+    signerDown(network),
     noFunds,
     paused(network),
   ];
@@ -78,15 +80,27 @@ function misconfigured({ settings, status }: PassContext): Problem | undefined {
   };
 }
 
-function nodesDown({ status, clock, alignMs }: PassContext): Problem | undefined {
-  // Public nodes fail often and briefly. Only an outage that outlasts a boundary is reported.
-  const outage = [...status.faults.values()].find(
-    ({ fatal, count, sinceMs }) => !fatal && count > 1 && clock.nowMs() - sinceMs >= alignMs,
+function nodesDown(network: PassContext): Problem | undefined {
+  const { status, clock } = network;
+  for (const fault of status.faults.values()) {
+    if (fault.fatal || fault.origin === "signer" || !isOutage(network, fault)) continue;
+    const { what, fix } = OUTAGES[fault.origin ?? "node"];
+    const text = `${what} for ${formatDuration(clock.nowMs() - fault.sinceMs)}: ${fault.reason}`;
+    return { kind: "nodes_down", text, fix };
+  }
+  return undefined;
+}
+
+function signerDown(network: PassContext): Problem | undefined {
+  const fault = [...network.status.faults.values()].find(
+    (each) => each.origin === "signer" && (each.needsOperator || isOutage(network, each)),
   );
-  if (!outage) return undefined;
-  const { what, fix } = OUTAGES[outage.origin ?? "node"];
-  const text = `${what} for ${formatDuration(clock.nowMs() - outage.sinceMs)}: ${outage.reason}`;
-  return { kind: "nodes_down", text, fix };
+  return fault && { kind: "signer_down", text: `The keeper cannot sign. ${fault.reason}`, fix: fault.fix };
+}
+
+/** Public services fail often and briefly. Only an outage that outlasts a boundary is reported. */
+function isOutage({ clock, alignMs }: PassContext, { count, sinceMs }: Fault): boolean {
+  return count > 1 && clock.nowMs() - sinceMs >= alignMs;
 }
 
 function overloaded({ status, clock }: PassContext): Problem | undefined {

@@ -1,13 +1,18 @@
+import { Buffer } from "node:buffer";
+import type { AlgorandConfig } from "../../../config/types.ts";
 import { LeaseLost } from "../../../core/errors.ts";
 import type { Flight, Sender, TxUpdate } from "../../../core/ports/sender.ts";
 import type { PreparedTx } from "../../../core/ports/simulator.ts";
 import type { Moment } from "../../../core/time.ts";
+import { signInOrder, withinBudget } from "../../keys/burst.ts";
+import { isKms, type KeySigner, requestsToSign } from "../../keys/key.ts";
 import { inParallel } from "../../parallel.ts";
+import { authorizerOf, noteAuthorizer } from "../authorizer.ts";
 import type { AlgorandContext } from "../context.ts";
 import { classifyRefusal, isAlreadySeen } from "../failures.ts";
+import { AlgorandSigner } from "../key.ts";
 import { buildGroup, envelopeOf } from "../transactions.ts";
 import { algoSentBy, type Draft, type Payload, type ReceiptData, type Signed } from "../types.ts";
-import { groupSigner } from "./signer.ts";
 import { Tracker } from "./tracker.ts";
 
 /** Bounds the rows and the memory that an outage can tie up. */
@@ -15,12 +20,14 @@ const MAX_FLIGHTS = 512;
 
 export class AlgorandSender implements Sender<Payload, Signed, ReceiptData> {
   readonly #shared: AlgorandContext & { address: string };
-  readonly #seed: Uint8Array;
+  readonly #config: AlgorandConfig;
+  readonly #key: KeySigner;
   readonly #tracker: Tracker;
 
-  constructor(shared: AlgorandContext & { address: string }, seed: Uint8Array) {
+  constructor(shared: AlgorandContext & { address: string }, config: AlgorandConfig, key: KeySigner) {
     this.#shared = shared;
-    this.#seed = seed;
+    this.#config = config;
+    this.#key = key;
     this.#tracker = new Tracker(shared);
   }
 
@@ -28,30 +35,46 @@ export class AlgorandSender implements Sender<Payload, Signed, ReceiptData> {
     return Math.max(0, MAX_FLIGHTS - this.#shared.context.flights().length);
   }
 
+  /** The account is read again, in case the operator has mended the fault by rekeying it. */
+  async checkSigner(): Promise<void> {
+    const { algod, context, address } = this.#shared;
+    if (!isKms(this.#config.key)) return;
+    noteAuthorizer(context, this.#config, (await algod.account(address)).rekeyedTo);
+    await this.#signer().signTestMessage();
+  }
+
   async sign(txs: PreparedTx<Payload>[], scope: string): Promise<Flight<Signed>[]> {
     const { algod, context, address } = this.#shared;
     const params = await algod.params();
-    const sign = await groupSigner(this.#seed);
     const firstValid = algod.rounds.height;
-
-    return Promise.all(
-      txs.map(async ({ occurrences, risk, payload: { drafts, validRounds, isRepeatSafe } }) => {
-        const envelope = envelopeOf(address, params, firstValid, validRounds);
-        const group = buildGroup(drafts, envelope);
-        const txIds = group.filter((_, index) => drafts[index]?.endsOccurrence).map((txn) => txn.txID());
-        const signed = {
-          bytes: await sign(group),
-          firstValid,
-          lastValid: envelope.lastValid,
-          fees: feesByOccurrence(drafts),
-          value: algoSentBy(drafts),
-          isRepeatSafe,
-        };
-        const [id = ""] = txIds;
-        const signedAtMs = context.clock.nowMs();
-        return { id, signer: address, scope, occurrences, txIds, signed, risk, signedAtMs, mined: false };
-      }),
+    const groups = this.#affordable(txs).map((tx) => {
+      const envelope = envelopeOf(address, params, firstValid, tx.payload.validRounds);
+      return { ...tx, lastValid: envelope.lastValid, group: buildGroup(tx.payload.drafts, envelope) };
+    });
+    const signer = this.#signer();
+    const members = await signInOrder(
+      context,
+      groups.flatMap(({ group }) => group),
+      (txn) => signer.signTransaction(txn),
+      groups[0]?.group.length,
     );
+
+    const signedAtMs = context.clock.nowMs();
+    return groups.flatMap(({ occurrences, risk, payload: { drafts, isRepeatSafe }, group, lastValid }) => {
+      const signedMembers = members.splice(0, group.length);
+      if (signedMembers.length < group.length) return [];
+      const txIds = group.filter((_, index) => drafts[index]?.endsOccurrence).map((txn) => txn.txID());
+      const signed = {
+        bytes: Buffer.concat(signedMembers),
+        firstValid,
+        lastValid,
+        fees: feesByOccurrence(drafts),
+        value: algoSentBy(drafts),
+        isRepeatSafe,
+      };
+      const [id = ""] = txIds;
+      return { id, signer: address, scope, occurrences, txIds, signed, risk, signedAtMs, mined: false };
+    });
   }
 
   async send(flights: Flight<Signed>[]): Promise<TxUpdate<Signed, ReceiptData>[]> {
@@ -79,6 +102,20 @@ export class AlgorandSender implements Sender<Payload, Signed, ReceiptData> {
     wanted: (flight: Flight) => boolean,
   ): Promise<TxUpdate<Signed, ReceiptData>[]> {
     return this.#tracker.track(flights, wanted);
+  }
+
+  #signer(): AlgorandSigner {
+    const { context, address } = this.#shared;
+    return new AlgorandSigner(this.#key, authorizerOf(context, address), context);
+  }
+
+  /** A KMS takes a request for each transaction of a group, and the group takes one more to send. */
+  #affordable(txs: PreparedTx<Payload>[]): PreparedTx<Payload>[] {
+    const { key } = this.#config;
+    if (!isKms(key)) return txs;
+    return withinBudget(this.#shared.context, txs, (first) => {
+      return requestsToSign(key, first.flatMap(({ payload }) => payload.drafts).length) + first.length;
+    });
   }
 }
 

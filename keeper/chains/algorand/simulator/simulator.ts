@@ -1,10 +1,12 @@
 import { getApplicationAddress } from "algosdk";
 import type { AlgorandConfig } from "../../../config/types.ts";
-import { Misconfigured } from "../../../core/errors.ts";
 import type { Balance, Simulation, Simulator } from "../../../core/ports/simulator.ts";
 import type { Failure, Work } from "../../../core/ports/work.ts";
+import { isKms, requestsToSign } from "../../keys/key.ts";
+import { noteAuthorizer } from "../authorizer.ts";
 import type { AlgorandContext } from "../context.ts";
 import type { Call, Payload } from "../types.ts";
+import { draftsOf } from "./alone.ts";
 import { GroupBuilder } from "./group-builder.ts";
 import { type Payer, payerOf } from "./simulate-group.ts";
 
@@ -13,6 +15,9 @@ const TOO_POOR: Failure = {
   cause: "keeper",
   reason: "the keeper's balance is too low to run it",
 };
+
+/** Enough to simulate, split and send the groups that several upkeeps share, and to sign some padding. */
+const REQUESTS_FOR_SHARED_GROUPS = 10;
 
 export class AlgorandSimulator implements Simulator<Call, Payload> {
   readonly #shared: AlgorandContext;
@@ -23,20 +28,19 @@ export class AlgorandSimulator implements Simulator<Call, Payload> {
     this.#config = config;
   }
 
-  /** Throws `Misconfigured` for a rekeyed account. Its simulations pass, and the chain refuses all that it signs. */
+  /** Throws `Misconfigured` if the keeper's secret may not sign for the account. */
   async balance(): Promise<Balance | undefined> {
-    const { algod, address } = this.#shared;
+    const { algod, context, address } = this.#shared;
     if (address === undefined) return undefined;
     const { rekeyedTo, ...balance } = await algod.account(address);
-    if (!this.#config.key || !rekeyedTo || rekeyedTo === address) return balance;
-    throw new Misconfigured(
-      `The keeper's account, ${address}, is rekeyed to ${rekeyedTo}, so its own key cannot sign for it. Rekey it back, or set the key of another account.`,
-    );
+    noteAuthorizer(context, this.#config, rekeyedTo);
+    return balance;
   }
 
-  async simulate(work: Work<Call>[]): Promise<Simulation<Payload>> {
+  async simulate(offered: Work<Call>[]): Promise<Simulation<Payload>> {
     const { algod, context, errors } = this.#shared;
     const { key, maxFee } = this.#config;
+    const work = isKms(key) ? signableIn(context.budget.requestsLeft(), offered) : offered;
     const payer = await this.#payerFor(work);
     if (!payer || payer.spendable < payer.params.minFee) {
       return {
@@ -46,12 +50,8 @@ export class AlgorandSimulator implements Simulator<Call, Payload> {
         ),
       };
     }
-    const simulation = await new GroupBuilder(
-      algod,
-      payer,
-      this.#config,
-      context.budget.requestsLeft(),
-    ).build(work);
+    const requests = context.budget.requestsLeft() - requestsToSign(key, work.flatMap(draftsOf).length);
+    const simulation = await new GroupBuilder(algod, payer, this.#config, requests).build(work);
     for (const attempt of simulation.failedAttempts) {
       // A simulation that could not offer `max_fee` may have failed for that reason alone.
       attempt.failure = key && payer.spendable < maxFee ? TOO_POOR : await errors.explain(attempt.failure);
@@ -71,4 +71,13 @@ export class AlgorandSimulator implements Simulator<Call, Payload> {
       ? undefined
       : payerOf(algod, address, { spendable: context.spendable(), groups });
   }
+}
+
+/** The first of the work, as much as these requests can simulate, sign in a KMS and send. It is never none. */
+function signableIn(requests: number, work: Work<Call>[]): Work<Call>[] {
+  let needed = REQUESTS_FOR_SHARED_GROUPS;
+  return work.filter((item, index) => {
+    needed += draftsOf(item).length + (item.call.execution?.mayShareGroup ? 0 : 2);
+    return index === 0 || needed <= requests;
+  });
 }

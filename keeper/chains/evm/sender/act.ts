@@ -1,6 +1,7 @@
 // The last step of tracking: carry the plan out. Bytes are signed here, and the pass stores them before sending.
 import { max, sum } from "../../../core/bigints.ts";
-import { NodeFault } from "../../../core/errors.ts";
+import { BudgetSpent, NodeFault, SignerFault } from "../../../core/errors.ts";
+import { isKms, requestsToSign } from "../../keys/key.ts";
 import type { HeadState } from "../heads.ts";
 import { bid, bumped, ceilingOf, costOf, type Fees } from "../pricing.ts";
 import { TRANSFER_GAS } from "../simulation/gas-limit.ts";
@@ -22,6 +23,7 @@ export class Executor {
   /** The risk of the key's unmined flights before this plan. */
   readonly #heldRisk: bigint;
   #addedRisk = 0n;
+  #signatures = 0;
   #noopGas?: bigint;
 
   constructor(sender: SenderContext, head: HeadState) {
@@ -32,7 +34,7 @@ export class Executor {
   }
 
   async run(steps: Step[]): Promise<EvmTxUpdate[]> {
-    // This is the only request. It comes first, so that running out of budget leaves no step half done.
+    // This is the only request to a node. It comes first, so that running out of budget leaves no step half done.
     if (steps.some(({ action }) => action === "cancel" || action === "fill")) await this.#measureNoop();
     const updates: EvmTxUpdate[] = [];
     for (const step of steps) updates.push(...(await this.#run(step)));
@@ -84,7 +86,7 @@ export class Executor {
     if (!flight.mined) heads.noteDataFee(dataFeePerByte(flight, receipt));
   }
 
-  /** Returns the flight as it was, if there is no room for the higher fees. */
+  /** Returns the flight as it was, if it cannot be signed at the higher fees. */
   async #bump(flight: EvmFlight, fees: Fees): Promise<EvmFlight> {
     return (await this.#replace(flight, { ...payloadOf(flight), fees }, "bumped")) ?? flight;
   }
@@ -105,18 +107,37 @@ export class Executor {
   async #fill(nonce: number): Promise<EvmTxUpdate[]> {
     const noop = this.#noop();
     const cost = costOf(noop, this.#head.price);
-    if (!this.#reserve(cost)) return [];
-    const filler = await this.#sender.signer.signNew(noop, nonce, cost, this.#head);
-    this.#log("filling_gap", filler);
-    return [pending(filler, { noopsFrom: 0 }, true)];
+    const { signer } = this.#sender;
+    const filler = await this.#sign("filling_gap", cost, () => signer.signNew(noop, nonce, cost, this.#head));
+    return filler ? [pending(filler, { noopsFrom: 0 }, true)] : [];
   }
 
   async #replace(flight: EvmFlight, payload: Payload, event: string): Promise<EvmFlight | undefined> {
     const cost = costOf(payload, this.#head.price);
-    if (!this.#reserve(cost - flight.risk)) return undefined;
-    const replaced = await this.#sender.signer.replace(flight, payload, cost);
-    this.#log(event, replaced);
-    return replaced;
+    return this.#sign(event, cost - flight.risk, () => this.#sender.signer.replace(flight, payload, cost));
+  }
+
+  /** Returns undefined if it cannot be signed now. A signer's fault must not cost this look its receipts. */
+  async #sign(event: string, risk: bigint, sign: () => Promise<EvmFlight>): Promise<EvmFlight | undefined> {
+    if (!this.#maySign() || !this.#reserve(risk)) return undefined;
+    try {
+      const flight = await sign();
+      this.#signatures += 1;
+      this.#log(event, flight);
+      return flight;
+    } catch (error) {
+      if (error instanceof SignerFault) this.#sender.context.signer.failed(error);
+      else if (!(error instanceof BudgetSpent)) throw error;
+      return undefined;
+    }
+  }
+
+  /** A KMS is asked only while enough requests are left to send what it has signed. */
+  #maySign(): boolean {
+    const { config, context, reader } = this.#sender;
+    if (!isKms(config.key)) return true;
+    const requests = requestsToSign(config.key, 1) + reader.node.requestsFor(this.#signatures + 1);
+    return !context.signer.isResting() && requests <= context.budget.requestsLeft();
   }
 
   /** Takes on this much more risk, if the balance and `daily_spend` have room for it. */

@@ -3,6 +3,8 @@ import { NodeFault } from "../../../core/errors.ts";
 import type { Sender } from "../../../core/ports/sender.ts";
 import type { PreparedTx } from "../../../core/ports/simulator.ts";
 import { type Moment, SECOND_MS } from "../../../core/time.ts";
+import { signInOrder, withinBudget } from "../../keys/burst.ts";
+import { isKms, requestsToSign } from "../../keys/key.ts";
 import { inChunks } from "../node/node.ts";
 import { getNonce, sendRaw } from "../node/queries.ts";
 import type { Payload, ReceiptData } from "../types.ts";
@@ -48,19 +50,25 @@ export class EvmSender implements Sender<Payload, Signed, ReceiptData> {
     if (user) nonces.takenByAnother(account.count, user.hash);
   }
 
+  async checkSigner(): Promise<void> {
+    const { config, signer } = this.#sender;
+    if (isKms(config.key)) await signer.signTestMessage();
+  }
+
   async sign(txs: PreparedTx<Payload>[], scope: string): Promise<EvmFlight[]> {
-    const { reader, nonces, signer } = this.#sender;
+    const { config, context, reader, nonces, signer } = this.#sender;
     const { height, nonce: reported } = await reader.heads.current();
     const head = {
       height,
       nonce: nonces.dependsOn(reported) ? await this.#confirmCount(reported) : reported,
     };
     const first = nonces.next(head.nonce);
-    return Promise.all(
-      txs.map(async ({ payload, occurrences, risk }, index) => {
-        return { ...(await signer.signNew(payload, first + index, risk, head)), scope, occurrences };
-      }),
-    );
+    const requestsFor = ({ length }: unknown[]) =>
+      requestsToSign(config.key, length) + reader.node.requestsFor(length);
+    const affordable = isKms(config.key) ? withinBudget(context, txs, requestsFor) : txs;
+    return signInOrder(context, affordable, async ({ payload, occurrences, risk }, index) => {
+      return { ...(await signer.signNew(payload, first + index, risk, head)), scope, occurrences };
+    });
   }
 
   /** Sends one batch after another, lowest nonce first, because a pool holds few transactions behind a gap. */

@@ -1,7 +1,7 @@
-import { type Address, type Hex, keccak256, parseTransaction } from "viem";
-import { signTransaction } from "viem/accounts";
+import { type Address, type Hex, keccak256, type LocalAccount, parseTransaction } from "viem";
 import { max } from "../../../core/bigints.ts";
 import type { Clock } from "../../../core/time.ts";
+import { TEST_MESSAGE } from "../../keys/key.ts";
 import type { HeadState } from "../heads.ts";
 import type { Payload } from "../types.ts";
 import type { EvmFlight } from "./flight.ts";
@@ -9,13 +9,13 @@ import type { EvmFlight } from "./flight.ts";
 /** The only holder of the key. Everything that it signs is bound to the configured chain id. */
 export class Signer {
   readonly address: Address;
-  readonly #key: Hex;
+  readonly #account: LocalAccount;
   readonly #chainId: number;
   readonly #clock: Clock;
 
-  constructor(key: Hex, address: Address, chainId: number, clock: Clock) {
-    this.address = address;
-    this.#key = key;
+  constructor(account: LocalAccount, chainId: number, clock: Clock) {
+    this.address = account.address;
+    this.#account = account;
     this.#chainId = chainId;
     this.#clock = clock;
   }
@@ -62,15 +62,16 @@ export class Signer {
     };
   }
 
+  async signTestMessage(): Promise<void> {
+    await this.#account.signMessage({ message: TEST_MESSAGE });
+  }
+
   #sign({ fees, ...call }: Payload, nonce: number): Promise<Hex> {
     const priced =
       fees.tip === undefined
         ? ({ type: "legacy", gasPrice: fees.cap } as const)
         : ({ type: "eip1559", maxFeePerGas: fees.cap, maxPriorityFeePerGas: fees.tip } as const);
-    return signTransaction({
-      privateKey: this.#key,
-      transaction: { ...call, ...priced, nonce, chainId: this.#chainId },
-    });
+    return this.#account.signTransaction({ ...call, ...priced, nonce, chainId: this.#chainId });
   }
 }
 
