@@ -80,10 +80,13 @@ test.each([
   "a job that is refused for %s fails alone, and the other loses no tick",
   async (_, more, settings, fault, reason) => {
     const [big, small] = [job(more), job()];
-    const { keeper, proxy, runFor } = await open({ big, small }, { settings });
+    const { keeper, proxy, runFor, events } = await open({ big, small }, { settings });
     if (fault) onCall(proxy, SEND, fault, { when: isOf(big) });
     await runFor(14_000);
-    expect(keeper.task("big")).toMatchObject({ failures: 1, reason: expect.stringMatching(reason) });
+    expect(events("execute_failed")[0].reason).toMatch(
+      new RegExp(`^the node refused it: .*${reason.source}`),
+    );
+    expect(keeper.task("big").reason).toMatch(reason);
     await runFor(33_000);
     expect([await big.runs(), await small.runs()]).toEqual([0, 4]);
   },
