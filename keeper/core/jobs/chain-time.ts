@@ -54,6 +54,8 @@ export class ChainTime {
   chancesOf(timeMs: number): Moment[] {
     const { height, stampMs } = this.#last;
     if (timeMs > this.#wall.nowMs() || timeMs <= stampMs || this.#chain.isOnDemand?.()) return [{ timeMs }];
+    // The head is now lower than it was at the reading, so the block after that reading may never come.
+    if ((this.#chain.lastHead()?.height ?? height) < height) return [{ timeMs }];
     return [{ height: height + 1 }, { timeMs: Math.max(timeMs, stampMs + IDLE_AFTER_MS + 1) }];
   }
 }

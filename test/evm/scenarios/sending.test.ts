@@ -1,7 +1,7 @@
 // The whole keeper with the shipped defaults, against refusals, wrong answers and a slow node.
 import { numberToHex, parseEther, parseGwei } from "viem";
 import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { startAnvil } from "../../../devnet/anvil.ts";
 import { callNode } from "../../../devnet/call-node.ts";
 import { FaultProxy } from "../../../devnet/fault-proxy.ts";
@@ -16,7 +16,7 @@ const ON_GETH = process.env.EDGEKEEPER_TEST_EVM === "geth";
 /** Adds one to the storage slot that the call's first argument names. */
 const COUNTER = { address: "0x00000000000000000000000000000000000c0de5", code: "0x6004358054600101905500" };
 const FUNDS = parseEther("100");
-const keys = Array.from({ length: 16 }, generatePrivateKey);
+const keys = Array.from({ length: 24 }, generatePrivateKey);
 
 let node;
 let clock;
@@ -52,9 +52,11 @@ function job(more = "", every = "10s") {
   return { slot, table, runs };
 }
 
-/** Opens a keeper with a new key, two seconds after a ten-second tick. */
-async function open(jobs, { settings = "", rpc = [node.url], fetch = undefined } = {}) {
-  await clock.sleep(12_200 - (clock.nowMs() % 10_000));
+/** Opens a keeper with a new key, two seconds after a ten-second tick. Blocks come `offsetSeconds` after each tick. */
+async function open(jobs, { settings = "", rpc = [node.url], fetch = undefined, offsetSeconds = 0 } = {}) {
+  await node.mine(10 * Math.ceil((clock.nowMs() + 1_000) / 10_000) + offsetSeconds);
+  clock = await miningClock(node);
+  await clock.sleep(2_200 - (clock.nowMs() % 10_000));
   const proxy = new FaultProxy(node.url);
   if (!ON_GETH) limitPool(proxy, GETH_POOL);
   const toml = [
@@ -138,18 +140,20 @@ test("behind a first node that answers in 6 s, no tick is lost", async () => {
 const plus = (amount) => (quantity) => numberToHex(BigInt(quantity) + amount);
 const inBlock = (field, change) => (block) => ({ ...block, [field]: change(block[field]) });
 
-test.each([
-  ["the nonce", "eth_getTransactionCount", plus(1_000n)],
-  ["the height", "eth_getBlockByNumber", inBlock("number", plus(1_000_000n))],
-  ["the time", "eth_getBlockByNumber", inBlock("timestamp", plus(86_400n))],
-  ["the base fee", "eth_getBlockByNumber", inBlock("baseFeePerGas", plus(FUNDS))],
-  ["the balance", "eth_getBalance", () => "0x0"],
-])("one wrong answer about %s, just as a job is due, costs at most one tick", async (_, method, change) => {
-  const small = job();
-  const { proxy, keeper, runFor } = await open({ small });
-  await runFor(7_000);
-  const lie = onCall(proxy, method, rewriteResult(change), { times: 1 });
-  await runFor(40_000);
-  expect(await small.runs()).toBeGreaterThanOrEqual(3);
-  expect([lie.hits, keeper.report().causes]).toEqual([1, []]);
+describe.each([0, 1])("with blocks %i s after each tick", (offsetSeconds) => {
+  test.each([
+    ["the nonce", "eth_getTransactionCount", plus(1_000n)],
+    ["the height", "eth_getBlockByNumber", inBlock("number", plus(1_000_000n))],
+    ["the time", "eth_getBlockByNumber", inBlock("timestamp", plus(86_400n))],
+    ["the base fee", "eth_getBlockByNumber", inBlock("baseFeePerGas", plus(FUNDS))],
+    ["the balance", "eth_getBalance", () => "0x0"],
+  ])("one wrong answer about %s, just as a job is due, costs at most one tick", async (_, method, change) => {
+    const small = job();
+    const { proxy, keeper, runFor } = await open({ small }, { offsetSeconds });
+    await runFor(7_000);
+    const lie = onCall(proxy, method, rewriteResult(change), { times: 1 });
+    await runFor(40_000);
+    expect(await small.runs()).toBeGreaterThanOrEqual(3);
+    expect([lie.hits, keeper.report().causes]).toEqual([1, []]);
+  });
 });
