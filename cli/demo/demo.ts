@@ -48,6 +48,7 @@ export async function demo(options: DemoOptions): Promise<void> {
   const nodes = Object.fromEntries(scenes.map(({ name, node }) => [name, node]));
   print({ event: "demo_ready", url: worker.url, admin_token: adminToken, nodes });
   await worker.keepTime();
+  for (const scene of scenes) await scene.begin?.(worker.url);
 
   await Promise.race([signal, enough.promise, worker.ended]);
   await worker.stop();

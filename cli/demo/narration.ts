@@ -7,7 +7,7 @@ import type { Scene } from "./scene.ts";
 /** The keeper's routine, which would bury what there is to see. */
 const UNTOLD = /^(started|scan|heartbeat|aligning|sent|blackout|execute_failed|starved|chore_done)$/;
 
-/** An event in words, or nothing. Whatever the demo does not expect is shown as `run` would show it. */
+/** Returns undefined for a routine event. One that the demo does not expect is shown as `run` would show it. */
 export function narrate(event: LogEvent, scenes: Scene[]): string | undefined {
   switch (event.event) {
     case "demo_ready":

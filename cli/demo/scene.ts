@@ -9,6 +9,8 @@ export interface Scene {
   variables: Record<string, string>;
   /** What each task is there to show, by its id. */
   cast: Map<string, string>;
+  /** Starts whatever the scene does to the running Worker. */
+  begin?(workerUrl: string): Promise<void>;
   /** What the target contracts have counted, read from the chain and not from the keeper. */
   counters(): Promise<Record<string, number>>;
 }
