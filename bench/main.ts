@@ -8,6 +8,7 @@ const BENCHMARKS: Record<string, () => Promise<{ run(): Promise<void> }>> = {
   "arcron-day": () => import("./arcron/day.ts"),
   "arcron-size": () => import("./arcron/size.ts"),
   "evm-jobs": () => import("./evm-jobs.ts"),
+  "evm-events": () => import("./evm-events.ts"),
   "evm-registry": () => import("./evm-registry.ts"),
   "evm-day": () => import("./evm-day.ts"),
   "code-jobs": () => import("./code-jobs.ts"),
