@@ -47,4 +47,6 @@ export interface ReceiptData {
   logs: EventLog[];
   gasUsed: bigint;
   gasPrice: bigint;
+  /** Set when no node had the receipt, so that the empty `logs` say nothing. */
+  isPresumed?: boolean;
 }

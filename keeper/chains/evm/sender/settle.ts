@@ -32,7 +32,7 @@ export function presumed(flight: EvmFlight, { hash, height }: Inclusion): EvmTxU
   const fee = flight.risk - value;
   if (isNoop(flight, hash)) return cancelled(flight, fee);
   const { gas, fees } = payloadOf(flight);
-  const data = { logs: [], gasUsed: gas, gasPrice: fees.cap };
+  const data = { logs: [], gasUsed: gas, gasPrice: fees.cap, isPresumed: true };
   return { status: "confirmed", flight, receipt: { txId: hash, height, fee, value, data } };
 }
 
