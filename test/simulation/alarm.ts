@@ -1,6 +1,6 @@
 import { wakeBy } from "../../durable-objects/alarm.ts";
 import type { Platform } from "./platform.ts";
-import type { Random } from "./random.ts";
+import type { SignerObject } from "./signer-object.ts";
 import { QUOTA_ERROR } from "./storage.ts";
 
 /** Cloudflare runs an alarm again this long after its handler died. */
@@ -11,18 +11,18 @@ export class Alarm {
   /** A lost alarm stays set, and never fires. */
   behaviour: "punctual" | "late" | "doubled" | "lost" = "punctual";
   readonly #platform: Platform;
-  readonly #random: Random;
+  readonly #object: SignerObject;
   #set?: { atMs: number; timer?: object; isWaiting?: boolean };
   #runningIn?: object;
 
-  constructor(platform: Platform, random: Random) {
+  constructor(platform: Platform, object: SignerObject) {
     this.#platform = platform;
-    this.#random = random;
+    this.#object = object;
   }
 
   wakeBy(atMs: number) {
     const setAlarm = async (timeMs: number) => {
-      if (this.#platform.storage.isQuotaSpent) throw new Error(QUOTA_ERROR);
+      if (this.#platform.isQuotaSpent) throw new Error(QUOTA_ERROR);
       this.#schedule(timeMs);
     };
     return wakeBy({ getAlarm: async () => this.#set?.atMs ?? null, setAlarm }, atMs);
@@ -35,28 +35,30 @@ export class Alarm {
   }
 
   #schedule(atMs: number) {
-    const { time, nowMs } = this.#platform;
+    const { time, nowMs, random } = this.#platform;
     time.cancel(this.#set?.timer);
     this.#set = { atMs };
     if (this.behaviour === "lost") return;
-    const lateMs = this.behaviour === "late" ? this.#random.between(0, 25_000) : 0;
+    const lateMs = this.behaviour === "late" ? random.between(0, 25_000) : 0;
     this.#set.timer = time.after(atMs - nowMs() + lateMs, () => this.#ring());
   }
 
   /** Alarms run one at a time. */
   async #ring() {
-    const platform = this.#platform;
+    const { witness, time, random } = this.#platform;
+    const object = this.#object;
     if (this.#runningIn) {
       this.#set.isWaiting = true;
       return;
     }
     this.#set = undefined;
-    platform.witness.woke();
+    if (object.isRetired) return;
+    witness.woke(object.signer);
     if (this.behaviour === "doubled")
-      platform.time.after(this.#random.between(0, 200), () => platform.tick());
-    const { instance } = platform;
+      time.after(random.between(0, 200), () => object.isRetired || object.tick());
+    const { instance } = object;
     this.#runningIn = instance;
-    await platform.tick();
+    await object.tick();
     if (this.#runningIn === instance) this.#end();
   }
 

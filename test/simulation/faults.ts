@@ -1,10 +1,11 @@
 import { LEASE_MS } from "../../keeper/core/budget.ts";
-import { changedPlan } from "./plan.ts";
+import { changedPlan, type Plan, planWithMoves, signersOf } from "./plan.ts";
 import type { Platform } from "./platform.ts";
 import type { Random } from "./random.ts";
 import { SLOW_NODE_MS, TROUBLES } from "./wire.ts";
 
 export const MAX_SKEW_MS = 15_000;
+const MAX_ROLLOUT_MS = 10_000;
 
 /** No keeper can see through these, so they mostly test the excuses. They are told less often than the others. */
 const BELIEVABLE_LIES = [
@@ -42,21 +43,35 @@ function troubleOf(random: Random, onlySends: boolean) {
   return { kind: random.pick(TROUBLES), share: random.pick([0.2, 0.5, 1]), onlySends };
 }
 
+function deploy(platform: Platform, random: Random, plan: Plan): undefined {
+  const signer = random.pick(signersOf(platform.plan));
+  const isStaggered = (plan.hasSecondSigner || platform.plan.hasSecondSigner) && random.chance(0.5);
+  const late = isStaggered ? { signer, byMs: random.between(0, MAX_ROLLOUT_MS) } : undefined;
+  platform.deploy(plan, { lingers: random.chance(0.3), late });
+}
+
 const FAULTS: Record<string, Fault> = {
-  crash: ({ instance }, random) => void Object.assign(instance, { diesIn: random.between(0, 80) }),
-  "crash after a send": ({ instance }) => void Object.assign(instance, { diesIn: "after a send" }),
-  "expired lease"({ instance, witness, time }, random) {
+  crash: ({ objects }, random) =>
+    void Object.assign(random.pick(objects).instance, { diesIn: random.between(0, 80) }),
+  "crash after a send": ({ objects }, random) =>
+    void Object.assign(random.pick(objects).instance, { diesIn: "after a send" }),
+  "expired lease"({ objects, witness, time }, random) {
+    const { instance } = random.pick(objects);
     instance.stallMs = LEASE_MS + random.between(-5_000, 40_000);
     witness.note(`  until ${new Date(time.nowMs() + instance.stallMs).toISOString()} or later`);
     return () => void Object.assign(instance, { stallMs: 0 });
   },
-  alarms: ({ alarm }, random) =>
-    set(alarm, { behaviour: random.pick(["late", "doubled", "lost"] as const) }, { behaviour: "punctual" }),
+  alarms: ({ objects }, random) =>
+    set(
+      random.pick(objects).alarm,
+      { behaviour: random.pick(["late", "doubled", "lost"] as const) },
+      { behaviour: "punctual" },
+    ),
   "clock skew": (platform, random) =>
     set(platform, { skewMs: random.between(-MAX_SKEW_MS, MAX_SKEW_MS) }, { skewMs: 0 }),
-  "spent quota": ({ storage }) => set(storage, { isQuotaSpent: true }, { isQuotaSpent: false }),
-  deploy: (platform, random) =>
-    void platform.deploy(changedPlan(platform.plan, random, platform.world), random.chance(0.3)),
+  "spent quota": (platform) => set(platform, { isQuotaSpent: true }, { isQuotaSpent: false }),
+  deploy: (platform, random) => deploy(platform, random, changedPlan(platform.plan, random, platform.world)),
+  "moved job": (platform, random) => deploy(platform, random, planWithMoves(platform.plan, random)),
   "bad link": (platform, random) => onNodes(platform, random, { trouble: troubleOf(random, false) }),
   "bad sends": (platform, random) => onNodes(platform, random, { trouble: troubleOf(random, true) }),
   "bad webhook": ({ wire }, random) =>
@@ -73,6 +88,12 @@ const FAULTS: Record<string, Fault> = {
     world.setMoody(true);
     return () => world.setMoody(false);
   },
+  "unreachable signer": ({ objects }, random) =>
+    set(
+      random.pick(objects),
+      { trouble: random.pick(["throws", "hangs", "answers late"] as const) },
+      { trouble: undefined },
+    ),
   "troubled code": ({ code }, random) =>
     set(code, { trouble: random.pick(["throws", "hangs", "is slow"] as const) }, { trouble: undefined }),
   "slow node": (platform, random) => onNodes(platform, random, { slowMs: SLOW_NODE_MS }),
@@ -80,23 +101,30 @@ const FAULTS: Record<string, Fault> = {
     const { world, plan } = platform;
     world.fund(world.keys[plan.key].address, (world.reserve * BigInt(random.between(1, 8))) / 4n);
     // So that the keeper sees it, and sweeps, while other faults are at work.
-    return () => void platform.command((keeper) => keeper.scan());
+    return () => platform.commandEach((keeper) => keeper.scan());
   },
   command(platform, random) {
     const task = random.pick([...Object.keys(platform.plan.jobs), "0", "1"]);
     const [name, ...args] = random.pick([["retryNow", task], ["retryNow", task], ["clearBackoff"], ["scan"]]);
     platform.witness.note(`  ${name} ${args}`);
     platform.witness.commands.push({ name, task: args[0] });
-    return void platform.command((keeper) => keeper[name](...args));
+    return void platform.objectOf(task).command((keeper) => keeper[name](...args));
   },
   pause(platform) {
-    void platform.command((keeper) => keeper.pause());
-    return () => void platform.command((keeper) => keeper.resume());
+    platform.commandEach((keeper) => keeper.pause());
+    return () => platform.commandEach((keeper) => keeper.resume());
   },
 };
 
 /** These come in many forms, so they are drawn more often. */
 const WEIGHTS = { "lying node": 6, deploy: 3, "stale node": 2, "top-up": 2 };
+
+/** These faults can harm only a config that has their feature. Such a config gets them on top of the others. */
+const FEATURE_FAULTS: Record<string, (plan: Plan) => unknown> = {
+  "troubled code": ({ jobs }) => jobs.coded,
+  "moved job": ({ hasSecondSigner }) => hasSecondSigner,
+  "unreachable signer": ({ hasSecondSigner }) => hasSecondSigner,
+};
 
 /**
  * Plans a storm of faults that all end within `stormMs`. Each run draws on only some kinds, since a few that
@@ -104,12 +132,15 @@ const WEIGHTS = { "lying node": 6, deploy: 3, "stale node": 2, "top-up": 2 };
  */
 export function planStorm(platform: Platform, random: Random, stormMs: number): string[] {
   const { time, witness, world } = platform;
-  const all = Object.entries({ ...FAULTS, ...world.mishaps }).filter(
-    ([name]) => name !== "troubled code" || platform.plan.jobs.coded,
-  );
-  const weighted = all.flatMap((fault) => Array(WEIGHTS[fault[0]] ?? 1).fill(fault));
+  const all = Object.entries({ ...FAULTS, ...world.mishaps });
+  const weighted = all
+    .filter(([name]) => !(name in FEATURE_FAULTS))
+    .flatMap((fault) => Array(WEIGHTS[fault[0]] ?? 1).fill(fault));
   const kinds = Array.from({ length: random.between(2, 7) }, () => random.pick(weighted));
   const episodes = Array.from({ length: random.between(4, 6 + stormMs / 15_000) }, () => random.pick(kinds));
+  for (const fault of all.filter(([name]) => FEATURE_FAULTS[name]?.(platform.plan))) {
+    episodes.push(...Array(random.between(0, 3)).fill(fault));
+  }
   const calmMs = time.nowMs() + stormMs;
 
   function begin(name: string, start: Fault) {

@@ -1,8 +1,9 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { createDispatcher } from "../../keeper/alerts/dispatcher.ts";
 import { openNetwork } from "../../keeper/network.ts";
-import { NETWORK, type Plan, WEBHOOK } from "./plan.ts";
+import { fullNameOf, type Part, WEBHOOK } from "./plan.ts";
 import type { Platform } from "./platform.ts";
+import type { SignerObject } from "./signer-object.ts";
 
 /** Cloudflare's 50, less the largest `request_budget`. */
 const ALERT_REQUESTS = 4;
@@ -11,7 +12,7 @@ const NEVER = new Promise<never>(() => {});
 const invocation = new AsyncLocalStorage<{ node: number; webhook: number }>();
 
 /**
- * One life of the Durable Object. All that the keeper does to the world is a query, a request or a sleep,
+ * One life of a Durable Object. All that the keeper does to the world is a query, a request or a sleep,
  * so dying before any one of those is dying at any await, and in the middle of a transaction too.
  */
 export class Instance {
@@ -23,25 +24,30 @@ export class Instance {
   /** The next reply, or the next sleep, is held up this long: its pass outlives its lease. */
   stallMs = 0;
   readonly #platform: Platform;
-  readonly #plan: Plan;
+  readonly #object: SignerObject;
+  readonly #part: Part;
 
-  constructor(platform: Platform, plan: Plan, config) {
+  constructor(platform: Platform, object: SignerObject, config, askOthers) {
+    const { part } = object;
     this.#platform = platform;
-    this.#plan = plan;
+    this.#object = object;
+    this.#part = part;
     const clock = { nowMs: platform.nowMs, sleep: (ms) => this.#wait(platform.time.sleep(ms)) };
     const fetch = (url, init) => this.#fetch(url, init);
     const write = (line) => this.isDead || platform.witness.logged(line);
-    const sql = platform.storage.driver(
-      plan,
+    const sql = object.storage.driver(
+      part,
       () => this.#step(),
       () => this.#countEffect(),
     );
     const runCode = async (request) => {
-      const answer = await platform.code.run(request, plan);
+      const answer = await platform.code.run(request, part);
       return this.isDead ? NEVER : answer;
     };
-    const wake = () => void this.invoke(() => platform.alarm.wakeBy(clock.nowMs() + 1));
-    const { keeper, outbox, log } = openNetwork(config, NETWORK, { sql, clock, fetch, write, runCode, wake });
+    const wake = () => void this.invoke(() => object.alarm.wakeBy(clock.nowMs() + 1));
+    const askOtherSigners = askOthers && ((jobs) => this.#wait(askOthers(jobs)));
+    const host = { sql, clock, fetch, write, runCode, wake, askOtherSigners };
+    const { keeper, outbox, log } = openNetwork(config, fullNameOf(part), host);
     this.keeper = keeper;
     this.dispatcher = createDispatcher({ outbox, settings: config.alerts, clock, fetch, log });
   }
@@ -57,7 +63,7 @@ export class Instance {
   }
 
   #step() {
-    if (!this.isDead && typeof this.diesIn === "number" && this.diesIn-- <= 0) this.#platform.crash(this);
+    if (!this.isDead && typeof this.diesIn === "number" && this.diesIn-- <= 0) this.#object.crash(this);
     if (this.isDead) throw new Error("the instance is gone");
   }
 
@@ -77,11 +83,11 @@ export class Instance {
     this.#step();
     const { wire, witness } = this.#platform;
     const made = invocation.getStore();
-    if (url === WEBHOOK ? ++made.webhook > ALERT_REQUESTS : ++made.node > this.#plan.requestBudget) {
+    if (url === WEBHOOK ? ++made.webhook > ALERT_REQUESTS : ++made.node > this.#part.requestBudget) {
       witness.fail("request budget", `one invocation made ${made.node} + ${made.webhook} requests`);
     }
     const reply = wire.fetch(url, init, (transaction) => {
-      witness.sent(transaction, this.#plan);
+      witness.sent(transaction, this.#part);
       for (const ambush of this.#platform.ambushes.splice(0)) ambush();
       if (this.diesIn === "after a send") this.diesIn = 0;
     });

@@ -38,6 +38,8 @@ export interface JobPlan {
   maxQueued?: number;
   /** Whether `daily_amount` has room for only two wages. */
   isLimited?: boolean;
+  /** By default, the network's own key signs. */
+  signer?: "second";
   /** Each job has two contracts that it could call. */
   target: number;
 }
@@ -101,6 +103,7 @@ export function jobTable(name: string, job: JobPlan, world: World) {
     grace: graceSeconds && `${graceSeconds}s`,
     standby: standbySeconds && `${standbySeconds}s`,
     max_queued: maxQueued,
+    signer: job.signer,
   };
 }
 

@@ -5,7 +5,7 @@ import { type JobPlan, jobPlan, jobTable } from "./jobs.ts";
 import type { Random } from "./random.ts";
 import type { World } from "./world.ts";
 
-export const NETWORK = "simulated";
+const NETWORK = "simulated";
 export const WEBHOOK = "http://alerts.test/s3cret-webhook-path";
 export const NODE_TOKEN = "s3cret-node-token";
 export const NODE_PATH = "/s3cret-node-path-0123456789abcdef";
@@ -22,13 +22,54 @@ export interface Plan {
   nodes: number;
   requestBudget: number;
   isCapped: boolean;
+  hasSecondSigner?: boolean;
+}
+
+/** `first` stands for the network's own key. */
+export type Signer = "first" | "second";
+
+/** One signer's share of a plan. */
+export interface Part extends Plan {
+  signer: Signer;
+}
+
+/** The first signer has one of the two keys before it. */
+const SECOND_SIGNERS_KEY = 2;
+const parts = new WeakMap<Plan, Record<Signer, Part>>();
+
+export function signersOf({ hasSecondSigner }: Plan): Signer[] {
+  return hasSecondSigner ? ["first", "second"] : ["first"];
+}
+
+export function signerOf({ jobs }: Plan, task: string): Signer {
+  return jobs[task]?.signer ?? "first";
+}
+
+export function fullNameOf({ signer }: Part) {
+  return signer === "first" ? NETWORK : `${NETWORK}/${signer}`;
+}
+
+/** It is the same object each time, so that a part can be a key. */
+export function partOf(plan: Plan, signer: Signer): Part {
+  if (!parts.has(plan)) {
+    const share = (signer: Signer) => {
+      const jobs = Object.entries(plan.jobs).filter(([job]) => signerOf(plan, job) === signer);
+      return { ...plan, signer, jobs: Object.fromEntries(jobs) };
+    };
+    const second = { ...share("second"), key: SECOND_SIGNERS_KEY, hasRegistry: false, sweepTo: undefined };
+    parts.set(plan, { first: share("first"), second });
+  }
+  return parts.get(plan)[signer];
 }
 
 export function firstPlan(random: Random, world: World, { nearMidnight, nearClockChange }): Plan {
   const jobs = Array.from({ length: random.between(0, 3) }, () => random.pick(world.jobs));
   if (nearClockChange || (nearMidnight && random.chance(0.2))) jobs.push("dated");
+  const hasSecondSigner = (jobs.length > 0 && random.chance(0.12)) || undefined;
+  const signer = () => (hasSecondSigner && random.chance(0.5) ? "second" : undefined);
   return {
-    jobs: Object.fromEntries(jobs.map((job) => [job, jobPlan(job, random, world)])),
+    hasSecondSigner,
+    jobs: Object.fromEntries(jobs.map((job) => [job, { ...jobPlan(job, random, world), signer: signer() }])),
     sweepTo: random.chance(0.5) ? 0 : undefined,
     hasRegistry: jobs.length === 0 || random.chance(0.3),
     key: 0,
@@ -51,7 +92,8 @@ export function changedPlan(old: Plan, random: Random, world: World): Plan {
       for (const each of Object.values(plan.jobs)) each.target = 1 - each.target;
     },
     () => {
-      plan.jobs[job] = { ...jobPlan(job, random, world), target: plan.jobs[job]?.target ?? 0 };
+      const { target = 0, signer } = plan.jobs[job] ?? {};
+      plan.jobs[job] = { ...jobPlan(job, random, world), target, signer };
     },
     () => Object.assign(plan, { sweepTo: random.pick([0, 1, undefined]) }),
     () => Object.assign(plan, { hasRegistry: !plan.hasRegistry }),
@@ -61,9 +103,26 @@ export function changedPlan(old: Plan, random: Random, world: World): Plan {
   return plan;
 }
 
+/** Moves some jobs to the other signer, which is added if need be. A signer that is left with none may be removed. */
+export function planWithMoves(old: Plan, random: Random): Plan {
+  const plan = structuredClone(old);
+  const jobs = Object.values(plan.jobs);
+  const chosen = random.pick(jobs);
+  for (const job of jobs) {
+    if (job === chosen || random.chance(0.3)) job.signer = job.signer ? undefined : "second";
+  }
+  plan.hasSecondSigner = jobs.some(({ signer }) => signer) || random.chance(0.6);
+  return plan;
+}
+
 /** What a plan makes use of, for the summary of a batch. */
-export function featuresOf({ jobs, hasRegistry, sweepTo, isCapped }: Plan): string[] {
-  const used = { registry: hasRegistry, sweep: sweepTo !== undefined, caps: isCapped };
+export function featuresOf({ jobs, hasRegistry, sweepTo, isCapped, hasSecondSigner }: Plan): string[] {
+  const used = {
+    registry: hasRegistry,
+    sweep: sweepTo !== undefined,
+    caps: isCapped,
+    "second signer": hasSecondSigner,
+  };
   return [...Object.keys(jobs).map((job) => `job ${job}`), ...Object.keys(used).filter((name) => used[name])];
 }
 
@@ -86,10 +145,12 @@ export function configOf(plan: Plan, world: World) {
       plan.sweepTo === undefined
         ? undefined
         : { to: sweepAccounts[plan.sweepTo], above: coin(reserve / 10n), reserve: coin(reserve) },
+    signers: plan.hasSecondSigner ? { second: { key: referenceTo("SECOND_KEY") } } : undefined,
     jobs: Object.fromEntries(jobs),
   };
   const toml = stringify({ alerts: { webhook: referenceTo("WEBHOOK") }, networks: { [NETWORK]: network } });
-  return loadConfig(toml, { KEY: keys[plan.key].secret, NODE_PATH, NODE_TOKEN, WEBHOOK, HOOK_SECRET });
+  const [KEY, SECOND_KEY] = [keys[plan.key].secret, keys[SECOND_SIGNERS_KEY].secret];
+  return loadConfig(toml, { KEY, SECOND_KEY, NODE_PATH, NODE_TOKEN, WEBHOOK, HOOK_SECRET });
 }
 
 export function minBalanceOf({ float }: World) {

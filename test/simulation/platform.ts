@@ -1,25 +1,30 @@
-import { Alarm } from "./alarm.ts";
 import { Code } from "./code.ts";
-import { Instance } from "./instance.ts";
-import { configOf, type Plan } from "./plan.ts";
+import { configOf, type Plan, type Signer, signerOf, signersOf } from "./plan.ts";
 import type { Random } from "./random.ts";
-import { Storage } from "./storage.ts";
+import { SignerObject } from "./signer-object.ts";
 import type { Time } from "./time.ts";
 import { Wire } from "./wire.ts";
 import type { Witness } from "./witness.ts";
 import type { World } from "./world.ts";
 
-/** Cloudflare, as durable-objects/ uses it: one alarm, the cron trigger, commands, and instances that come and go. */
+interface Rollout {
+  /** The old instances finish what they are doing beside their successors, with only the fence between them. */
+  lingers?: boolean;
+  /** The deploy reaches one signer's object this much later than the other's. */
+  late?: { signer: Signer; byMs: number };
+}
+
+/** Cloudflare, as the Worker uses it: an object for each signer, the cron trigger, and deploys. */
 export class Platform {
   readonly time: Time;
   readonly world: World;
   readonly witness: Witness;
-  readonly storage: Storage;
+  readonly random: Random;
   readonly wire: Wire;
-  readonly alarm: Alarm;
   readonly code: Code;
   /** How far the keeper's clock is ahead of true time. */
   skewMs = 0;
+  isQuotaSpent = false;
   /** Requests, writes and commits so far. */
   effects = 0;
   /** The instance that has this effect dies at its next step. */
@@ -27,16 +32,15 @@ export class Platform {
   /** Each runs once, as the next transaction leaves. */
   readonly ambushes: (() => void)[] = [];
   readonly deploys: { plan: Plan; atMs: number }[] = [];
-  #config;
-  #instance?: Instance;
+  /** Those of signers that have left the config are kept too. */
+  readonly everyObject = new Map<Signer, SignerObject>();
 
   constructor(time: Time, world: World, witness: Witness, random: Random) {
     this.time = time;
     this.world = world;
     this.witness = witness;
-    this.storage = new Storage(witness);
+    this.random = random;
     this.wire = new Wire(time, world, witness, random);
-    this.alarm = new Alarm(this, random);
     this.code = new Code(witness, random);
     time.after(60_000 - (time.nowMs() % 60_000), () => {
       time.every(60_000, () => this.tick());
@@ -50,57 +54,43 @@ export class Platform {
     return this.deploys.at(-1)?.plan;
   }
 
-  get instance(): Instance {
-    this.#instance ??= new Instance(this, this.plan, this.#config);
-    return this.#instance;
+  /** The objects of the signers that are in the config. */
+  get objects(): SignerObject[] {
+    return signersOf(this.plan)
+      .map((signer) => this.everyObject.get(signer))
+      .filter((object) => !object.isRetired);
   }
 
-  /** An instance that `lingers` finishes what it is doing beside its successor, with only the fence between them. */
-  deploy(plan: Plan, lingers = false) {
-    if (this.#instance && !lingers) this.crash(this.#instance);
-    this.witness.note(`deploy ${JSON.stringify(plan)}`);
+  objectOf(task: string): SignerObject {
+    return this.everyObject.get(signerOf(this.plan, task));
+  }
+
+  deploy(plan: Plan, { lingers = false, late }: Rollout = {}) {
+    const { witness, time, everyObject } = this;
+    witness.note(`deploy ${JSON.stringify({ ...plan, lingers, late })}`);
     for (const job of Object.keys(this.plan?.jobs ?? {})) {
-      if (!plan.jobs[job]) this.witness.facts.mark(`job removed: ${job}`);
+      if (!plan.jobs[job]) witness.facts.mark(`job removed: ${job}`);
     }
-    if (this.plan) this.witness.facts.mark("deploy");
-    this.deploys.push({ plan, atMs: this.time.nowMs() });
-    this.#config = configOf(plan, this.world);
-    this.#instance = new Instance(this, plan, this.#config);
+    if (this.plan) witness.facts.mark("deploy");
+    const number = this.deploys.push({ plan, atMs: time.nowMs() });
+    const signers = new Set([...everyObject.keys(), ...signersOf(plan)]);
+    const deployment = { number, plan, signers, config: configOf(plan, this.world) };
+    for (const signer of signers) {
+      const object = everyObject.get(signer) ?? new SignerObject(this, signer);
+      if (everyObject.has(signer) && late?.signer === signer)
+        time.after(late.byMs, () => object.restart(deployment));
+      else object.restart(deployment, lingers);
+      everyObject.set(signer, object);
+    }
   }
 
-  crash(instance: Instance) {
-    this.witness.note("crash");
-    this.witness.facts.mark("crash");
-    instance.isDead = true;
-    if (this.#instance === instance) this.#instance = undefined;
-    this.alarm.died(instance);
+  /** The cron trigger. */
+  tick() {
+    for (const object of this.objects) void object.tick();
   }
 
-  tick(): Promise<void> {
-    const { instance } = this;
-    return instance.invoke(async () => {
-      const wakeAtMs = await instance.keeper.tick();
-      if (!instance.isDead && !(Number.isInteger(wakeAtMs) && wakeAtMs > this.nowMs())) {
-        this.witness.fail("no hot loop", `the next wake, ${wakeAtMs}, is not a whole and later time`);
-      }
-      await this.#carryOn(instance, wakeAtMs);
-    });
-  }
-
-  command(run: (keeper) => Promise<unknown>): Promise<void> {
-    const { instance } = this;
-    return instance.invoke(async () => {
-      this.witness.output("a command's answer", JSON.stringify((await run(instance.keeper)) ?? null));
-      await this.#carryOn(instance, instance.keeper.wakeAtMs());
-    });
-  }
-
-  async #carryOn(instance: Instance, wakeAtMs: number) {
-    if (instance.isDead) return;
-    await this.alarm.wakeBy(wakeAtMs);
-    void instance.invoke(async () => {
-      const againAtMs = await instance.dispatcher.deliver();
-      if (againAtMs !== undefined && !instance.isDead) await this.alarm.wakeBy(againAtMs);
-    });
+  /** An operator's command, which goes to every signer. */
+  commandEach(run: (keeper) => Promise<unknown>) {
+    for (const object of this.objects) void object.command(run);
   }
 }

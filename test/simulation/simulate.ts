@@ -13,6 +13,7 @@ import { planStorm } from "./faults.ts";
 import { featuresOf, firstPlan } from "./plan.ts";
 import { Platform } from "./platform.ts";
 import { Random } from "./random.ts";
+import type { SignerObject } from "./signer-object.ts";
 import { Time } from "./time.ts";
 import { Witness } from "./witness.ts";
 
@@ -45,8 +46,7 @@ export async function simulate(seed: number, { print, crashAfter }: Options = {}
     `blocks of ${world.blockMs} ms, ${world.coin(world.float)}, ${JSON.stringify(world.settings)}`,
   );
   platform.deploy(firstPlan(random, world, season));
-  // Counted from here, since the first instance has just opened its store.
-  Object.assign(platform, { effects: 0, fatalEffect: crashAfter });
+  platform.fatalEffect = crashAfter;
   // With no fault to blame, any missed tick and any alert of a problem is the keeper's own doing.
   const faults = random.chance(0.05) ? [] : planStorm(platform, new Random(seed, "storm"), stormMs);
   startCallers(platform, new Random(seed, "callers"));
@@ -57,13 +57,13 @@ export async function simulate(seed: number, { print, crashAfter }: Options = {}
   await time.runUntil(() => witness.violation || recoveredInMs !== undefined, platform.nowMs);
 
   // The last look at the reports is no part of the run.
-  platform.instance.diesIn = Number.POSITIVE_INFINITY;
+  holdCrashes(platform);
   checkChain(witness);
   checkTicks(platform);
   checkHeights(platform);
   checkAnswers(witness);
-  if (!witness.violation) readReports(platform);
-  platform.storage.close();
+  if (!witness.violation) for (const object of platform.objects) readReports(witness, object);
+  for (const { storage } of platform.everyObject.values()) storage.close();
   return {
     violation: witness.violation,
     digest: witness.digest(),
@@ -83,7 +83,7 @@ function awaitRecovery(platform: Platform, onRecovered: (tookMs: number) => void
   const { time, witness, world } = platform;
   const calmMs = time.nowMs();
   witness.note("calm");
-  platform.instance.diesIn = Number.POSITIVE_INFINITY;
+  holdCrashes(platform);
   // Work that only a cap holds back is not owed, so the operator lifts the caps, and removes a job that no pool takes.
   const { oversized, ...jobs } = platform.plan.jobs;
   if (oversized) checkRefusal(witness);
@@ -95,7 +95,7 @@ function awaitRecovery(platform: Platform, onRecovered: (tookMs: number) => void
   for (const { signer, txIds } of witness.flights) {
     // An earlier key's transaction can be neither resent nor replaced, only waited out.
     const isLost =
-      signer !== world.keys[platform.plan.key].address && !txIds.some((id) => mined.includes(id));
+      signer === world.keys[1 - platform.plan.key].address && !txIds.some((id) => mined.includes(id));
     if (isLost) witness.excuses.grant("cannot be replaced", txIds.at(-1));
   }
   // Each step of a recovery may have to wait for a transaction to be final.
@@ -105,9 +105,7 @@ function awaitRecovery(platform: Platform, onRecovered: (tookMs: number) => void
 
   time.every(LOOK_EVERY_MS, () => {
     // The crash that is on its way belongs to a pass, and not to a look at the report.
-    const { instance } = platform;
-    const { diesIn } = instance;
-    instance.diesIn = Number.POSITIVE_INFINITY;
+    const restoreCrashes = holdCrashes(platform);
     const tookMs = time.nowMs() - calmMs;
     const owed = owedSince(platform, calmMs);
     if (tookMs <= limitMs / 2) blockers = witness.flights.flatMap(({ txIds }) => txIds);
@@ -115,34 +113,40 @@ function awaitRecovery(platform: Platform, onRecovered: (tookMs: number) => void
     else if (tookMs > SLOW_RECOVERY_MS) witness.fail(owed.check, owed.detail);
     else if (tookMs > limitMs && !witness.excuses.use("prompt recovery", blockers)) {
       witness.fail(owed.check, owed.detail);
-    } else if (tookMs % 30_000 === LOOK_EVERY_MS) operate(platform);
+    } else if (tookMs % 30_000 === LOOK_EVERY_MS)
+      for (const object of platform.objects) operate(platform, object);
     // A healthy balance is read only every tenth scan, and the run need not sit through that.
-    else if (owed.detail === UNSWEPT && scansLeft-- > 0) void platform.command((keeper) => keeper.scan());
-    instance.diesIn = diesIn;
+    else if (owed.detail === UNSWEPT && scansLeft-- > 0) platform.commandEach((keeper) => keeper.scan());
+    restoreCrashes();
   });
 }
 
-/** The operator resumes a keeper that is paused, and tops up one that is running dry. */
-function operate(platform: Platform) {
-  const { world, witness, plan } = platform;
-  const { address } = world.keys[plan.key];
-  const { paused, causes, warnings } = readReports(platform);
+/** The operator resumes a signer that is paused, and tops up one that is running dry. */
+function operate({ world, witness }: Platform, object: SignerObject) {
+  const { key, hasRegistry } = object.part;
+  const { address } = world.keys[key];
+  const { paused, causes, warnings } = readReports(witness, object);
   // A registry's work can need more than a poor keeper's float, and the keeper must then say so.
-  const asksForMore = plan.hasRegistry && [...causes, ...warnings].some(({ kind }) => kind === "low_balance");
+  const asksForMore = hasRegistry && [...causes, ...warnings].some(({ kind }) => kind === "low_balance");
   const wanted = asksForMore ? world.reserve : world.float;
   if (world.spendable(address) < (wanted * 3n) / 4n) {
     witness.facts.mark("top-up");
     world.fund(address, wanted - world.spendable(address));
   }
-  if (paused) void platform.command((keeper) => keeper.resume());
+  if (paused) void object.command((keeper) => keeper.resume());
 }
 
-function readReports({ witness, instance }: Platform) {
+function readReports(witness: Witness, { instance }: SignerObject) {
   const report = instance.keeper.report();
-  const views = [report, instance.keeper.tasks({ limit: 100 }), instance.dispatcher.status()];
-  witness.output(
-    "a report",
-    JSON.stringify(views, (_, value) => (typeof value === "bigint" ? 0 : value)),
-  );
+  witness.answered([report, instance.keeper.tasks({ limit: 100 }), instance.dispatcher.status()]);
   return report;
+}
+
+/** Calls off the crashes that are on their way, and returns what puts them back. */
+function holdCrashes({ objects }: Platform) {
+  const held = objects.map(({ instance }) => [instance, instance.diesIn] as const);
+  for (const [instance] of held) instance.diesIn = Number.POSITIVE_INFINITY;
+  return () => {
+    for (const [instance, diesIn] of held) instance.diesIn = diesIn;
+  };
 }

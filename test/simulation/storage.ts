@@ -1,6 +1,7 @@
 import { migrate } from "../../keeper/store/schema.ts";
 import { nodeSqlite } from "../support/sqlite.ts";
-import type { Plan } from "./plan.ts";
+import type { Part } from "./plan.ts";
+import type { Platform } from "./platform.ts";
 import type { Witness } from "./witness.ts";
 
 export const QUOTA_ERROR = "Exceeded allowed rows written: the quota is spent";
@@ -10,27 +11,28 @@ const idleDatabases = [];
 
 /** The object's SQLite, which outlives every instance. The witness sees each commit. */
 export class Storage {
-  isQuotaSpent = false;
   readonly #sql = idleDatabases.pop() ?? emptyDatabase();
+  readonly #platform: Platform;
   readonly #witness: Witness;
   /** Answers to queries, until their table or their blob is next written. Most of the keeper's queries repeat. */
   readonly #answers = new Map<string, Map<string, object[]>>();
 
-  constructor(witness: Witness) {
-    this.#witness = witness;
+  constructor(platform: Platform) {
+    this.#platform = platform;
+    this.#witness = platform.witness;
     this.#sql.run("BEGIN");
   }
 
   /** `step` throws once the instance has died. `onEffect` hears of each write and each commit. */
-  driver(plan: Plan, step: () => void, onEffect: () => void) {
+  driver(plan: Part, step = () => {}, onEffect = () => {}) {
     let writes: Write[] | undefined;
     const run = (query: string, ...params) => {
       step();
       const { verb, table } = parse(query);
       if (verb === "SELECT") return this.#select(table, query, params);
       if (!table) return this.#sql.run(query, ...params);
-      if (this.isQuotaSpent) throw new Error(QUOTA_ERROR);
-      for (const part of [table, partOf(table, params)]) this.#answers.delete(part);
+      if (this.#platform.isQuotaSpent) throw new Error(QUOTA_ERROR);
+      for (const part of [table, rowsOf(table, params)]) this.#answers.delete(part);
       const rows = this.#sql.run(query, ...params);
       if (writes) writes.push({ verb, table, params });
       else this.#committed([{ verb, table, params }], plan);
@@ -63,14 +65,14 @@ export class Storage {
   }
 
   #select(table: string, query: string, params: unknown[]) {
-    const part = partOf(table, params);
+    const part = rowsOf(table, params);
     if (!this.#answers.has(part)) this.#answers.set(part, new Map());
     const [answers, key] = [this.#answers.get(part), `${query} ${params}`];
     if (!answers.has(key)) answers.set(key, this.#sql.run(query, ...params));
     return [...answers.get(key)];
   }
 
-  #committed(writes: Write[], plan: Plan) {
+  #committed(writes: Write[], plan: Part) {
     for (const { verb, table, params } of writes) {
       const texts = params.map((param) => String(param instanceof ArrayBuffer ? Buffer.from(param) : param));
       this.#witness.output("a stored row", texts.join());
@@ -95,7 +97,7 @@ function emptyDatabase() {
 }
 
 /** A statement about one blob has the blob's name as its first parameter. */
-function partOf(table: string, [name]: unknown[]) {
+function rowsOf(table: string, [name]: unknown[]) {
   return table === "blobs" && name !== undefined ? `blobs ${name}` : table;
 }
 

@@ -55,13 +55,14 @@ export class Time {
 
   /** Request timeouts run on the global timer, and WebCrypto answers from a thread in its own time. */
   #takeOverGlobals(keepersClock: () => number) {
-    const { setTimeout, clearTimeout, Response } = globalThis;
+    const { setTimeout, clearTimeout, Response, scheduler } = globalThis;
     const { now } = Date;
     Date.now = keepersClock;
     Object.assign(globalThis, {
       setTimeout: (run, ms) => this.after(ms, run),
       clearTimeout: (timer) => this.cancel(timer),
       Response: LightResponse,
+      scheduler: { wait: this.sleep },
     });
     Object.assign(crypto.subtle, {
       importKey: async (_format, der) => keyOf(der),
@@ -69,7 +70,7 @@ export class Time {
     });
     return () => {
       Date.now = now;
-      Object.assign(globalThis, { setTimeout, clearTimeout, Response });
+      Object.assign(globalThis, { setTimeout, clearTimeout, Response, scheduler });
       for (const method of ["importKey", "sign"]) delete crypto.subtle[method];
     };
   }

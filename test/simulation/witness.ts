@@ -4,7 +4,7 @@ import { checkAlert } from "./checks/alerts.ts";
 import { FALSE_HEIGHTS, heightOf } from "./checks/heights.ts";
 import type { Excuses } from "./excuses.ts";
 import type { Facts } from "./facts.ts";
-import { HOOK_SECRET, NODE_PATH, NODE_TOKEN, type Plan, WEBHOOK } from "./plan.ts";
+import { HOOK_SECRET, NODE_PATH, NODE_TOKEN, type Part, type Signer, WEBHOOK } from "./plan.ts";
 import type { Time } from "./time.ts";
 import type { Transaction, Truth, World } from "./world.ts";
 
@@ -22,7 +22,7 @@ interface Signing {
   purpose?: Transaction["purpose"];
   /** By the keeper's clock. */
   signedAtMs: number;
-  plan: Plan;
+  plan: Part;
 }
 
 /** Sees all that leaves the keeper, and holds it to the rules that must hold at every moment. */
@@ -36,7 +36,7 @@ export class Witness {
   /** By transaction id. */
   readonly signings = new Map<string, Signing>();
   /** Ids of the alerts that were stored and that no webhook has accepted, with when they were made. */
-  readonly undelivered = new Map<string, number>();
+  readonly undelivered = new Map<string, { atMs: number; signer: Signer }>();
   /** Every alert that was stored, oldest first. */
   readonly alerts = [];
   /** The log lines that say how a job's run ended, with the true time of each. */
@@ -47,15 +47,18 @@ export class Witness {
   readonly commands: { name: string; task?: string }[] = [];
   /** Ids of jobs' transactions that counted as failures on a lying node's word, until they count as executed. */
   readonly slandered = new Set<string>();
+  /** Those of the signers that are in the config. */
   flights = [];
+  readonly retired = new Set<Signer>();
   /** When the keeper first stored its state under each config, which is when that config's jobs began. */
-  readonly startedAtMs = new Map<Plan, number>();
+  readonly startedAtMs = new Map<Part, number>();
   firstFaultMs?: number;
   readonly #secrets: string[];
   readonly #print?: (line: string) => void;
   readonly #digest = createHash("sha256");
-  readonly #wakesMs: number[] = [];
-  #flightsByRow = new Map<string, object>();
+  readonly #wakesMs = { first: [], second: [] };
+  /** Each signer's flights, by the text of their rows. */
+  readonly #flightsBySigner = new Map<Signer, Map<string, object>>();
 
   constructor({ time, facts, excuses }: Truth, world: World, print?: (line: string) => void) {
     Object.assign(this, { time, facts, excuses, world });
@@ -92,12 +95,23 @@ export class Witness {
     if (secret) this.fail("no secret", `${where} holds ${secret.slice(0, 12)}…`);
   }
 
+  answered(answer: unknown) {
+    const plain = (_key, value) =>
+      typeof value === "bigint" ? 0 : value instanceof Map ? [...value] : value;
+    this.output("an answer", JSON.stringify(answer ?? null, plain));
+  }
+
+  setRetired(signer: Signer, isRetired: boolean) {
+    this.retired[isRetired ? "add" : "delete"](signer);
+    this.#gatherFlights();
+  }
+
   logged(line: string) {
     this.note(`  log ${line}`);
     this.output("a log line", line);
     const fields = JSON.parse(line);
     const { event, job, upkeep_id, task_index, task, tx_id, reason = "", stack } = fields;
-    if (job) this.records.push({ ...fields, atMs: this.time.nowMs() });
+    if (job) this.records.push({ ...runNamedIn(reason), ...fields, atMs: this.time.nowMs() });
     if (event === "executed") this.slandered.delete(tx_id);
     const id = String(job ?? upkeep_id ?? task_index ?? task);
     if (event === "execute_failed" && !this.#mayFail(id, reason, tx_id)) {
@@ -116,31 +130,32 @@ export class Witness {
     return ofRun.map(([id]) => id);
   }
 
-  woke() {
+  woke(signer: Signer) {
     const nowMs = this.time.nowMs();
-    this.#wakesMs.push(nowMs);
-    if (nowMs - this.#wakesMs.at(-MAX_WAKES_A_MINUTE) < 60_000) {
+    this.#wakesMs[signer].push(nowMs);
+    if (nowMs - this.#wakesMs[signer].at(-MAX_WAKES_A_MINUTE) < 60_000) {
       this.fail("no hot loop", `${MAX_WAKES_A_MINUTE} alarms within a minute`);
     }
   }
 
-  storedState(plan: Plan) {
+  storedState(plan: Part) {
     if (!this.startedAtMs.has(plan)) this.startedAtMs.set(plan, this.time.nowMs());
   }
 
-  storedAlerts(text: string, plan: Plan) {
+  storedAlerts(text: string, plan: Part) {
     for (const alert of decode(text)) {
       this.note(`  alert ${alert.status} ${alert.kind}: ${alert.text}`);
-      this.undelivered.set(alert.id, this.time.nowMs());
-      this.alerts.push(alert);
+      this.undelivered.set(alert.id, { atMs: this.time.nowMs(), signer: plan.signer });
+      this.alerts.push({ ...alert, signer: plan.signer });
       // The log lines of this commit are written just after it.
       queueMicrotask(() => checkAlert(alert, plan, this));
     }
   }
 
-  storedFlights(rows: string[], plan: Plan) {
-    this.#flightsByRow = new Map(rows.map((row) => [row, this.#flightsByRow.get(row) ?? decode(row)]));
-    this.flights = [...this.#flightsByRow.values()];
+  storedFlights(rows: string[], plan: Part) {
+    const known = this.#flightsBySigner.get(plan.signer);
+    this.#flightsBySigner.set(plan.signer, new Map(rows.map((row) => [row, known?.get(row) ?? decode(row)])));
+    this.#gatherFlights();
     const occurrences = this.flights.flatMap(({ scope, occurrences }) =>
       occurrences.map(({ task, key }) => `${scope} ${task} ${key}`),
     );
@@ -159,7 +174,7 @@ export class Witness {
     }
   }
 
-  sent({ id, from, purpose }: Transaction, plan: Plan) {
+  sent({ id, from, purpose }: Transaction, plan: Part) {
     this.note(
       `  send ${id} ${JSON.stringify(purpose, (_, value) => (typeof value === "bigint" ? `${value}` : value))}`,
     );
@@ -169,6 +184,15 @@ export class Witness {
     if (!isStored) return this.fail("stored before sent", `${id} is in no stored flight`);
     const isOtherKey = from !== this.world.keys[plan.key].address;
     if (isOtherKey || !isAllowed(purpose, plan)) this.fail("allow-list", `the config does not allow ${id}`);
+  }
+
+  flightsOf({ signer }: Part) {
+    return [...(this.#flightsBySigner.get(signer)?.values() ?? [])];
+  }
+
+  #gatherFlights() {
+    const signers = [...this.#flightsBySigner.keys()].filter((signer) => !this.retired.has(signer));
+    this.flights = signers.flatMap((signer) => this.flightsOf({ signer }));
   }
 
   #mayFail(task: string, reason: string, txId?: string) {
@@ -219,7 +243,13 @@ export class Witness {
   }
 }
 
-function isAllowed(purpose: Transaction["purpose"], plan: Plan) {
+/** A run that a retired signer had in flight is named only in its record's reason. */
+function runNamedIn(reason: string) {
+  const [, run] = /^the run (\S+): its signer left/.exec(reason) ?? [];
+  return run && { run, tick: Number(run) ? new Date(Number(run)).toISOString() : undefined };
+}
+
+function isAllowed(purpose: Transaction["purpose"], plan: Part) {
   if (typeof purpose === "string")
     return purpose === "filler" || (purpose === "registry" && plan.hasRegistry);
   return "sweepTo" in purpose

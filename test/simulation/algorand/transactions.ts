@@ -21,10 +21,12 @@ const SELECTORS = {
 };
 export const [EXECUTE] = abiCall("execute(uint64)uint64");
 
-const accounts = [1, 2, 3, 4, 5].map((byte) => accountOf(algosdk.mnemonicFromSeed(Buffer.alloc(32, byte))));
-export const KEYS = accounts.slice(0, 2).map(({ address, mnemonic }) => ({ address, secret: mnemonic }));
-export const SWEEP_ACCOUNTS = accounts.slice(2, 4).map(({ address }) => address);
-export const RIVAL = accounts[4].address;
+const accounts = [1, 2, 3, 4, 5, 6].map((byte) =>
+  accountOf(algosdk.mnemonicFromSeed(Buffer.alloc(32, byte))),
+);
+export const KEYS = accounts.slice(0, 3).map(({ address, mnemonic }) => ({ address, secret: mnemonic }));
+export const SWEEP_ACCOUNTS = accounts.slice(3, 5).map(({ address }) => address);
+export const RIVAL = accounts[5].address;
 
 export function appOf(job: string, target: number): bigint {
   return BigInt(200 + 2 * JOBS.indexOf(job) + target);

@@ -1,5 +1,5 @@
 // Each alert must be true when it is raised, by the models' own record of what happened.
-import { minBalanceOf, type Plan } from "../plan.ts";
+import { minBalanceOf, type Part } from "../plan.ts";
 import type { Witness } from "../witness.ts";
 import { spentOnDay } from "./chain.ts";
 import { endsARun, isShortOfFunds } from "./ticks.ts";
@@ -9,7 +9,7 @@ const RECENT_MS = 150_000;
 /** A cap that is raised and cleared more often than this in one run is flapping. */
 const MAX_CAP_ALERTS = 3;
 
-type Rule = (alert, plan: Plan, witness: Witness) => boolean;
+type Rule = (alert, plan: Part, witness: Witness) => boolean;
 
 const RULES: Record<string, Rule> = {
   executed: wasMined,
@@ -50,7 +50,8 @@ const RULES: Record<string, Rule> = {
   },
 
   low_balance(_alert, plan, witness) {
-    const { world, facts, flights } = witness;
+    const { world, facts } = witness;
+    const flights = witness.flightsOf(plan);
     const needed = minBalanceOf(world) + world.dearestCost(plan) * BigInt(1 + flights.length);
     const isLow = world.spendable(world.keys[plan.key].address) < needed;
     if (isLow || (world.float < world.reserve && facts.within(RECENT_MS, "top-up"))) return true;
@@ -58,9 +59,13 @@ const RULES: Record<string, Rule> = {
   },
 
   spend_cap({ atMs }, plan, witness) {
-    const { world, flights, alerts } = witness;
+    const { world } = witness;
+    const [flights, alerts] = [
+      witness.flightsOf(plan),
+      witness.alerts.filter(({ signer }) => signer === plan.signer),
+    ];
     const raised = alerts.filter(({ kind, status }) => kind === "spend_cap" && status === "problem");
-    const needed = spentOnDay(witness, atMs) + world.dearestCost(plan) * BigInt(1 + flights.length);
+    const needed = spentOnDay(witness, plan, atMs) + world.dearestCost(plan) * BigInt(1 + flights.length);
     return plan.isCapped && needed > world.dailySpend && raised.length <= MAX_CAP_ALERTS;
   },
 
@@ -80,7 +85,7 @@ const RULES: Record<string, Rule> = {
   },
 };
 
-export function checkAlert(alert, plan: Plan, witness: Witness) {
+export function checkAlert(alert, plan: Part, witness: Witness) {
   const { kind, status, text, txId } = alert;
   if (!(kind in RULES)) return witness.fail("the model holds", `no rule says when a ${kind} alert is true`);
   if (status === "recovered" || RULES[kind](alert, plan, witness)) return;
@@ -95,7 +100,7 @@ function wasTold({ facts, excuses }: Witness, lie: string) {
 }
 
 /** A reorg may have undone the transaction between the receipt and the alert. */
-function wasMined({ txId }, _plan: Plan, { world, facts, signings }: Witness) {
+function wasMined({ txId }, _plan: Part, { world, facts, signings }: Witness) {
   // A run that the keeper learnt of from the registry's state has no transaction id.
   if (!signings.has(txId)) {
     return facts.ever("rival keeper") || world.landings().some(({ purpose }) => purpose === "registry");

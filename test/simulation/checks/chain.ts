@@ -1,5 +1,6 @@
 // What only the chain can show: that no transaction ran twice, ran needlessly or cost too much.
 import { BASE_WAGE, CONDITIONAL_JOBS, LIMITED_DAILY_AMOUNT, QUEUED_JOBS } from "../jobs.ts";
+import type { Part } from "../plan.ts";
 import type { Witness } from "../witness.ts";
 import type { Landing } from "../world.ts";
 
@@ -27,10 +28,13 @@ export function checkChain(witness: Witness) {
   checkDailyAmount(witness, succeeded);
 }
 
-/** What the keeper's transactions of one day, by its own clock, have cost under `daily_spend`. */
-export function spentOnDay(witness: Witness, timeMs: number) {
+/** What a signer's transactions of one day, by its own clock, have cost under `daily_spend`. */
+export function spentOnDay(witness: Witness, { signer }: Part, timeMs: number) {
+  const isOwn = ({ id }) => witness.signings.get(id).plan.signer === signer;
   const isThatDay = ({ id }) => dayOf(witness.signings.get(id).signedAtMs) >= dayOf(timeMs - 10 * 60_000);
-  return totalOf(witness.world.landings().filter((landing) => isThatDay(landing) && landing.spent > 0n));
+  return totalOf(
+    witness.world.landings().filter((landing) => isOwn(landing) && isThatDay(landing) && landing.spent > 0n),
+  );
 }
 
 /** Names one call of one run. */
@@ -76,7 +80,10 @@ function checkLanding(witness: Witness, landing, previous?: Landing) {
 function checkDailySpend(witness: Witness, landings) {
   const { world } = witness;
   const underCap = landings.filter(({ plan, purpose }) => plan.isCapped && purpose.amount === undefined);
-  for (const ofDay of Map.groupBy(underCap, ({ signedAtMs }) => dayOf(signedAtMs)).values()) {
+  for (const ofDay of Map.groupBy(
+    underCap,
+    ({ plan, signedAtMs }) => `${plan.signer} ${dayOf(signedAtMs)}`,
+  ).values()) {
     if (totalOf(ofDay) <= world.dailySpend) continue;
     const excused = ofDay.filter(({ id }) => witness.excuses.has("daily_spend", id));
     const isExplained = totalOf(ofDay) - totalOf(excused) <= world.dailySpend;

@@ -20,7 +20,9 @@ export function checkHeights({ witness, deploys }: Platform) {
 }
 
 /** The first height between two runs under the present config that has neither run nor been recorded. */
-export function unaccountedHeight({ witness, plan }: Platform): string | undefined {
+export function unaccountedHeight(platform: Platform): string | undefined {
+  const { witness } = platform;
+  const { part: plan } = platform.objectOf("counted");
   const period = plan.jobs.counted?.periodBlocks;
   // In a job for every block, a later block stands in for an earlier one.
   if (!(period > 1)) return undefined;

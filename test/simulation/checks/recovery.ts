@@ -1,6 +1,7 @@
 // Once the faults have stopped, all due work must get done, and the keeper must say that it is well.
-import { minBalanceOf } from "../plan.ts";
+import { minBalanceOf, signersOf } from "../plan.ts";
 import type { Platform } from "../platform.ts";
+import type { SignerObject } from "../signer-object.ts";
 import { unaccountedHeight } from "./heights.ts";
 import { unansweredRequest } from "./requests.ts";
 import { unaccountedTick } from "./ticks.ts";
@@ -21,15 +22,18 @@ export function owedSince(platform: Platform, calmMs: number): Owed | undefined 
     owed("no tick lost", unaccountedHeight(platform)) ??
     owed("no tick lost", unansweredRequest(platform, calmMs)) ??
     owed("handled once", platform.plan.jobs.coded && platform.code.unhandled(calmMs)) ??
-    owed("health recovers", unwell(platform))
+    owed("health recovers", platform.objects.map((object) => unwell(platform, object)).find(Boolean))
   );
 }
 
 function unfinished(platform: Platform, calmMs: number): string | undefined {
   const { world, witness, plan } = platform;
+  if (platform.objects.length < signersOf(plan).length) return "a deploy has not reached every object";
   const flight = witness.flights.find(({ signedAtMs }) => signedAtMs < calmMs);
   if (flight) return `the flight ${flight.id} has not ended`;
-  const [alert] = [...witness.undelivered].find(([, atMs]) => atMs < calmMs) ?? [];
+  const [alert] =
+    [...witness.undelivered].find(([, { atMs, signer }]) => atMs < calmMs && !witness.retired.has(signer)) ??
+    [];
   if (alert) return `the alert ${alert} has not been delivered`;
 
   // One node's refusal binds no other, so the keeper must follow a refused transaction until it cannot land.
@@ -45,13 +49,18 @@ function unfinished(platform: Platform, calmMs: number): string | undefined {
   if (idle) return `${idle} has not run`;
   const surplus = world.spendable(world.keys[plan.key].address) - world.reserve;
   const isSwept = plan.sweepTo === undefined || surplus < world.reserve / 5n;
-  return world.unfinished(plan, calmMs) ?? (isSwept ? undefined : UNSWEPT);
+  const waiting = platform.objects.map(({ part }) => world.unfinished(part, calmMs)).find(Boolean);
+  return waiting ?? (isSwept ? undefined : UNSWEPT);
 }
 
-function unwell({ instance, witness, world, plan }: Platform): string | undefined {
+function unwell(
+  { witness, world }: Platform,
+  { instance, signer, part: plan }: SignerObject,
+): string | undefined {
   const isLow = world.spendable(world.keys[plan.key].address) < minBalanceOf(world);
   const isStillTrue = ({ kind }) => kind === "short_runway" || (kind === "low_balance" && isLow);
-  const latest = new Map(witness.alerts.map((alert) => [`${alert.kind} ${alert.task}`, alert]));
+  const alerts = witness.alerts.filter((alert) => alert.signer === signer);
+  const latest = new Map(alerts.map((alert) => [`${alert.kind} ${alert.task}`, alert]));
   const open = [...latest.values()].find((alert) => alert.status === "problem" && !isStillTrue(alert));
   if (open) return `no recovery has followed the alert ${open.kind}: ${open.text}`;
 

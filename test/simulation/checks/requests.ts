@@ -9,7 +9,7 @@ export function unansweredRequest({ witness, plan }: Platform, untilMs: number):
   for (const job of QUEUED_JOBS.filter((name) => plan.jobs[name])) {
     const answered = answersOf(witness, job).map(({ item }) => item);
     const records = witness.records.filter((record) => record.job === job && endsARun(record));
-    const droppedAtMs = records.findLast(({ reason }) => /left the config/.test(reason))?.atMs ?? 0;
+    const droppedAtMs = records.findLast(({ reason }) => /the job left the config/.test(reason))?.atMs ?? 0;
     // With no first block in its config, a job starts at whichever head it first sees.
     const hasFixedStart = job !== "listener" || (plan.jobs[job].fromStart && !witness.facts.ever("deploy"));
     const firstItem = hasFixedStart ? 0 : Math.min(...answered);

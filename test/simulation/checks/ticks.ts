@@ -1,7 +1,7 @@
 // Every tick either runs in time or is recorded, and never both.
 import { MAX_SKEW_MS } from "../faults.ts";
 import { CONDITIONAL_JOBS, type JobPlan, QUEUED_JOBS, ticksAt } from "../jobs.ts";
-import type { Plan } from "../plan.ts";
+import { type Plan, partOf, signerOf } from "../plan.ts";
 import type { Platform } from "../platform.ts";
 import type { Witness } from "../witness.ts";
 
@@ -161,7 +161,9 @@ function ticksOf({ deploys, witness }: Platform, job: string, untilMs: number): 
   const ticks = [];
   for (let tickMs = Math.ceil(kept[0].atMs / 10_000) * 10_000; tickMs < untilMs; tickMs += 10_000) {
     // A new job or schedule starts with the first tick after its first pass.
-    const first = kept.findLastIndex(({ plan }) => witness.startedAtMs.get(plan) < tickMs - MAX_SKEW_MS);
+    const first = kept.findLastIndex(
+      ({ plan }) => witness.startedAtMs.get(partOf(plan, signerOf(plan, job))) < tickMs - MAX_SKEW_MS,
+    );
     const inForce = kept.slice(first).filter(({ atMs }) => atMs <= tickMs + MAX_SKEW_MS);
     const isDue = ({ plan }) => ticksAt(plan.jobs[job], tickMs);
     if (first >= 0 && inForce.every(isDue)) ticks.push(tickMs);

@@ -33,7 +33,7 @@ import { CHAIN_ID, EvmNode, LIES, type Provider } from "./node.ts";
 import { KEEPERS_CALLS, MOODY_TASK, newTask, overdueIn, startCycle } from "./registry.ts";
 import { parseRaw } from "./transactions.ts";
 
-const KEYS = ["first", "second"]
+const KEYS = ["first", "second", "third"]
   .map(hashOf)
   .map((secret) => ({ secret, address: privateKeyToAddress(secret) }));
 const OURS = KEYS.map(({ address }) => address.toLowerCase());
