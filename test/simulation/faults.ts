@@ -1,4 +1,5 @@
 import { LEASE_MS } from "../../keeper/core/budget.ts";
+import { KMS_REFUSALS, WRONG_KEY } from "./kms.ts";
 import { changedPlan, type Plan, planWithMoves, signersOf } from "./plan.ts";
 import type { Platform } from "./platform.ts";
 import type { Random } from "./random.ts";
@@ -94,6 +95,15 @@ const FAULTS: Record<string, Fault> = {
       { trouble: random.pick(["throws", "hangs", "answers late"] as const) },
       { trouble: undefined },
     ),
+  "crash after a signature": ({ objects }, random) =>
+    void Object.assign(random.pick(objects).instance, { diesIn: "after a signature" }),
+  "troubled KMS"({ wire, witness }, random) {
+    const changes = random.chance(0.4)
+      ? { trouble: troubleOf(random, false) }
+      : { lie: random.pick([...KMS_REFUSALS, WRONG_KEY]) };
+    witness.note(`  ${JSON.stringify(changes)}`);
+    return set(wire.kms, changes, { trouble: undefined, lie: undefined });
+  },
   "troubled code": ({ code }, random) =>
     set(code, { trouble: random.pick(["throws", "hangs", "is slow"] as const) }, { trouble: undefined }),
   "slow node": (platform, random) => onNodes(platform, random, { slowMs: SLOW_NODE_MS }),
@@ -122,6 +132,8 @@ const WEIGHTS = { "lying node": 6, deploy: 3, "stale node": 2, "top-up": 2 };
 /** These faults can harm only a config that has their feature. Such a config gets them on top of the others. */
 const FEATURE_FAULTS: Record<string, (plan: Plan) => unknown> = {
   "troubled code": ({ jobs }) => jobs.coded,
+  "troubled KMS": ({ hasKms }) => hasKms,
+  "crash after a signature": ({ hasKms }) => hasKms,
   "moved job": ({ hasSecondSigner }) => hasSecondSigner,
   "unreachable signer": ({ hasSecondSigner }) => hasSecondSigner,
 };
@@ -138,9 +150,12 @@ export function planStorm(platform: Platform, random: Random, stormMs: number): 
     .flatMap((fault) => Array(WEIGHTS[fault[0]] ?? 1).fill(fault));
   const kinds = Array.from({ length: random.between(2, 7) }, () => random.pick(weighted));
   const episodes = Array.from({ length: random.between(4, 6 + stormMs / 15_000) }, () => random.pick(kinds));
-  for (const fault of all.filter(([name]) => FEATURE_FAULTS[name]?.(platform.plan))) {
-    episodes.push(...Array(random.between(0, 3)).fill(fault));
-  }
+  const ofFeatures = all
+    .filter(([name]) => FEATURE_FAULTS[name]?.(platform.plan))
+    .flatMap((fault) => Array(random.between(0, 3)).fill(fault));
+  // Sometimes they come alone, so that no other fault can take the blame for what they do.
+  if (ofFeatures.length > 0 && random.chance(0.15)) episodes.length = 0;
+  episodes.push(...ofFeatures);
   const calmMs = time.nowMs() + stormMs;
 
   function begin(name: string, start: Fault) {
@@ -148,6 +163,7 @@ export function planStorm(platform: Platform, random: Random, stormMs: number): 
     if (lastsMs < 0) return;
     witness.note(`fault: ${name}`);
     witness.firstFaultMs ??= time.nowMs();
+    witness.faults.add(name);
     witness.facts.mark(name);
     const end = start(platform, random);
     if (!end) return;

@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { createDispatcher } from "../../keeper/alerts/dispatcher.ts";
 import { openNetwork } from "../../keeper/network.ts";
+import { KMS_URL } from "./kms.ts";
 import { fullNameOf, type Part, WEBHOOK } from "./plan.ts";
 import type { Platform } from "./platform.ts";
 import type { SignerObject } from "./signer-object.ts";
@@ -19,8 +20,8 @@ export class Instance {
   readonly keeper;
   readonly dispatcher;
   isDead = false;
-  /** It dies at this many more steps, or at the first step after it has sent a transaction. */
-  diesIn: number | "after a send" = Number.POSITIVE_INFINITY;
+  /** It dies at this many more steps, or at the first step after it has sent a transaction or had a KMS sign one. */
+  diesIn: number | "after a send" | "after a signature" = Number.POSITIVE_INFINITY;
   /** The next reply, or the next sleep, is held up this long: its pass outlives its lease. */
   stallMs = 0;
   readonly #platform: Platform;
@@ -92,6 +93,9 @@ export class Instance {
       if (this.diesIn === "after a send") this.diesIn = 0;
     });
     this.#countEffect();
+    if (url === KMS_URL && this.diesIn === "after a signature") {
+      return this.#wait(reply).finally(() => Object.assign(this, { diesIn: 0 }));
+    }
     return this.#wait(reply);
   }
 }

@@ -1,7 +1,9 @@
 import { stringify } from "smol-toml";
+import { MIN_KMS_REQUEST_BUDGET } from "../../keeper/config/limits.ts";
 import { loadConfig } from "../../keeper/config/load.ts";
 import { referenceTo } from "../../keeper/config/variables.ts";
 import { type JobPlan, jobPlan, jobTable } from "./jobs.ts";
+import { arnOf, KMS_CREDENTIALS, KMS_URL } from "./kms.ts";
 import type { Random } from "./random.ts";
 import type { World } from "./world.ts";
 
@@ -23,6 +25,8 @@ export interface Plan {
   requestBudget: number;
   isCapped: boolean;
   hasSecondSigner?: boolean;
+  /** Whether the keys are in a KMS, and not in secrets. */
+  hasKms?: boolean;
 }
 
 /** `first` stands for the network's own key. */
@@ -67,14 +71,16 @@ export function firstPlan(random: Random, world: World, { nearMidnight, nearCloc
   if (nearClockChange || (nearMidnight && random.chance(0.2))) jobs.push("dated");
   const hasSecondSigner = (jobs.length > 0 && random.chance(0.12)) || undefined;
   const signer = () => (hasSecondSigner && random.chance(0.5) ? "second" : undefined);
+  const hasKms = random.chance(0.12) || undefined;
   return {
     hasSecondSigner,
+    hasKms,
     jobs: Object.fromEntries(jobs.map((job) => [job, { ...jobPlan(job, random, world), signer: signer() }])),
     sweepTo: random.chance(0.5) ? 0 : undefined,
     hasRegistry: jobs.length === 0 || random.chance(0.3),
     key: 0,
     nodes: random.between(1, 2),
-    requestBudget: random.pick([45, 45, world.leastBudget]),
+    requestBudget: random.pick([45, 45, hasKms ? MIN_KMS_REQUEST_BUDGET : world.leastBudget]),
     isCapped: random.chance(nearMidnight ? 0.6 : 0.12),
   };
 }
@@ -116,14 +122,17 @@ export function planWithMoves(old: Plan, random: Random): Plan {
 }
 
 /** What a plan makes use of, for the summary of a batch. */
-export function featuresOf({ jobs, hasRegistry, sweepTo, isCapped, hasSecondSigner }: Plan): string[] {
+export function featuresOf(plan: Plan, world: World): string[] {
   const used = {
-    registry: hasRegistry,
-    sweep: sweepTo !== undefined,
-    caps: isCapped,
-    "second signer": hasSecondSigner,
+    registry: plan.hasRegistry,
+    sweep: plan.sweepTo !== undefined,
+    caps: plan.isCapped,
+    "second signer": plan.hasSecondSigner,
+    KMS: plan.hasKms,
+    "rekeyed account": world.keys[plan.key].isRekeyed,
   };
-  return [...Object.keys(jobs).map((job) => `job ${job}`), ...Object.keys(used).filter((name) => used[name])];
+  const jobs = Object.keys(plan.jobs).map((job) => `job ${job}`);
+  return [...jobs, ...Object.keys(used).filter((name) => used[name])];
 }
 
 /** Through the real loader, from text. */
@@ -136,7 +145,7 @@ export function configOf(plan: Plan, world: World) {
       url: `http://node${node}.test${referenceTo("NODE_PATH")}`,
       token: referenceTo("NODE_TOKEN"),
     })),
-    key: referenceTo("KEY"),
+    ...keyTable(plan, plan.key, world),
     registry: plan.hasRegistry ? world.registry : undefined,
     request_budget: plan.requestBudget,
     min_balance: coin(minBalanceOf(world)),
@@ -145,12 +154,18 @@ export function configOf(plan: Plan, world: World) {
       plan.sweepTo === undefined
         ? undefined
         : { to: sweepAccounts[plan.sweepTo], above: coin(reserve / 10n), reserve: coin(reserve) },
-    signers: plan.hasSecondSigner ? { second: { key: referenceTo("SECOND_KEY") } } : undefined,
+    signers: plan.hasSecondSigner ? { second: keyTable(plan, SECOND_SIGNERS_KEY, world) } : undefined,
     jobs: Object.fromEntries(jobs),
   };
   const toml = stringify({ alerts: { webhook: referenceTo("WEBHOOK") }, networks: { [NETWORK]: network } });
-  const [KEY, SECOND_KEY] = [keys[plan.key].secret, keys[SECOND_SIGNERS_KEY].secret];
-  return loadConfig(toml, { KEY, SECOND_KEY, NODE_PATH, NODE_TOKEN, WEBHOOK, HOOK_SECRET });
+  const secrets = Object.fromEntries(keys.map(({ secret }, key) => [`KEY_${key}`, secret]));
+  return loadConfig(toml, { ...secrets, ...KMS_CREDENTIALS, NODE_PATH, NODE_TOKEN, WEBHOOK, HOOK_SECRET });
+}
+
+function keyTable({ hasKms }: Plan, key: number, { keys }: World) {
+  const { address, isRekeyed } = keys[key];
+  if (hasKms) return { key: { aws_kms: arnOf(key), endpoint: KMS_URL }, address };
+  return { key: referenceTo(`KEY_${key}`), address: isRekeyed && address };
 }
 
 export function minBalanceOf({ float }: World) {

@@ -1,7 +1,7 @@
 import { AlgorandWorld } from "./algorand/world.ts";
 import { pickStart } from "./calendars.ts";
 import { startCallers } from "./callers.ts";
-import { checkChain } from "./checks/chain.ts";
+import { checkChain, checkSettling } from "./checks/chain.ts";
 import { checkHeights } from "./checks/heights.ts";
 import { owedSince, UNSWEPT } from "./checks/recovery.ts";
 import { checkAnswers } from "./checks/requests.ts";
@@ -62,13 +62,14 @@ export async function simulate(seed: number, { print, crashAfter }: Options = {}
   checkTicks(platform);
   checkHeights(platform);
   checkAnswers(witness);
+  checkSettling(witness);
   if (!witness.violation) for (const object of platform.objects) readReports(witness, object);
   for (const { storage } of platform.everyObject.values()) storage.close();
   return {
     violation: witness.violation,
     digest: witness.digest(),
     faults,
-    features: new Set(platform.deploys.flatMap(({ plan }) => featuresOf(plan))),
+    features: new Set(platform.deploys.flatMap(({ plan }) => featuresOf(plan, world))),
     excuses: truth.excuses,
     recoveredInMs,
     simulatedMs: time.nowMs() - startMs,

@@ -1,5 +1,5 @@
-import { createPrivateKey, sign } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
+import { PROMPT_CRYPTO } from "./web-crypto.ts";
 
 interface Timer {
   atMs: number;
@@ -53,7 +53,7 @@ export class Time {
     }
   }
 
-  /** Request timeouts run on the global timer, and WebCrypto answers from a thread in its own time. */
+  /** Replaces each global that would otherwise act in real time. */
   #takeOverGlobals(keepersClock: () => number) {
     const { setTimeout, clearTimeout, Response, scheduler } = globalThis;
     const { now } = Date;
@@ -64,14 +64,11 @@ export class Time {
       Response: LightResponse,
       scheduler: { wait: this.sleep },
     });
-    Object.assign(crypto.subtle, {
-      importKey: async (_format, der) => keyOf(der),
-      sign: async (_algorithm, key, bytes) => sign(null, bytes, key),
-    });
+    Object.assign(crypto.subtle, PROMPT_CRYPTO);
     return () => {
       Date.now = now;
       Object.assign(globalThis, { setTimeout, clearTimeout, Response, scheduler });
-      for (const method of ["importKey", "sign"]) delete crypto.subtle[method];
+      for (const method of Object.keys(PROMPT_CRYPTO)) delete crypto.subtle[method];
     };
   }
 }
@@ -81,12 +78,4 @@ class LightResponse {
   constructor(body, { status = 200 } = {}) {
     Object.assign(this, { body, status });
   }
-}
-
-const keys = new Map();
-
-function keyOf(der: Buffer) {
-  const name = der.toString("hex");
-  if (!keys.has(name)) keys.set(name, createPrivateKey({ key: der, format: "der", type: "pkcs8" }));
-  return keys.get(name);
 }

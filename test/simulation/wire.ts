@@ -1,3 +1,4 @@
+import { answerAsKms, KMS_URL } from "./kms.ts";
 import { NODE_PATH, WEBHOOK } from "./plan.ts";
 import type { Random } from "./random.ts";
 import type { Time } from "./time.ts";
@@ -19,10 +20,11 @@ export interface Link extends NodeState {
 const NO_HEADERS = new Headers();
 const NEVER = new Promise<never>(() => {});
 
-/** The network between the keeper, its nodes and its webhook. */
+/** The network between the keeper, its nodes, its KMS and its webhook. */
 export class Wire {
   readonly nodes: Link[] = [{}, {}];
   readonly webhook: Link = {};
+  readonly kms: Link = {};
   requests = 0;
   readonly #time: Time;
   readonly #world: World;
@@ -43,19 +45,22 @@ export class Wire {
       path: (pathname + search).replace(NODE_PATH, ""),
       body: init.body,
     } as NodeRequest;
-    const link = url === WEBHOOK ? this.webhook : this.nodes[Number(hostname[4])];
-    const sent = url === WEBHOOK ? [] : this.#world.sentIn(request);
+    const service = { [WEBHOOK]: this.webhook, [KMS_URL]: this.kms }[url];
+    const link = service ?? this.nodes[Number(hostname[4])];
+    const sent = service ? [] : this.#world.sentIn(request);
     sent.forEach(onSent);
     this.requests += 1;
 
     const { kind, share = 0, onlySends } = link.trouble ?? {};
     const trouble = (sent.length > 0 || !onlySends) && this.#random.chance(share) ? kind : undefined;
     this.#witness.note(`  ask ${hostname} ${summaryOf(request)} ${trouble ?? ""}`);
-    if (url !== WEBHOOK && (trouble || link.stale || link.slowMs)) this.#witness.facts.mark("node trouble");
+    if (link === this.kms && (trouble || link.lie)) this.#witness.facts.mark("KMS trouble");
+    if (!service && (trouble || link.stale || link.slowMs)) this.#witness.facts.mark("node trouble");
     if (link.stale) this.#witness.facts.mark("old head");
     const serve = async () => {
       try {
-        return url === WEBHOOK ? this.#receive(request) : await this.#world.answer(request, link);
+        if (link === this.kms) return answerAsKms(request, link.lie, this.#world, this.#random);
+        return link === this.webhook ? this.#receive(request) : await this.#world.answer(request, link);
       } catch (error) {
         // The keeper would take this for trouble on the network, and carry on.
         this.#witness.fail("the model holds", error.stack);

@@ -4,6 +4,7 @@ import { checkAlert } from "./checks/alerts.ts";
 import { FALSE_HEIGHTS, heightOf } from "./checks/heights.ts";
 import type { Excuses } from "./excuses.ts";
 import type { Facts } from "./facts.ts";
+import { KMS_CREDENTIALS } from "./kms.ts";
 import { HOOK_SECRET, NODE_PATH, NODE_TOKEN, type Part, type Signer, WEBHOOK } from "./plan.ts";
 import type { Time } from "./time.ts";
 import type { Transaction, Truth, World } from "./world.ts";
@@ -53,6 +54,8 @@ export class Witness {
   /** When the keeper first stored its state under each config, which is when that config's jobs began. */
   readonly startedAtMs = new Map<Part, number>();
   firstFaultMs?: number;
+  /** The kinds of fault that have begun. */
+  readonly faults = new Set<string>();
   readonly #secrets: string[];
   readonly #print?: (line: string) => void;
   readonly #digest = createHash("sha256");
@@ -66,6 +69,7 @@ export class Witness {
     const keys = world.keys.map(({ secret }) => secret.replace(/^0x/, ""));
     this.#secrets = [
       ...keys,
+      ...Object.values(KMS_CREDENTIALS),
       HOOK_SECRET,
       NODE_TOKEN,
       NODE_PATH.slice(1),
@@ -118,6 +122,7 @@ export class Witness {
       this.slandered.add(tx_id);
       this.fail("no false backoff", `${id} backed off: ${reason}`, job ? [tx_id] : []);
     }
+    if (["node_fault", "scan_failed"].includes(event) && /KMS/.test(reason)) this.fail("true cause", line);
     const isCrash = stack !== undefined || event === "pass_failed" || event === "outbox_failed";
     if ((isCrash && !/quota|lease \d+ has ended/.test(reason)) || OUR_OWN_MISTAKE.test(reason)) {
       this.fail("no exception", stack ?? reason);

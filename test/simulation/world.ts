@@ -2,6 +2,7 @@ import type { Excuses } from "./excuses.ts";
 import type { Facts } from "./facts.ts";
 import type { JobPlan } from "./jobs.ts";
 import type { Plan } from "./plan.ts";
+import type { Random } from "./random.ts";
 import type { Time } from "./time.ts";
 
 /** What the models know and the keeper does not. */
@@ -61,7 +62,10 @@ export interface Landing extends Transaction {
 
 /** A chain with its contracts, and the nodes' view of it. */
 export interface World {
-  keys: { address: string; secret: string }[];
+  /** The account of a key that `isRekeyed` is not the key's own. */
+  keys: { address: string; secret: string; isRekeyed?: boolean }[];
+  /** Signs as a KMS does. */
+  sign(key: number, message: Uint8Array, random: Random): Uint8Array;
   sweepAccounts: string[];
   registry: string | bigint;
   blockMs: number;

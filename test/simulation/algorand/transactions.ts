@@ -21,10 +21,16 @@ const SELECTORS = {
 };
 export const [EXECUTE] = abiCall("execute(uint64)uint64");
 
-const accounts = [1, 2, 3, 4, 5, 6].map((byte) =>
+const accounts = [1, 2, 3, 4, 5, 6, 7, 8, 9].map((byte) =>
   accountOf(algosdk.mnemonicFromSeed(Buffer.alloc(32, byte))),
 );
 export const KEYS = accounts.slice(0, 3).map(({ address, mnemonic }) => ({ address, secret: mnemonic }));
+/** The same keys, each for another account that has been rekeyed to it. */
+export const REKEYED = KEYS.map(({ secret }, key) => ({
+  address: accounts[6 + key].address,
+  secret,
+  isRekeyed: true,
+}));
 export const SWEEP_ACCOUNTS = accounts.slice(3, 5).map(({ address }) => address);
 export const RIVAL = accounts[5].address;
 

@@ -1,3 +1,4 @@
+import { sign } from "node:crypto";
 import algosdk from "algosdk";
 import { membersOf } from "../../../devnet/algod/admission.ts";
 import { jobTarget } from "../../../devnet/algod/programs/job-target.ts";
@@ -7,9 +8,11 @@ import { decodeUpkeep, upkeepBoxName } from "../../../devnet/algod/programs/upke
 import { seedUpkeeps } from "../../../devnet/algod/seed.ts";
 import { appAddress, boxKey, type State } from "../../../devnet/algod/state.ts";
 import { abiCall } from "../../../devnet/algorand.ts";
+import { asPkcs8 } from "../../../keeper/chains/algorand/address.ts";
 import { answeringAction, argumentOf, type JobPlan, wageAction } from "../jobs.ts";
 import type { Plan } from "../plan.ts";
 import type { Random } from "../random.ts";
+import { ed25519Key } from "../web-crypto.ts";
 import type { Landing, Truth, World } from "../world.ts";
 import { AlgorandChain, FIRST_ROUND, ROUND_MS } from "./chain.ts";
 import { answer, INVENTED_REASON, LIES } from "./node.ts";
@@ -24,6 +27,7 @@ import {
   PAID_JOBS,
   PAYMENT,
   REGISTRY,
+  REKEYED,
   RENEW,
   RENEWAL,
   RIVAL,
@@ -47,7 +51,7 @@ const POLLED_APPS = appsOf(["polled"]);
 
 /** An Arcron registry and the jobs' apps, on the stand-in for algod. */
 export class AlgorandWorld implements World {
-  readonly keys = KEYS;
+  readonly keys: World["keys"];
   readonly sweepAccounts = SWEEP_ACCOUNTS;
   readonly registry = REGISTRY;
   readonly reserve = 100_000_000n;
@@ -92,6 +96,7 @@ export class AlgorandWorld implements World {
     this.jobs = [...TICKING_JOBS, ...ANSWERING_JOBS].filter(
       (job) => job !== "renewer" || this.float > RENEWAL,
     );
+    this.keys = random.chance(0.15) ? REKEYED : KEYS;
     this.#random = random;
     this.#chain = new AlgorandChain(time);
     this.#chain.settings.olderNode = random.chance(0.2);
@@ -101,7 +106,10 @@ export class AlgorandWorld implements World {
         deploy(state, app, demoTarget);
       for (const app of [...appsOf(ANSWERING_JOBS), EMITTER]) deploy(state, app, jobTarget);
       for (const app of appsOf([...PAID_JOBS, "polled"])) state.credit(appAddress(app), 2n * ACCOUNT_MINIMUM);
-      for (const { address } of KEYS) state.credit(address, this.float + ACCOUNT_MINIMUM);
+      for (const [key, { address, isRekeyed }] of this.keys.entries()) {
+        state.credit(address, this.float + ACCOUNT_MINIMUM);
+        if (isRekeyed) state.changeAccount(address, () => ({ authAddress: KEYS[key].address }));
+      }
       for (const address of [RIVAL, appAddress(REGISTRY), ...SWEEP_ACCOUNTS])
         state.credit(address, this.reserve);
     });
@@ -116,6 +124,10 @@ export class AlgorandWorld implements World {
       this.landings();
       if (facts.holds("rival keeper")) time.after(random.between(0, 400), () => this.#race());
     });
+  }
+
+  sign(key: number, message: Uint8Array) {
+    return sign(null, message, ed25519Key("pkcs8", asPkcs8(algosdk.seedFromMnemonic(KEYS[key].secret))));
   }
 
   nowMs() {

@@ -72,6 +72,8 @@ const RULES: Record<string, Rule> = {
   nodes_down: (_alert, _plan, { facts }) =>
     facts.within(RECENT_MS, "node trouble", "halted chain", "congestion", "expired lease"),
 
+  signer_down: (_alert, _plan, { facts }) => facts.within(RECENT_MS, "KMS trouble"),
+
   stuck_transaction({ txId, atMs }, _plan, { signings, facts, world, time }) {
     const minedAtMs = world.landings().find(({ id }) => id === txId)?.timeMs;
     const isUnmined = !(minedAtMs < time.nowMs() - 2 * world.blockMs);

@@ -6,6 +6,8 @@ import type { Landing } from "../world.ts";
 
 const DAY_MS = 86_400_000;
 const MAX_PAID_TRIES = 3;
+/** A pass may first wait out two requests to a KMS that hangs. */
+const SETTLING_MS = 20_000;
 
 export function checkChain(witness: Witness) {
   const landings = witness.world.landings().map((each) => ({ ...witness.signings.get(each.id), ...each }));
@@ -26,6 +28,18 @@ export function checkChain(witness: Witness) {
   }
   checkDailySpend(witness, landings);
   checkDailyAmount(witness, succeeded);
+}
+
+/** A receipt needs no signature, so a KMS that is down must not hold it up. */
+export function checkSettling(witness: Witness) {
+  const { world, faults, facts, records } = witness;
+  if ([...faults].some((fault) => fault !== "troubled KMS") || facts.ever("a limit was met")) return;
+  const allowedMs = ((world.settings.confirmations ?? 0) + 2) * world.blockMs + SETTLING_MS;
+  for (const { tx_id, atMs } of records.filter(({ event }) => event === "executed")) {
+    const tookMs = atMs - world.landings().find(({ id }) => id === tx_id)?.timeMs;
+    if (tookMs > allowedMs)
+      witness.fail("settled in time", `${tx_id} was settled ${tookMs} ms after it landed`);
+  }
 }
 
 /** What a signer's transactions of one day, by its own clock, have cost under `daily_spend`. */

@@ -1,3 +1,4 @@
+import { secp256k1 } from "@noble/curves/secp256k1";
 import { encodeFunctionData, formatEther, type Hex } from "viem";
 import { privateKeyToAddress } from "viem/accounts";
 import { registryAbi } from "../../../contracts/evm/artifacts/registry-abi.ts";
@@ -133,6 +134,12 @@ export class EvmWorld implements World {
     this.#register({ isActive: true, hasPredicate: random.chance(0.25) });
     this.#register({ isActive: true });
     truth.time.every(blockMs, () => this.#makeBlock());
+  }
+
+  /** The signature differs each time, and its s is high half the time. */
+  sign(key: number, digest: Uint8Array, random: Random) {
+    const extraEntropy = Buffer.from(hashOf(String(random.fraction())).slice(2), "hex");
+    return secp256k1.sign(digest, KEYS[key].secret.slice(2), { extraEntropy, lowS: false }).toDERRawBytes();
   }
 
   nowMs() {
