@@ -1,3 +1,4 @@
+import { inspect } from "node:util";
 import * as fc from "fast-check";
 import { parse, stringify } from "smol-toml";
 import { describe, expect, test } from "vitest";
@@ -27,12 +28,8 @@ call = "harvest(uint256,(address,bytes)[])"
 args = [7, [["${CONTRACT}", "0x"]]]
 `;
 
-/** Schedules hold functions, which no two loads share. */
-const settings = (toml, variables) =>
-  load(toml, variables).networks.map((network) => ({
-    ...network,
-    jobs: network.jobs.map((job) => ({ ...job, trigger: job.trigger.schedule.text })),
-  }));
+/** Settings are compared as text, because they hold functions, which no two loads share. */
+const settings = (toml, variables) => inspect(load(toml, variables).networks, { depth: null });
 
 describe("keeper.toml works like a clean one", () => {
   test.each([
