@@ -1,6 +1,6 @@
 import { type AlertDispatcher, createDispatcher } from "../keeper/alerts/dispatcher.ts";
 import type { KeeperConfig } from "../keeper/config/types.ts";
-import { type Handover, handOver } from "../keeper/core/jobs/handover.ts";
+import { freezeAndHandOver, type Handover } from "../keeper/core/jobs/handover.ts";
 import type { Keeper } from "../keeper/core/keeper.ts";
 import type { Fetch } from "../keeper/core/ports/context.ts";
 import type { Clock } from "../keeper/core/time.ts";
@@ -37,5 +37,5 @@ export function openStoredNetwork(
 
 /** What an object that the config no longer uses has stored of these jobs. */
 export function handOverRetired(storage: DurableObjectStorage, jobs: string[]): Handover {
-  return handOver(openStore(sqlDriver(storage), platform.clock).store.read(), jobs, true);
+  return freezeAndHandOver(openStore(sqlDriver(storage), platform.clock).store, jobs);
 }

@@ -47,7 +47,7 @@ export interface JobPlan {
 /** Its period and its grace leave the chain time to run every tick, so a keeper with no fault has no reason to miss one. */
 export function jobPlan(job: string, random: Random, world: World): JobPlan {
   const { blockMs, settings } = world;
-  if (QUEUED_JOBS.includes(job)) return queuedJobPlan(job, random, blockMs);
+  if (QUEUED_JOBS.includes(job)) return queuedJobPlan(job, random, world);
   // A second call waits until the first is final.
   const blocksNeeded = TWO_CALL_JOBS.includes(job) ? 4 + (settings.confirmations ?? 0) : 2;
   const periods = [10, 20, 30, 30, 60, 60].filter((seconds) => seconds * 1_000 > blocksNeeded * blockMs);
@@ -75,13 +75,15 @@ export function jobPlan(job: string, random: Random, world: World): JobPlan {
   };
 }
 
-function queuedJobPlan(job: string, random: Random, blockMs: number): JobPlan {
+function queuedJobPlan(job: string, random: Random, { blockMs, settings }: World): JobPlan {
+  // A short queue must still keep up with its callers.
+  const isQuick = ((settings.confirmations ?? 0) + 2) * blockMs <= 16_000;
   const sometimes = (probability: number, value: unknown = true) =>
     random.chance(probability) ? value : undefined;
   if (job === "wage") return { isLimited: sometimes(0.5), target: 0 };
   return {
     graceSeconds: sometimes(0.25, 20 + 3 * Math.ceil(blockMs / 1_000)),
-    maxQueued: sometimes(0.15, 2),
+    maxQueued: sometimes(isQuick ? 0.25 : 0, 2),
     ...(job === "listener" && { fromStart: sometimes(0.6), checksLog: sometimes(0.3) }),
     target: 0,
   };

@@ -1,5 +1,5 @@
 import { askSignersIn } from "../../durable-objects/other-signers.ts";
-import { handOver } from "../../keeper/core/jobs/handover.ts";
+import { freezeAndHandOver } from "../../keeper/core/jobs/handover.ts";
 import { openStore } from "../../keeper/store/store.ts";
 import { Alarm } from "./alarm.ts";
 import { Instance } from "./instance.ts";
@@ -96,7 +96,7 @@ export class SignerObject {
     await time.sleep(random.between(1, 20));
     if (trouble === "hangs") await new Promise(() => {});
     const answer = this.isRetired
-      ? handOver(openStore(this.storage.driver(this.part), { nowMs }).store.read(), jobs, true)
+      ? freezeAndHandOver(openStore(this.storage.driver(this.part), { nowMs }).store, jobs)
       : await this.command((keeper) => keeper.handOver(jobs));
     if (!answer || trouble === "throws") throw new Error("the object was reset");
     witness.note(

@@ -76,7 +76,7 @@ export class Storage {
     for (const { verb, table, params } of writes) {
       const texts = params.map((param) => String(param instanceof ArrayBuffer ? Buffer.from(param) : param));
       this.#witness.output("a stored row", texts.join());
-      if (table === "blobs") this.#witness.storedState(plan);
+      if (table === "blobs" && !this.#witness.retired.has(plan.signer)) this.#witness.storedState(plan);
       if (verb === "INSERT" && table === "outbox") this.#witness.storedAlerts(texts.at(-1), plan);
     }
     if (writes.some(({ table }) => table === "flights")) {

@@ -1,7 +1,7 @@
 // A job can move between a network's signers, each of which has its own object. The old signer stops the job, settles
 // its flights and keeps a frozen copy of its state. The new signer runs nothing until it has fetched that copy.
-// Fetching changes nothing at the old signer, so it is safe to repeat, and two signers can swap jobs at once.
-import type { JobRows, UnitOfWork } from "../ports/store.ts";
+// Fetching takes nothing away from the old signer, so it is safe to repeat, and two signers can swap jobs at once.
+import type { JobRows, Store, UnitOfWork } from "../ports/store.ts";
 import { statusOf } from "../state/status.ts";
 import { scopeOfJob } from "./code-action.ts";
 import type { JobState, RunDetail } from "./state.ts";
@@ -27,7 +27,24 @@ export interface Handover {
 /** Asks every other signer that the network has, or has had. */
 export type AskOtherSigners = (jobs: string[]) => Promise<Handover[]>;
 
-/** `isRetired` is for a signer that has left the config, and so can no longer settle its flights. */
+/**
+ * For a signer that has left the config. It runs no pass, so its copies are frozen here. Otherwise, if it came back
+ * with one of these jobs, it would carry on from its own copy and repeat the runs made meanwhile.
+ */
+export function freezeAndHandOver(store: Store, names: string[]): Handover {
+  const unit = store.lease();
+  if (!unit) return { copies: new Map(), busy: names, isPaused: false };
+  try {
+    const states = unit.state("jobs", () => new Map());
+    for (const state of names.flatMap((name) => states.get(name) ?? [])) state.hasLeft = true;
+    unit.commit(() => {});
+    return handOver(unit, names, true);
+  } finally {
+    unit.release();
+  }
+}
+
+/** A signer that `isRetired` can no longer settle its flights, so it does not wait for them. */
 export function handOver(unit: UnitOfWork, names: string[], isRetired: boolean): Handover {
   const states = unit.state("jobs", () => new Map());
   const occurrences = [...unit.flights.values()].flatMap((flight) =>

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { handOver } from "../../../keeper/core/jobs/handover.ts";
+import { freezeAndHandOver } from "../../../keeper/core/jobs/handover.ts";
 import { openStore } from "../../../keeper/store/store.ts";
 import { CODE, every, FakeChain, START_MS, WEBHOOK } from "./fake-chain.ts";
 
@@ -11,7 +11,7 @@ function signers(job, count = 2) {
   const answerOf = (chain, jobs) =>
     structuredClone(
       retired.has(chain)
-        ? handOver(openStore(chain.sql, {}).store.read(), jobs, true)
+        ? freezeAndHandOver(openStore(chain.sql, { nowMs: () => chain.nowMs }).store, jobs)
         : chain.keeper.handOver(jobs),
     );
   for (const chain of chains) {
@@ -109,6 +109,19 @@ test("a run that a retired signer had in flight is dropped on the record, and no
   expect(chains[1].history("dropped")).toMatchObject([
     { reason: expect.stringContaining("signer left the config") },
   ]);
+});
+
+test("a retired signer that comes back with its job repeats none of the runs made meanwhile", async () => {
+  const { chains, deploy, run, keys, retired } = signers({ ...every(10), catchUp: true });
+  deploy(0);
+  await run(15);
+  retired.add(chains[0]);
+  deploy(1, [chains[1]]);
+  await run(30);
+  retired.clear();
+  deploy(0);
+  await run(20);
+  expect(keys()).toEqual([9, 19, 29, 39, 49, 59].map((second) => String(START_MS + second * 1_000)));
 });
 
 test("a job whose former signer is stuck says so, and is overdue", async () => {

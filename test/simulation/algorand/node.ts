@@ -55,11 +55,14 @@ function lieInstead(chain: AlgorandChain, { path, body }: NodeRequest, lie?: str
 /** Puts a lie on record as it is served, with the transaction that it is about. */
 function told(reply: NodeReply, { facts, excuses }: Truth, { path, body }: NodeRequest, lie: string) {
   for (const fact of [lie, "node trouble"]) facts.mark(fact);
-  const txId = path === SEND ? decodeGroup(body)[0].txn.txID() : /(?<=pending\/)\w+/.exec(path)?.[0];
-  if (lie === "invents a confirmation") excuses.grant("invented confirmation", txId);
-  // Only a job backs off on a node's word. An upkeep's refusal is checked against its box.
-  if (reply.body.includes(INVENTED_REASON) && facts.ever(`job's transaction ${txId}`))
-    excuses.grant("invented refusal", txId);
+  const txIds =
+    path === SEND ? decodeGroup(body).map(({ txn }) => txn.txID()) : path.match(/(?<=pending\/)\w+/g);
+  for (const txId of txIds ?? []) {
+    if (lie === "invents a confirmation") excuses.grant("invented confirmation", txId);
+    // Only a job backs off on a node's word. An upkeep's refusal is checked against its box.
+    if (reply.body.includes(INVENTED_REASON) && facts.ever(`job's transaction ${txId}`))
+      excuses.grant("invented refusal", txId);
+  }
   return reply;
 }
 

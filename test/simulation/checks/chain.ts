@@ -66,7 +66,7 @@ function checkTries(witness: Witness, run: string, tries) {
   }
 }
 
-function checkLanding(witness: Witness, landing, previous?: Landing) {
+function checkLanding(witness: Witness, landing, previous) {
   const { world, facts } = witness;
   const { id, purpose, task, key, timeMs, left, trueForMs, plan } = landing;
   const both = [id, previous?.id];
@@ -86,7 +86,8 @@ function checkLanding(witness: Witness, landing, previous?: Landing) {
   }
   // A reorg can return a mined tick to the pool, where the next tick joins it.
   const isTogether = previous?.height === landing.height && previous.purpose.step !== 1;
-  if (task !== "backlog" && isTogether && !facts.ever(`undone ${previous.id}`)) {
+  const wasUndone = () => facts.ever(...witness.txIdsOf(task, previous.key).map((txId) => `undone ${txId}`));
+  if (task !== "backlog" && isTogether && !wasUndone()) {
     witness.fail("one at a time", `${task} ran twice in block ${landing.height}: ${both}`, both);
   }
 }

@@ -1,6 +1,6 @@
 // Every tick either runs in time or is recorded, and never both.
 import { MAX_SKEW_MS } from "../faults.ts";
-import { CONDITIONAL_JOBS, type JobPlan, QUEUED_JOBS, ticksAt } from "../jobs.ts";
+import { CONDITIONAL_JOBS, type JobPlan, QUEUED_JOBS, TWO_CALL_JOBS, ticksAt } from "../jobs.ts";
 import { type Plan, partOf, signerOf } from "../plan.ts";
 import type { Platform } from "../platform.ts";
 import type { Witness } from "../witness.ts";
@@ -44,7 +44,7 @@ export function checkTicks(platform: Platform) {
     // An operator's retry reopens a tick that is over.
     if (witness.commands.some(({ name, task }) => name === "retryNow" && task === job)) continue;
     for (const run of callsOf(witness, job).filter(({ purpose }) => purpose.step !== 1)) {
-      if (job !== "backlog") checkInTime(witness, job, run);
+      if (job !== "backlog") checkInTime(platform, job, run);
       if (CONDITIONAL_JOBS.includes(job)) checkNoticed(platform, job, run);
     }
   }
@@ -78,9 +78,12 @@ export function checkRefusal(witness: Witness) {
   }
 }
 
-function checkInTime(witness: Witness, job: string, { id, tickMs, signedAtMs, plan }) {
+function checkInTime({ witness, deploys }: Platform, job: string, { id, tickMs, signedAtMs, plan }) {
   const tick = new Date(tickMs).toISOString();
-  if (signedAtMs > tickMs + lifeMs(plan.jobs[job], tickMs) + slackMs(witness, signedAtMs)) {
+  // A run whose calls are decided does not give way to the next tick, so a cap can hold it for the whole of its grace.
+  const isHeld = TWO_CALL_JOBS.includes(job) && isShortOfFunds(deploys[0].plan, witness);
+  const allowedMs = isHeld ? (plan.jobs[job].graceSeconds ?? 600) * 1_000 : lifeMs(plan.jobs[job], tickMs);
+  if (signedAtMs > tickMs + allowedMs + slackMs(witness, signedAtMs)) {
     witness.fail("in time", `${job} signed ${id} ${signedAtMs - tickMs} ms after its tick of ${tick}`);
   }
   const record = recordOf(witness, job, tickMs);
