@@ -1,4 +1,4 @@
-import { createRequire } from "node:module";
+import { anvilBinary } from "./anvil-binary.ts";
 import { callNode } from "./call-node.ts";
 import { startTethered } from "./tethered.ts";
 
@@ -29,7 +29,7 @@ export async function startAnvil(options: AnvilOptions = {}): Promise<Anvil> {
   const mining = blockTimeSeconds === undefined ? [] : ["--block-time", String(blockTimeSeconds)];
   if (manualMining) mining.push("--no-mining");
   const flags = ["--host", "127.0.0.1", "--port", "0", ...mining, ...args];
-  const { banner, stop } = await startTethered(anvilBinary(), flags, /Listening on \S+\s/);
+  const { banner, stop } = await startTethered(await anvilBinary(), flags, /Listening on \S+\s/);
   try {
     const node = parseBanner(banner);
     return { ...node, mine: (timestampSeconds) => callNode(node.url, "evm_mine", timestampSeconds), stop };
@@ -37,13 +37,6 @@ export async function startAnvil(options: AnvilOptions = {}): Promise<Anvil> {
     await stop();
     throw error;
   }
-}
-
-/** Skips the package's launcher, which would be one more process that could be left running. */
-function anvilBinary(): string {
-  const arch = process.arch === "x64" ? "amd64" : process.arch;
-  const name = process.platform === "win32" ? "anvil.exe" : "anvil";
-  return createRequire(import.meta.url).resolve(`@foundry-rs/anvil-${process.platform}-${arch}/bin/${name}`);
 }
 
 function parseBanner(banner: string): Omit<Anvil, "mine" | "stop"> {

@@ -25,6 +25,7 @@ const PROGRAMS = {
   config: "library/config.ts",
   testing: "library/testing.ts",
   runtime: "cli/local/runtime.ts",
+  loader: "cli/run/loader.ts",
   tether: "devnet/tether.ts",
   "define-job": "keeper/code/define-job.ts",
   "evm-client": "keeper/code/bundled/evm-client.ts",

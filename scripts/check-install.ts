@@ -13,7 +13,7 @@ import manifest from "../package.json" with { type: "json" };
 
 const ROOT = join(import.meta.dirname, "..");
 const TIMEOUT_MS = 10 * 60_000;
-const SHIPPED = ["LICENSE", "README.md", "dist", "keeper.schema.json", "package.json"];
+const SHIPPED = ["LICENSE", "README.md", "dist", "docs", "examples", "keeper.schema.json", "package.json"];
 const TARGET = "0x00000000000000000000000000000000000c0de1";
 /** Stores 1 in slot 0, whatever it is called with. */
 const TARGET_CODE = "0x600160005500";

@@ -9,11 +9,12 @@ import { checkJson } from "../../worker/src/routes/check-json.ts";
 import { asJson } from "../local/log-lines.ts";
 import { nodeSql } from "../local/node-sql.ts";
 import { askedLogFormat } from "../run/log-format.ts";
-import { chooseNetworks, readVariables } from "../support/config.ts";
+import { chooseNetworks } from "../support/config.ts";
 import { EXIT_BAD_ANSWER, EXIT_CANNOT_RUN } from "../support/exit.ts";
 import { readConfigWithFlags } from "../support/flagged-config.ts";
 import type { NetworkOptions } from "../support/options.ts";
 import { printError, printProgress, printResult, printWarning } from "../support/output.ts";
+import { readVariables } from "../support/variables.ts";
 import { checkEvents } from "./events.ts";
 import { checkText } from "./text.ts";
 
@@ -22,8 +23,9 @@ const JOBS_UNSEEN =
 
 /** Resolves to the exit code. */
 export async function check(options: NetworkOptions & { logFormat?: string }): Promise<number> {
-  const asEvents = !options.json && askedLogFormat(options, readVariables(options)) === "json";
-  const { config } = readConfigWithFlags(options);
+  const variables = readVariables(options);
+  const asEvents = !options.json && askedLogFormat(options, variables) === "json";
+  const { config } = readConfigWithFlags(options, variables);
   const networks = chooseNetworks(config, options.network);
   if (process.stderr.isTTY) printProgress(`Scanning ${networks.map(fullName).join(", ")}…`);
   const reports = await Promise.all(

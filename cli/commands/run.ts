@@ -14,6 +14,7 @@ export function register(program: Command): void {
     .option("--host <address>", "the address to listen on", DEFAULT_HOST)
     .option("--state <dir>", "where state is kept (default: $XDG_STATE_HOME/edgekeeper, else ./.edgekeeper)")
     .option("--no-state", "keep nothing after this run")
+    .option("--no-reload", "do not load the config and job files again when they change")
     .option("--once", "scan, send what is due, settle it, log a heartbeat and exit")
     .addOption(
       new Option(

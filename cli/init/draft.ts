@@ -4,8 +4,8 @@ import { type Document, integerIfDigits, namesInDocument, present } from "../../
 import { loadConfig } from "../../keeper/config/load.ts";
 import { readVariable, referenceTo } from "../../keeper/config/variables.ts";
 import { BadInput } from "../../keeper/core/bad-input.ts";
-import { readEnvFile } from "../support/config.ts";
 import { printWarning } from "../support/output.ts";
+import { readEnvFile } from "../support/variables.ts";
 import { ALGORAND_NODES, ARCRON_TESTNET_REGISTRY, type Choices, impliedChain } from "./choices.ts";
 import { priceJobToml } from "./price-pusher.ts";
 

@@ -1,13 +1,21 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { Agent, createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
-import { getRequestListener } from "@hono/node-server";
+import { buffer } from "node:stream/consumers";
 import pLimit from "p-limit";
 import { messageOf } from "../../keeper/core/errors.ts";
-import { relay } from "./relay.ts";
+import { SECOND_MS } from "../../keeper/core/time.ts";
 
 /** workerd has one thread, so each step of a pass waits behind every read that it has been handed. */
 const READS_AT_ONCE = 2;
+/** Each read that waits takes memory, so any more are refused. */
+const MAX_WAITING_READS = 500;
+/** workerd closes a connection after five idle seconds, and a request that is sent on it just then would fail. */
+const IDLE_MS = 2 * SECOND_MS;
+
+/** Headers that steer miniflare, or that describe only the caller's own connection. */
+const NOT_FORWARDED = /^(mf-.*|host|expect|connection|keep-alive|upgrade|te|accept-encoding)$/;
+const ABOUT_THE_BODY = /^(content-length|transfer-encoding)$/;
 
 export class CannotListen extends Error {}
 
@@ -17,35 +25,60 @@ export interface FrontDoor {
 }
 
 /**
- * Listens in workerd's place. Miniflare's own port also serves its development tools, by path and by
- * header, and none of those may reach the public.
+ * Listens in workerd's place. Miniflare's own port also serves its development tools, by path and by header, and none
+ * of those may reach the public. It uses node:http, because under a flood `fetch` takes 200 MB more.
  */
-export async function openFrontDoor(host: string, port: number, origin: Promise<string>): Promise<FrontDoor> {
+export async function openFrontDoor(
+  host: string,
+  port: number,
+  origin: () => Promise<string>,
+): Promise<FrontDoor> {
+  const agent = new Agent({ keepAlive: true, timeout: IDLE_MS });
   const inTurn = pLimit(READS_AT_ONCE);
-  const pass = async (request: Request) => forward(request, await origin);
-  // A command can take as long as a pass, and would hold a turn while costing workerd nothing.
-  const listener = getRequestListener(
-    (request) => (request.method === "POST" ? pass(request) : inTurn(pass, request)),
-    {
-      overrideGlobalObjects: false,
-    },
-  );
-  const server = createServer(listener).listen(port, host);
+  const server = createServer((incoming, outgoing) => {
+    const pass = async () => forward(incoming, outgoing, await origin(), agent);
+    const fail = (error: unknown) => outgoing.writeHead(502).end(messageOf(error));
+    // A command can take as long as a pass, and would hold a turn while costing workerd nothing.
+    if (incoming.method === "POST") pass().catch(fail);
+    else if (inTurn.pendingCount < MAX_WAITING_READS) inTurn(pass).catch(fail);
+    else
+      outgoing.writeHead(503, { "retry-after": "1", connection: "close" }).end("too many requests are waiting");
+  }).listen(port, host);
   await once(server, "listening").catch((error) => {
     throw new CannotListen(`cannot listen (${messageOf(error)}). Choose another --port or --host.`);
   });
   const bound = (server.address() as AddressInfo).port;
   return {
     url: `http://${isIPv6(host) ? `[${host}]` : host}:${bound}`,
-    close: () => server.close().closeAllConnections(),
+    close() {
+      server.close().closeAllConnections();
+      agent.destroy();
+    },
   };
 }
 
-function forward(request: Request, origin: string): Response | Promise<Response> {
-  const { pathname, search } = new URL(request.url);
-  if (pathname.startsWith("/cdn-cgi/")) return new Response(null, { status: 404 });
-  const headers = [...request.headers].filter(([name]) => !/^(mf-|expect$)/.test(name));
-  const { method, body, signal } = request;
-  const url = origin + pathname + search;
-  return relay(url, new Request(url, { method, headers, body, signal, duplex: "half" }));
+async function forward(incoming: IncomingMessage, outgoing: ServerResponse, origin: string, agent: Agent) {
+  if (outgoing.closed) return;
+  const url = incoming.url?.startsWith("/") ? new URL(origin + incoming.url) : undefined;
+  if (!url || url.pathname.startsWith("/cdn-cgi/")) return void outgoing.writeHead(404).end();
+
+  const { method } = incoming;
+  // No route reads any other body, and one that arrived slowly would hold a turn.
+  const hasBody = method === "POST";
+  const headers = Object.entries(incoming.headers).filter(
+    ([name]) => !NOT_FORWARDED.test(name) && (hasBody || !ABOUT_THE_BODY.test(name)),
+  );
+  const reply = await new Promise<IncomingMessage>((resolve, reject) => {
+    const inner = request(url, { method, headers: Object.fromEntries(headers), agent }, resolve).on(
+      "error",
+      reject,
+    );
+    outgoing.on("close", () => inner.destroy());
+    if (hasBody) incoming.pipe(inner);
+    else inner.end();
+  });
+  // The reply is read whole, so that a caller who reads slowly holds no turn.
+  const body = await buffer(reply);
+  const { connection: _, "transfer-encoding": __, ...replyHeaders } = reply.headers;
+  outgoing.writeHead(Number(reply.statusCode), replyHeaders).end(body);
 }

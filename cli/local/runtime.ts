@@ -21,31 +21,43 @@ const CONTROLLER_PATH = `/${randomUUID()}`;
 /** workerd answers at once unless its one thread is busy. Cloudflare would end a request after this much CPU time. */
 const STALLED_AFTER_MS = 30 * SECOND_MS;
 
+let state: Awaited<ReturnType<typeof openState>> | undefined;
+let miniflare: Miniflare | undefined;
 let controllerUrl: string;
 /** The operations that are waiting for their last log line, by that line. */
 const awaitingFlush = new Map<string, () => void>();
 
-async function start(setup: Setup): Promise<string> {
-  const folder = new StateFolder(setup.stateDir);
+/** Damage is looked for only now, because workerd keeps the files locked once it has started. */
+async function openState(stateDir: string) {
+  const folder = new StateFolder(stateDir);
   await folder.evictOrphan();
-  const miniflare = new Miniflare(
-    convertV4MiniflareOptions({
-      host: "127.0.0.1",
-      port: 0,
-      cf: false,
-      resourcePersistencePath: setup.stateDir,
-      handleStructuredLogs: passOn,
-      // Miniflare would carry on with a new workerd. Exiting is simpler, and a supervisor can restart the command.
-      unsafeHandleRuntimeRestart: () => process.exit(1),
-      workers: [keeperWorker(setup), controllerWorker()],
-    }),
-  );
-  // Miniflare's own exit hook, which ends workerd, was added first and so runs first.
-  process.on("exit", () => folder.release());
+  return { folder, damage: findDamage(stateDir) };
+}
+
+/** Starts workerd, in place of any that is running. Resolves to its address. */
+async function start(setup: Setup): Promise<string> {
+  state ??= await openState(setup.stateDir);
+  const { folder, damage } = state;
+  const options = convertV4MiniflareOptions({
+    host: "127.0.0.1",
+    port: 0,
+    cf: false,
+    resourcePersistencePath: setup.stateDir,
+    handleStructuredLogs: passOn,
+    // Miniflare would carry on with a new workerd. Exiting is simpler, and a supervisor can restart the command.
+    unsafeHandleRuntimeRestart: () => process.exit(1),
+    workers: [keeperWorker(setup, damage), controllerWorker()],
+  });
+  if (miniflare) await miniflare.setOptions(options);
+  else {
+    miniflare = new Miniflare(options);
+    // Miniflare's own exit hook, which ends workerd, was added first and so runs first.
+    process.on("exit", () => folder.release());
+    setInterval(reportStall, STALLED_AFTER_MS);
+  }
   const { origin } = await miniflare.ready;
   controllerUrl = origin + CONTROLLER_PATH;
   folder.occupy({ processGroup: process.pid, controllerUrl });
-  setInterval(reportStall, STALLED_AFTER_MS);
   return origin;
 }
 
@@ -61,7 +73,7 @@ async function reportStall(): Promise<void> {
   send({ line: JSON.stringify({ time: new Date().toISOString(), event: "runtime_stalled", message }) });
 }
 
-function keeperWorker({ bundlePath, variables, project, stateDir }: Setup) {
+function keeperWorker({ bundlePath, variables, project }: Setup, damage: Record<string, string>) {
   return {
     name: WORKER_NAME,
     compatibilityDate: COMPATIBILITY_DATE,
@@ -70,7 +82,7 @@ function keeperWorker({ bundlePath, variables, project, stateDir }: Setup) {
     bindings: {
       ...variables,
       EDGEKEEPER_PROJECT: project as unknown as Json,
-      EDGEKEEPER_DAMAGE: findDamage(stateDir),
+      EDGEKEEPER_DAMAGE: damage,
     },
     durableObjects: { KEEPER: { className: "KeeperObject", useSQLite: true } },
     // Every request leaves through this process, so a workerd that outlives it reaches nothing.

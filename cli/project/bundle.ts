@@ -7,12 +7,18 @@ import { BadInput } from "../../keeper/core/bad-input.ts";
 import { folderProject } from "./folder.ts";
 import type { ConfigSource } from "./source.ts";
 
-/** Reads the files that a config names, and compiles its code. Needs no variable. Throws `ConfigError`. */
-export async function bundleProject({ toml, folder }: ConfigSource): Promise<ProjectBundle> {
+/**
+ * Reads the files that a config names, and compiles its code. It needs no variable, and throws `ConfigError`.
+ * `onRead` is given the path of each file that went into the bundle.
+ */
+export async function bundleProject(
+  { toml, folder }: ConfigSource,
+  onRead: (path: string) => void = () => {},
+): Promise<ProjectBundle> {
   const named = filesNamedIn(parseDocument(toml));
   if (named.length === 0) return EMPTY_BUNDLE;
 
-  const project = folderProject(folder);
+  const project = folderProject(folder, onRead);
   const files: ProjectBundle["files"] = {};
   const problems: ConfigProblem[] = [];
   for (const { key, path, place } of named) {
@@ -26,6 +32,6 @@ export async function bundleProject({ toml, folder }: ConfigSource): Promise<Pro
   if (problems.length > 0) throw new ConfigError(problems);
 
   const { compileCode } = await import("./compile.ts");
-  const contents = { files, programs: await compileCode(named, folder) };
+  const contents = { files, programs: await compileCode(named, folder, onRead) };
   return { version: createHash("sha256").update(JSON.stringify(contents)).digest("hex"), ...contents };
 }

@@ -48,7 +48,11 @@ interface Plan {
 }
 
 /** The `run` files make one program, and so share their dependencies. Each Web3 Function makes one of its own. */
-export async function compileCode(named: NamedFile[], givenFolder: string): Promise<ProgramSource[]> {
+export async function compileCode(
+  named: NamedFile[],
+  givenFolder: string,
+  onRead: (path: string) => void,
+): Promise<ProgramSource[]> {
   const folder = realpathSync(givenFolder);
   const jobs = named.filter(({ key }) => key === "run");
   const functions = Map.groupBy(
@@ -59,7 +63,7 @@ export async function compileCode(named: NamedFile[], givenFolder: string): Prom
     ...(jobs.length > 0 ? [jobsPlan(jobs, folder)] : []),
     ...[...functions].map(([path, files]) => functionPlan(path, files, folder)),
   ];
-  const results = await Promise.all(plans.map((plan) => compile(plan, folder)));
+  const results = await Promise.all(plans.map((plan) => compile(plan, folder, onRead)));
   const problems = results.flatMap((result) => (Array.isArray(result) ? result : []));
   if (problems.length > 0) throw new ConfigError(problems);
   return results as ProgramSource[];
@@ -86,18 +90,24 @@ function functionPlan(path: string, files: NamedFile[], folder: string): Plan {
   return { files, entry, options: { inject: [OWN.xhr], tsconfigRaw } };
 }
 
-async function compile(plan: Plan, folder: string): Promise<ProgramSource | ConfigProblem[]> {
+async function compile(
+  plan: Plan,
+  folder: string,
+  onRead?: (path: string) => void,
+): Promise<ProgramSource | ConfigProblem[]> {
   try {
-    const { outputFiles } = await build({
+    const { outputFiles, metafile } = await build({
       ...SETTINGS,
       ...plan.options,
       stdin: { contents: plan.entry, resolveDir: folder },
       absWorkingDir: folder,
       write: false,
+      metafile: true,
     });
     const textOf = (ending: string) => outputFiles.find(({ path }) => path.endsWith(ending))?.text ?? "";
     const isUsers = (path: string) =>
       !/^<|node_modules\//.test(path) && !Object.values(OWN).includes(resolve(folder, path));
+    for (const path of Object.keys(metafile.inputs).filter(isUsers)) onRead?.(resolve(folder, path));
     return { paths: pathsOf(plan.files), code: textOf(".js"), origins: originsOf(textOf(".map"), isUsers) };
   } catch (error) {
     if (!(error instanceof Error && "errors" in error)) throw error;

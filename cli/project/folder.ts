@@ -10,8 +10,11 @@ import { readTextFile } from "../support/files.ts";
 const MAX_FILE_BYTES = 32 * 2 ** 20;
 
 /** The files that a config names, read from the folder that the config is in. */
-export function folderProject(folder: string): Project {
-  const textOf = (path: string) => readTextFile(relative(".", resolve(folder, path)) || ".", MAX_FILE_BYTES);
+export function folderProject(folder: string, onRead?: (path: string) => void): Project {
+  function textOf(path: string): string {
+    onRead?.(resolve(folder, path));
+    return readTextFile(relative(".", resolve(folder, path)) || ".", MAX_FILE_BYTES);
+  }
 
   function jsonOf(path: string): unknown {
     const text = textOf(path);

@@ -3,7 +3,8 @@ import { readVariable } from "../../keeper/config/variables.ts";
 import { BadInput } from "../../keeper/core/bad-input.ts";
 import { messageOf } from "../../keeper/core/errors.ts";
 import { MINUTE_MS } from "../../keeper/core/time.ts";
-import { readConfig, readVariables } from "../support/config.ts";
+import { readConfig } from "../support/config.ts";
+import { readVariables } from "../support/variables.ts";
 import { DEFAULT_URL, type RemoteOptions } from "./options.ts";
 
 /** A command waits for the pass before it, and then for its own. */

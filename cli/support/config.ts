@@ -1,18 +1,15 @@
-import { existsSync } from "node:fs";
 import { usesArcronVariables } from "../../keeper/config/arcron.ts";
-import { parseEnvFile } from "../../keeper/config/env-file.ts";
 import { loadConfig, TOML_VARIABLE, variablesUsed } from "../../keeper/config/load.ts";
 import type { KeeperConfig, NetworkConfig } from "../../keeper/config/types.ts";
 import { BadInput } from "../../keeper/core/bad-input.ts";
 import { folderProject } from "../project/folder.ts";
 import { type ConfigSource, localConfigPath, readSource } from "../project/source.ts";
 import { wiringWarnings } from "../project/wiring.ts";
-import { readTextFile } from "./files.ts";
 import type { ConfigOptions } from "./options.ts";
 import { hideSecrets } from "./output.ts";
+import { readVariables } from "./variables.ts";
 
-/** The file that wrangler would use in this folder. */
-const LOCAL_SECRETS = ".dev.vars";
+export { readVariables };
 
 export interface LoadedConfig {
   config: KeeperConfig;
@@ -22,23 +19,9 @@ export interface LoadedConfig {
   source: ConfigSource;
 }
 
-/** The env file's variables, overridden by the environment's. A variable that is blank in the environment keeps the file's value. */
-export function readVariables({ envFile }: ConfigOptions): Record<string, string> {
-  const path = envFile ?? (existsSync(LOCAL_SECRETS) ? LOCAL_SECRETS : undefined);
-  const variables = path === undefined ? {} : readEnvFile(path);
-  for (const [name, value = ""] of Object.entries(process.env)) {
-    variables[name] = value || (variables[name] ?? "");
-  }
-  return variables;
-}
-
-export function readEnvFile(path: string): Record<string, string> {
-  return parseEnvFile(readTextFile(path));
-}
-
 /** The first of `--config`, Arcron's variables and ./keeper.toml. Prints nothing, not even its warnings. */
-export function readConfig(options: ConfigOptions): LoadedConfig {
-  const variables = readVariables(options);
+export function readConfig(options: ConfigOptions, given = readVariables(options)): LoadedConfig {
+  const variables = { ...given };
   const path = options.config ?? defaultPath(variables);
   const source =
     path === undefined ? { toml: variables[TOML_VARIABLE] ?? "", folder: "." } : readSource(path);

@@ -13,6 +13,10 @@ export function hideSecrets(secrets: string[]): void {
   redact = (text) => more(before(text));
 }
 
+export function redacted(text: string): string {
+  return redact(text);
+}
+
 /** The answer, on stdout: `value` under `--json`, with bigints as decimal strings, and otherwise the text. */
 export function printResult({ json }: JsonOptions, value: unknown, text: () => string): void {
   const asJson = (_key: string, item: unknown) => {
