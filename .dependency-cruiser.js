@@ -4,7 +4,7 @@
 const LAYERS = [
   ["cli/"],
   ["devnet/"],
-  ["library/"],
+  ["library/", "clients/"],
   ["worker/"],
   ["durable-objects/"],
   ["keeper/network\\.ts"],
@@ -18,7 +18,15 @@ const packages = (...names) => `(^|node_modules/)(${names.join("|")})(/|$)`;
 const refuse = (name, comment, from, to) => ({ name, comment, severity: "error", from, to });
 
 const CONFIG_TYPES = "^keeper/config/([^/]+/types|types)\\.ts$";
-const PRODUCT = startsWith("cli/", "devnet/", "library/", "worker/", "durable-objects/", "keeper/");
+const PRODUCT = startsWith(
+  "cli/",
+  "devnet/",
+  "library/",
+  "clients/",
+  "worker/",
+  "durable-objects/",
+  "keeper/",
+);
 
 const layerRules = LAYERS.slice(1).map((places, index) =>
   refuse(

@@ -1,17 +1,12 @@
+import { type Diagnosis, isNormal } from "../../clients/problem.ts";
 import { EXIT_BAD_ANSWER } from "../support/exit.ts";
 import type { JsonOptions } from "../support/options.ts";
 import { printResult } from "../support/output.ts";
+import { fixFor } from "./advice.ts";
 import { type Row, sheet } from "./proposal.ts";
 
-/** The answer to "why is it not running?". It uses the keeper's task states, and two more for a task that is gone. */
-export interface Diagnosis {
-  state: "waiting" | "due" | "starved" | "failing" | "unprofitable" | "stalled" | "ended" | "unknown";
-  reason: string;
-  fix?: string;
-}
-
-export function isNormal({ state }: Diagnosis): boolean {
-  return state === "waiting" || state === "due";
+export function verdictOf(diagnosis: Diagnosis) {
+  return { state: diagnosis.state, reason: diagnosis.message, fix: fixFor(diagnosis) };
 }
 
 /** The command exits with 1 unless the task is in a normal state. */
@@ -22,7 +17,7 @@ export function printDiagnosis(
   facts: object,
   rows: Row[] = [],
 ): void {
-  const { state, reason, fix } = diagnosis;
+  const { state, reason, fix } = verdictOf(diagnosis);
   const verdict: Row[] = [
     ["State", `${state}: ${reason}`],
     ["Fix", fix],

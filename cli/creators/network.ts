@@ -1,31 +1,11 @@
 // What the creators' commands take from the config, on either chain.
 import type { Endpoint, NetworkConfig } from "../../keeper/config/types.ts";
-import { readVariable } from "../../keeper/config/variables.ts";
+import { readInteger } from "../../keeper/config/values.ts";
 import { BadInput, within } from "../../keeper/core/bad-input.ts";
+import { MAX_UINT64 } from "../../keeper/core/bigints.ts";
 import { messageOf } from "../../keeper/core/errors.ts";
 import { oneLine } from "../../keeper/core/redact.ts";
-import { readVariables } from "../support/config.ts";
-import { hideSecrets, printWarning } from "../support/output.ts";
 import type { RegistryOptions } from "./options.ts";
-
-const CREATOR_KEY = "CREATOR_KEY";
-
-export function creatorKey<Key>(
-  options: RegistryOptions,
-  network: { name: string; key?: Key },
-  read: (secret: string) => Key,
-): Key {
-  const secret = readVariable(readVariables(options), CREATOR_KEY);
-  if (secret) {
-    hideSecrets([secret]);
-    return within(CREATOR_KEY, () => read(secret));
-  }
-  if (!network.key) throw new BadInput(`there is no key to sign with on ${network.name}. Set ${CREATOR_KEY}`);
-  printWarning(
-    `${CREATOR_KEY} is not set, so this signs with the keeper's own key. Whoever gets that hot key also gets what it owns here`,
-  );
-  return network.key;
-}
 
 export function registryOf<Id>(
   { registry }: RegistryOptions,
@@ -58,4 +38,9 @@ export async function firstSoundNode<Node>(
 /** Reads an option if it was given, and names it in any error. */
 export function readOption<Value>(flag: string, text: string | undefined, read: (text: string) => Value) {
   return text === undefined ? undefined : within(flag, () => read(text));
+}
+
+/** Reads the id of a task or an upkeep. */
+export function readIdOf(noun: string, text: string): bigint {
+  return within(`the ${noun}'s id`, () => readInteger(text, 0n, MAX_UINT64));
 }

@@ -1,43 +1,44 @@
+import type { Plan } from "../../clients/plan.ts";
 import { BadInput } from "../../keeper/core/bad-input.ts";
 import { columns, paint, plain, printResult, printWarning } from "../support/output.ts";
+import { withAdvice } from "./advice.ts";
 import type { SigningOptions } from "./options.ts";
 
 /** A label and its text. A row with no text is not printed. */
 export type Row = [label: string, text: string | false | undefined];
 
-/** A change that has passed its simulation, but is not yet signed. */
-export interface Proposal {
+/** One of the library's plans, and how to show it. */
+export interface Proposal<Sent> {
   title: string;
-  rows: Row[];
+  plan: Pick<Plan, "signer" | "cost" | "networkFee" | "warnings"> & { send(): Promise<Sent> };
+  rows?: Row[];
   /** The rows' facts, for `--json`. */
-  facts: Record<string, unknown>;
-  warnings?: (string | false | undefined)[];
-  send(): Promise<Outcome>;
-}
-
-export interface Outcome {
-  text: string;
   facts?: Record<string, unknown>;
+  /** What to print once it is sent. */
+  outcome?(sent: Sent): { text: string; facts?: Record<string, unknown> };
 }
 
 /** Shows a proposal, and sends it once the user agrees. */
-export async function carryOut(options: SigningOptions, proposal: Proposal): Promise<void> {
-  const warnings = (proposal.warnings ?? []).filter((warning) => typeof warning === "string");
-  const preview = sheet(proposal.title, proposal.rows);
+export async function carryOut<Sent extends object>(
+  options: SigningOptions,
+  proposal: Proposal<Sent>,
+): Promise<void> {
+  const { plan } = proposal;
+  const warnings = plan.warnings.map(withAdvice);
+  const facts = { ...proposal.facts, signer: plan.signer, cost: plan.cost, network_fee: plan.networkFee };
+  const preview = sheet(proposal.title, [...(proposal.rows ?? []), ["Signer", plan.signer]]);
   if (options.dryRun) {
-    printResult(
-      options,
-      { dry_run: true, ...proposal.facts, warnings },
-      () => `${preview}\nNothing was sent.`,
-    );
+    printResult(options, { dry_run: true, ...facts, warnings }, () => `${preview}\nNothing was sent.`);
     for (const warning of warnings) printWarning(warning);
     return;
   }
   process.stderr.write(`${preview}\n`);
   for (const warning of warnings) printWarning(warning);
   if (!options.yes) await askLeave();
-  const { text, facts } = await proposal.send();
-  printResult(options, { ...proposal.facts, ...facts, warnings }, () => plain(text));
+  const sent = await plan.send();
+  const outcome = proposal.outcome?.(sent) ?? { text: "Done." };
+  const txIds = "txIds" in sent ? sent.txIds : undefined;
+  printResult(options, { ...facts, ...outcome.facts, tx_ids: txIds, warnings }, () => plain(outcome.text));
 }
 
 /** A title over labelled rows. The rows may hold a stranger's text, such as a token's symbol. */
@@ -50,10 +51,6 @@ export function sheet(title: string, rows: Row[]): string {
 export function listing(header: string[], rows: string[][], none: string): string {
   if (rows.length === 0) return none;
   return columns([header.map((cell) => paint("bold", cell)), ...rows.map((row) => row.map(plain))]);
-}
-
-export function counted(count: bigint | number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${Number(count) === 1 ? "" : "s"}`;
 }
 
 async function askLeave(): Promise<void> {

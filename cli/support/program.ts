@@ -1,5 +1,7 @@
 import { Command, CommanderError } from "commander";
+import { Refusal } from "../../clients/problem.ts";
 import manifest from "../../package.json" with { type: "json" };
+import { withAdvice } from "../creators/advice.ts";
 import { EXIT_CANNOT_RUN } from "./exit.ts";
 import { examples } from "./options.ts";
 import { printError } from "./output.ts";
@@ -33,6 +35,7 @@ function report(error: unknown): number {
 function inWords(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   if (process.env.EDGEKEEPER_DEBUG && error.stack) return error.stack;
+  if (error instanceof Refusal) return withAdvice(error);
   if (error.name === "ExitPromptError") return "cancelled";
   // viem's full message runs to a page, and quotes the whole request.
   if ("shortMessage" in error) return String(("details" in error && error.details) || error.shortMessage);

@@ -1,22 +1,12 @@
 // A `--params` file: the registry's settings, by their names in the contract.
 import { closest } from "fastest-levenshtein";
 import { getAbiItem } from "viem";
+import type { SettingChanges, Settings } from "../../../clients/evm/index.ts";
 import { registryAbi } from "../../../contracts/evm/artifacts/registry-abi.ts";
-import type { ChainLimits, KeeperTerms, RegistryConfig } from "../../../keeper/chains/evm/registry/deploy.ts";
 import { readInteger } from "../../../keeper/config/values.ts";
 import { BadInput, within } from "../../../keeper/core/bad-input.ts";
 import { messageOf } from "../../../keeper/core/errors.ts";
 import { readTextFile } from "../../support/files.ts";
-import type { Registry } from "./session.ts";
-
-export interface Settings {
-  config: RegistryConfig;
-  limits: ChainLimits;
-  terms: KeeperTerms;
-  lengths: Awaited<ReturnType<Registry["read"]["getDataLengthCaps"]>>;
-}
-
-export type Params = { [Group in keyof Settings]?: Partial<Settings[Group]> };
 
 const GETTERS = [
   ["config", "getConfig"],
@@ -35,9 +25,9 @@ const FIELDS = new Map<string, { group: keyof Settings; bits: bigint }>(
   ),
 );
 
-export function readParams(path: string): Params {
+export function readParams(path: string): SettingChanges {
   const text = readTextFile(path);
-  const params: Params = {};
+  const params: SettingChanges = {};
   for (const [name, value] of within(path, () => entriesOf(text))) {
     const field = FIELDS.get(name);
     if (!field)
@@ -48,17 +38,6 @@ export function readParams(path: string): Params {
     params[field.group] = { ...params[field.group], [name]: read };
   }
   return params;
-}
-
-export async function readSettings({ read }: Registry): Promise<Settings & { pending?: RegistryConfig }> {
-  const [config, [isBuffered, buffered], limits, terms, lengths] = await Promise.all([
-    read.getConfig(),
-    read.getConfigBuffer(),
-    read.getChainLimits(),
-    read.getKeeperTerms(),
-    read.getDataLengthCaps(),
-  ]);
-  return { config, limits, terms, lengths, pending: isBuffered ? buffered : undefined };
 }
 
 function entriesOf(text: string): [string, unknown][] {

@@ -1,68 +1,54 @@
-import { zeroAddress } from "viem";
-import { CycleState } from "../../../keeper/chains/evm/registry/enums.ts";
+import type { RegistryClient } from "../../../clients/evm/index.ts";
 import { formatAmount } from "../../../keeper/core/amount.ts";
 import { printResult } from "../../support/output.ts";
 import type { RegistryOptions } from "../options.ts";
 import { type Row, sheet } from "../proposal.ts";
-import { readTreasury } from "./owner.ts";
-import { readSettings } from "./params.ts";
-import { openRegistry, type Registry } from "./session.ts";
+import { openToRead } from "./session.ts";
 import { timeInWords } from "./words.ts";
 
-type Facts = Awaited<ReturnType<typeof readFacts>>;
+type Report = Awaited<ReturnType<RegistryClient["inspect"]>>;
+type Facts = ReturnType<typeof factsOf>;
 
 export async function show(options: RegistryOptions): Promise<void> {
-  const registry = await openRegistry(options);
-  const facts = await readFacts(registry);
-  const title = `Registry ${registry.address} on ${registry.network.name}`;
+  const { registry, network } = await openToRead(options);
+  const report = await registry.inspect();
+  const facts = factsOf(registry, report);
+  const title = `Registry ${registry.address} on ${network.name}`;
   printResult(
     options,
     facts,
-    () => `${sheet(title, statusRows(registry, facts))}\n\n${sheet("Settings", settingRows(facts))}`,
+    () => `${sheet(title, statusRows(registry, report))}\n\n${sheet("Settings", settingRows(facts))}`,
   );
 }
 
-async function readFacts(registry: Registry) {
-  const { read } = registry;
-  const [owner, heir, automation, registration, tasks, gas, cycle, treasury, settings] = await Promise.all([
-    read.owner(),
-    read.pendingOwner(),
-    read.isAutomationEnabled(),
-    read.isRegistrationEnabled(),
-    read.totalTasks(),
-    read.getGasCommittedForNextCycle(),
-    read.getCycleInfo(),
-    readTreasury(registry),
-    readSettings(registry),
-  ]);
-  const [index, startSecs, durationSecs, stateCode] = cycle;
-  const state = Object.keys(CycleState)[stateCode]?.toLowerCase();
+function factsOf({ address, token }: RegistryClient, report: Report) {
+  const { cycle, settings } = report;
   return {
-    registry: registry.address,
-    owner,
-    pending_owner: heir === zeroAddress ? null : heir,
-    token: registry.token,
-    automation_enabled: automation,
-    registration_enabled: registration,
-    tasks: Number(tasks),
-    gas_committed: gas,
-    treasury,
-    cycle: { index: Number(index), state, end_time: Number(startSecs + durationSecs) },
+    registry: address,
+    owner: report.owner,
+    pending_owner: report.pendingOwner ?? null,
+    token,
+    automation_enabled: report.isAutomationEnabled,
+    registration_enabled: report.isRegistrationEnabled,
+    tasks: report.tasks,
+    gas_committed: report.gasCommitted,
+    treasury: report.treasury,
+    cycle: { index: Number(cycle.index), state: cycle.state, end_time: Number(cycle.endSecs) },
     params: { ...settings.config, ...settings.limits, ...settings.terms, ...settings.lengths },
     pending_config: settings.pending ?? null,
   };
 }
 
-function statusRows({ head, token }: Registry, facts: Facts): Row[] {
-  const { owner, pending_owner: heir, cycle, treasury } = facts;
+function statusRows({ token }: RegistryClient, report: Report): Row[] {
+  const { owner, pendingOwner, cycle, treasury } = report;
   const tokens = (amount: bigint) => formatAmount(amount, token);
-  const ending = cycle.state === "started" ? `, to end ${timeInWords(BigInt(cycle.end_time), head)}` : "";
+  const ending = cycle.state === "started" ? `, to end ${timeInWords(cycle.endSecs, report.nowSecs)}` : "";
   return [
-    ["Owner", heir ? `${owner}, who has offered it to ${heir}` : owner],
-    ["Automation", facts.automation_enabled ? "on" : "off"],
-    ["Registration", facts.registration_enabled ? "open" : "closed"],
+    ["Owner", pendingOwner ? `${owner}, who has offered it to ${pendingOwner}` : owner],
+    ["Automation", report.isAutomationEnabled ? "on" : "off"],
+    ["Registration", report.isRegistrationEnabled ? "open" : "closed"],
     ["Cycle", `${cycle.index}, ${cycle.state}${ending}`],
-    ["Tasks", `${facts.tasks}, with ${facts.gas_committed} gas committed to the next cycle`],
+    ["Tasks", `${report.tasks}, with ${report.gasCommitted} gas committed to the next cycle`],
     ["Fee token", `${token.symbol}, at ${token.address}`],
     ["Holds", `${tokens(treasury.held)}: ${tokens(treasury.locked)} locked, ${tokens(treasury.free)} free`],
   ];

@@ -1,23 +1,24 @@
-import { decodeAbiParameters, slice } from "viem";
-import { TaskState, TaskType } from "../../../keeper/chains/evm/registry/enums.ts";
-import { PAYLOAD_PARAMETERS, PREDICATE_PARAMETERS } from "../../../keeper/chains/evm/registry/payloads.ts";
+import { slice } from "viem";
+import type { RegistryClient, Task, TaskDetail } from "../../../clients/evm/index.ts";
+import { counted } from "../../../clients/words.ts";
 import { readEvmAddress } from "../../../keeper/config/evm/values.ts";
 import { formatAmount } from "../../../keeper/core/amount.ts";
 import { printResult, printWarning } from "../../support/output.ts";
-import { printDiagnosis } from "../diagnosis.ts";
-import { readOption } from "../network.ts";
+import { withAdvice } from "../advice.ts";
+import { printDiagnosis, verdictOf } from "../diagnosis.ts";
+import { readIdOf, readOption } from "../network.ts";
 import type { RegistryOptions } from "../options.ts";
-import { counted, listing, type Row } from "../proposal.ts";
-import { diagnose, diagnoseAbsent, diagnoseClosely } from "./diagnosis.ts";
-import { cyclesCovered, readWallet } from "./fees.ts";
-import { openRegistry, type Registry } from "./session.ts";
-import { readTask, readTaskId, readTasks, type TaskStatus, tryCall } from "./tasks.ts";
-import { timeInWords } from "./words.ts";
+import { listing, type Row } from "../proposal.ts";
+import { openToRead } from "./session.ts";
+import { runwayCycles, runwayInWords, timeInWords } from "./words.ts";
 
 export async function list(options: RegistryOptions & { owner?: string }): Promise<void> {
   const owner = readOption("--owner", options.owner, readEvmAddress);
-  const registry = await openRegistry(options);
-  const tasks = (await readTasks(registry, owner)).map((task) => ({ ...factsOf(task), ...diagnose(task) }));
+  const { registry } = await openToRead(options);
+  const tasks = (await registry.listTasks({ owner })).map((task) => ({
+    ...factsOf(task),
+    ...verdictOf(task.diagnosis),
+  }));
   const rows = tasks.map((task) => [
     task.id,
     task.state,
@@ -31,101 +32,57 @@ export async function list(options: RegistryOptions & { owner?: string }): Promi
 }
 
 export async function show(text: string, options: RegistryOptions): Promise<void> {
-  const id = readTaskId(text);
-  const registry = await openRegistry(options);
-  const title = `Task ${id} on ${registry.network.name}`;
-  const task = await readTask(registry, id);
-  if (!task) return printDiagnosis(options, title, await diagnoseAbsent(registry, id), { id });
-
-  const detail = await readDetail(registry, task);
-  const { caller, cron, value, data, cycles, cycleEndSecs } = detail;
-  const trial = await tryCall(registry, caller, { to: task.target, data, value });
-  const diagnosis = diagnoseClosely(task, trial, cycleEndSecs < registry.head.timeSecs);
-  const facts = {
-    ...factsOf(task),
-    caller,
-    cron: cron ?? null,
-    data,
-    runway_cycles: cycles === undefined ? null : Number(cycles),
-  };
-  printDiagnosis(options, title, diagnosis, facts, rowsOf(registry, task, detail));
-  if (cycles === 0n) {
-    printWarning(
-      "the owner's wallet cannot pay the next cycle, which drops the task and forfeits its deposit. Run `edgekeeper task deposit --cycles N`",
-    );
-  }
+  const id = readIdOf("task", text);
+  const { registry, network } = await openToRead(options);
+  const title = `Task ${id} on ${network.name}`;
+  const { task, diagnosis, warnings, nowSecs } = await registry.inspectTask(id);
+  if (!task) return printDiagnosis(options, title, diagnosis, { id });
+  const { caller, cron = null, data } = task;
+  const facts = { ...factsOf(task), caller, cron, data, runway_cycles: runwayCycles(task.feeRunway) };
+  printDiagnosis(options, title, diagnosis, facts, rowsOf(registry, task, nowSecs));
+  for (const warning of warnings) printWarning(withAdvice(warning));
 }
 
-async function readDetail(registry: Registry, task: TaskStatus) {
-  const { read } = registry;
-  const [metadata, caller, cronInfo, wallet, [, startSecs, durationSecs]] = await Promise.all([
-    read.getTaskDetails([task.taskIndex]),
-    read.executorOf([task.owner]),
-    task.nextTick > 0n ? read.getCronInfo([task.taskIndex]) : undefined,
-    readWallet(registry, task.owner),
-    read.getCycleInfo(),
-  ]);
-  const [value, , data] = decodeAbiParameters(PAYLOAD_PARAMETERS, metadata.payloadTx);
-  const predicate =
-    metadata.predicate === "0x" ? undefined : decodeAbiParameters(PREDICATE_PARAMETERS, metadata.predicate);
-  const paysAgain = task.taskType === TaskType.UST && task.taskState !== TaskState.CANCELLED;
-  const cycles = paysAgain ? cyclesCovered(wallet) : undefined;
-  return {
-    metadata,
-    caller,
-    value,
-    data,
-    predicate,
-    cycles,
-    cron: cronInfo?.cronExpression,
-    cycleEndSecs: startSecs + durationSecs,
-  };
-}
-
-function rowsOf(
-  { network, token, head }: Registry,
-  task: TaskStatus,
-  detail: Awaited<ReturnType<typeof readDetail>>,
-): Row[] {
-  const { metadata, predicate, cycles, cron } = detail;
-  const coin = (amount: bigint) => formatAmount(amount, network.coin);
-  const time = (timeSecs: bigint) => timeSecs > 0n && timeInWords(timeSecs, head);
+function rowsOf(registry: RegistryClient, task: TaskDetail, nowSecs: bigint): Row[] {
+  const { when, cron, feeRunway, maxCostPerRun, gasBalance, retrySecs = 0n } = task;
+  const coin = (amount: bigint) => formatAmount(amount, registry.coin);
+  const time = (timeSecs?: bigint) => timeSecs !== undefined && timeInWords(timeSecs, nowSecs);
   return [
     ["Calls", `${task.selector} on ${task.target}${task.value > 0n ? `, with ${coin(task.value)}` : ""}`],
-    ["Caller", detail.caller],
-    ["Owner", task.taskType === TaskType.GST ? `${task.owner}, as a system task` : task.owner],
-    ["Schedule", cron && `${cron}, next at ${time(task.nextTick)}`],
-    ["When", predicate && `${slice(predicate[1], 0, 4)} on ${predicate[0]} is true`],
-    ["Starts", task.taskState === TaskState.PENDING && time(detail.cycleEndSecs)],
-    ["Cancelled", task.taskState === TaskState.CANCELLED && `it ends ${time(detail.cycleEndSecs)}`],
-    ["Last run", time(task.lastRunTime) || "never"],
+    ["Caller", task.caller],
+    ["Owner", task.isSystem ? `${task.owner}, as a system task` : task.owner],
+    ["Schedule", cron && `${cron}, next at ${time(task.nextTickSecs)}`],
+    ["When", when && `${slice(when.data, 0, 4)} on ${when.to} is true`],
+    ["Starts", task.isPending && time(task.cycleEndSecs)],
+    ["Cancelled", task.isCancelled && `it ends ${time(task.cycleEndSecs)}`],
+    ["Last run", time(task.lastRunSecs) || "never"],
     ["Failures", task.failures > 0 && `${task.failures} in a row`],
-    ["Next try", task.retryTime > head.timeSecs && time(task.retryTime)],
-    ["Broken since", time(task.brokenSince)],
-    ["Expires", time(task.expiryTime) || "never"],
-    ["Gas", `up to ${task.maxGasAmount} a run, which needs ${coin(task.maxCost)} prepaid`],
+    ["Next try", retrySecs > nowSecs && time(retrySecs)],
+    ["Broken since", time(task.brokenSinceSecs)],
+    ["Expires", time(task.expirySecs) || "never"],
+    ["Gas", `up to ${task.maxGas} a run, which needs ${coin(maxCostPerRun)} prepaid`],
     [
       "Gas runway",
-      task.maxCost > 0n &&
-        `at least ${counted(task.gasBalance / task.maxCost, "run")}, from ${coin(task.gasBalance)}`,
+      maxCostPerRun > 0n &&
+        `at least ${counted(gasBalance / maxCostPerRun, "run")}, from ${coin(gasBalance)}`,
     ],
-    ["Fee runway", cycles !== undefined && counted(cycles, "cycle")],
-    ["Deposit", metadata.depositFee > 0n && formatAmount(metadata.depositFee, token)],
+    ["Fee runway", feeRunway && runwayInWords(feeRunway)],
+    ["Deposit", task.deposit > 0n && formatAmount(task.deposit, registry.token)],
   ];
 }
 
-function factsOf(task: TaskStatus) {
+function factsOf(task: Task) {
   const { owner, target, selector, failures } = task;
-  const time = (timeSecs: bigint) => Number(timeSecs) || null;
+  const time = (timeSecs?: bigint) => (timeSecs ? Number(timeSecs) : null);
   return {
-    ...{ id: String(task.taskIndex), owner, target, selector, failures },
-    system: task.taskType === TaskType.GST,
-    cancelled: task.taskState === TaskState.CANCELLED,
-    next_tick: time(task.nextTick),
-    last_run_time: time(task.lastRunTime),
-    expiry_time: time(task.expiryTime),
-    max_gas: String(task.maxGasAmount),
-    max_cost_per_run: task.maxCost,
+    ...{ id: String(task.id), owner, target, selector, failures },
+    system: task.isSystem,
+    cancelled: task.isCancelled,
+    next_tick: time(task.nextTickSecs),
+    last_run_time: time(task.lastRunSecs),
+    expiry_time: time(task.expirySecs),
+    max_gas: task.maxGas,
+    max_cost_per_run: task.maxCostPerRun,
     gas_balance: task.gasBalance,
   };
 }

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { createHash } from "node:crypto";
+import { sha256 } from "@noble/hashes/sha2";
 import {
   Address,
   assignGroupID,
@@ -56,7 +56,7 @@ function build({ body, fee, lease, access }: Draft, index: number, envelope: Env
   const common = {
     sender: envelope.sender,
     suggestedParams: suggestedParamsOf(envelope, fee),
-    lease: lease === undefined ? undefined : new Uint8Array(createHash("sha256").update(lease).digest()),
+    lease: lease === undefined ? undefined : sha256(lease),
     // Two identical transactions in one group are refused as a replay. A lease or a note sets them apart.
     note: lease === undefined && index > 0 ? Uint8Array.of(index) : undefined,
   };

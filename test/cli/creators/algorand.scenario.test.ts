@@ -37,6 +37,7 @@ const tick = (...flags: unknown[]) => [
   ...flags,
 ];
 const calling = (call: string, ...flags: unknown[]) => tick("--to", awkward, "--call", call, ...flags);
+const unfrozen = expect.stringContaining(`not frozen, so its creator, ${owner.address}, can`);
 const why = (id: unknown, ...flags: unknown[]) => read(["upkeep", "show", id, ...flags]);
 
 beforeAll(async () => {
@@ -149,7 +150,7 @@ describe("upkeep register, before anything is signed", () => {
     ["touch_accounts(address[])void", ["--args", accounts(13)], "4000"],
     ["touch_accounts(address[])void", ["--args", accounts(20)], "6000"],
   ])("sets a fee that leaves the keeper of %s a margin", async (call, args, fee) => {
-    expect(await send(calling(call, ...args, "--dry-run"))).toMatchObject({ fee, warnings: [] });
+    expect(await send(calling(call, ...args, "--dry-run"))).toMatchObject({ fee, warnings: [unfrozen] });
   });
 });
 
@@ -277,7 +278,8 @@ describe("the registry's creator", () => {
     expect(await refusal(["registry", "freeze"])).toContain(`only its creator, ${owner.address}`);
     await send(["registry", "update"], owner.mnemonic);
     await send(["registry", "freeze"], owner.mnemonic);
-    expect(await read(["registry", "show"])).toMatchObject({ frozen: true, shortfall: "0" });
+    expect(await read(["registry", "show"])).toMatchObject({ frozen: true, risk: null, shortfall: "0" });
+    expect(await send(tick("--dry-run"))).toMatchObject({ warnings: [] });
     expect(await refusal(["registry", "update"], owner.mnemonic)).toContain("frozen, for good");
   });
 });

@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { afterAll, expect, it } from "vitest";
-import { failureInWords } from "../../../cli/creators/algorand/failures.ts";
+import { failureInWords } from "../../../clients/algorand/failures.ts";
 import { upkeepBoxName } from "../../../devnet/algod/programs/upkeep-box.ts";
 import { abiCall, startAlgorandStandIn } from "../../../devnet/algorand.ts";
 import { answer, loseReply, startFaultProxy } from "../../../devnet/fault-proxy.ts";

@@ -151,7 +151,7 @@ describe("before anything is signed", () => {
     [["--cron", "@daily", "--expires", "8d"], "Give an earlier --expires"],
     [["--cron", "@daily", "--expires", "1970-01-01"], "the expiry has passed"],
     [["--cron", "@daily", "--value", "500 ETH"], "or lower --runs or --cycles"],
-    [["--when", "absent()"], "the --when view fails"],
+    [["--when", "absent()"], "the predicate fails"],
     [["--when", "set(bool,bool)", "--when-args", "true", "true"], "writes state"],
     [["--when", "wanted()", "--system"], "registry authorize"],
     [["--when", "wanted()", "--registry", other], "is not a registry"],

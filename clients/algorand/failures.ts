@@ -1,4 +1,4 @@
-import { oneLine } from "../../../keeper/core/redact.ts";
+import { oneLine } from "../../keeper/core/redact.ts";
 
 /** What the AVM says, in a creator's terms. */
 const PLAINER: [pattern: RegExp, words: string][] = [

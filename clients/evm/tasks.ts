@@ -1,26 +1,28 @@
 // Reading tasks, and trying their calls.
-import { type Address, type ContractFunctionReturnType, type Hex, maxUint128, zeroAddress } from "viem";
-import type { registryAbi } from "../../../contracts/evm/artifacts/registry-abi.ts";
-import { readInteger } from "../../../keeper/config/values.ts";
-import { within } from "../../../keeper/core/bad-input.ts";
-import { MAX_UINT64, max } from "../../../keeper/core/bigints.ts";
-import { revertInWords } from "./errors.ts";
+import {
+  type Address,
+  type ContractFunctionReturnType,
+  type Hex,
+  isAddressEqual,
+  maxUint128,
+  zeroAddress,
+} from "viem";
+import type { registryAbi } from "../../contracts/evm/artifacts/registry-abi.ts";
+import { max } from "../../keeper/core/bigints.ts";
+import type { Connection } from "./connection.ts";
 import { estimateGas, revertDataOf } from "./node.ts";
-import type { Chain, Registry } from "./session.ts";
+import { revertInWords } from "./refusals.ts";
+import type { Registry } from "./registry.ts";
 
 export type TaskStatus = ContractFunctionReturnType<typeof registryAbi, "view", "getTaskStatus">;
 
 const PAGE_SIZE = 200n;
 
-export function readTaskId(text: string): bigint {
-  return within("the task's id", () => readInteger(text, 0n, MAX_UINT64));
-}
-
 export async function readTasks({ read, head }: Registry, owner?: Address): Promise<TaskStatus[]> {
   const tasks: TaskStatus[] = [];
   for (let position = 0n; ; ) {
     const page = await read.getTaskPage([position, PAGE_SIZE, head.timeSecs, head.baseFee, false]);
-    tasks.push(...page.tasks.filter((task) => !owner || task.owner === owner));
+    tasks.push(...page.tasks.filter((task) => !owner || isAddressEqual(task.owner, owner)));
     if (page.nextPosition >= page.totalTasks) return tasks;
     if (page.nextPosition === position)
       throw new Error("the node gives a call too little gas to read one task. Use another");
@@ -34,7 +36,7 @@ export async function readTask({ read, head }: Registry, id: bigint): Promise<Ta
 
 /** What the call would do now, made by an owner's executor. */
 export async function tryCall(
-  { client, head }: Chain,
+  { client, head }: Connection,
   executor: Address,
   { to, data, value }: { to: Address; data: Hex; value?: bigint },
 ): Promise<{ gas: bigint; failure?: undefined } | { gas?: undefined; failure: string }> {

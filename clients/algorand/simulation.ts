@@ -7,12 +7,12 @@ import {
   OnApplicationComplete,
   type Transaction,
 } from "algosdk";
-import type { Simulated } from "../../../keeper/chains/algorand/node/replies.ts";
-import { OPCODES_PER_CALL, paddingPrograms } from "../../../keeper/chains/algorand/padding.ts";
-import { EXECUTE_SELECTOR } from "../../../keeper/chains/algorand/registry/registry.ts";
-import { boxName, type Upkeep } from "../../../keeper/chains/algorand/registry/upkeep.ts";
-import { fitAlone, type Try } from "../../../keeper/chains/algorand/simulator/alone.ts";
-import { feeNeeded } from "../../../keeper/chains/algorand/simulator/costs.ts";
+import type { Simulated } from "../../keeper/chains/algorand/node/replies.ts";
+import { OPCODES_PER_CALL, paddingPrograms } from "../../keeper/chains/algorand/padding.ts";
+import { EXECUTE_SELECTOR } from "../../keeper/chains/algorand/registry/registry.ts";
+import { boxName, type Upkeep } from "../../keeper/chains/algorand/registry/upkeep.ts";
+import { fitAlone, type Try } from "../../keeper/chains/algorand/simulator/alone.ts";
+import { feeNeeded } from "../../keeper/chains/algorand/simulator/costs.ts";
 import {
   buildGroup,
   type Envelope,
@@ -20,11 +20,12 @@ import {
   MAX_GROUP_SIZE,
   suggestedParamsOf,
   USUAL_VALID_ROUNDS,
-} from "../../../keeper/chains/algorand/transactions.ts";
-import { type AppCallBody, NO_REFERENCES } from "../../../keeper/chains/algorand/types.ts";
-import { min, sum } from "../../../keeper/core/bigints.ts";
+} from "../../keeper/chains/algorand/transactions.ts";
+import { type AppCallBody, NO_REFERENCES } from "../../keeper/chains/algorand/types.ts";
+import { min, sum } from "../../keeper/core/bigints.ts";
 import { failureInWords } from "./failures.ts";
-import type { Registry } from "./session.ts";
+import { findApp, readAccount, simulate } from "./node.ts";
+import type { Registry } from "./registry.ts";
 
 /** Minimum fees enough for a full group, and every inner transaction that it may send. */
 const GENEROUS_FEES = 272n;
@@ -55,7 +56,7 @@ export async function simulateCall(
   target: bigint,
   appArgs: Uint8Array[],
 ): Promise<Estimate> {
-  const app = await registry.node.app(target);
+  const app = await findApp(registry.algod, target);
   if (!app) return { failure: `app ${target} does not exist` };
   // These two references take the room of those that `execute` needs for itself.
   const references = { ...NO_REFERENCES, apps: [registry.id], boxes: [{ app: 0n, name: new Uint8Array() }] };
@@ -67,7 +68,7 @@ export async function simulateCall(
     : behindExecute;
   // `execute` and its payout come on top.
   if (failure === undefined) return { cost: cost + 2n * registry.params.minFee };
-  const lacksMethod = !app.program.includes(Buffer.from(appArgs[0] ?? []));
+  const lacksMethod = !Buffer.from(app.program).includes(Buffer.from(appArgs[0] ?? []));
   return {
     failure: lacksMethod
       ? "it has no method with this signature, which must match to the return type"
@@ -98,11 +99,11 @@ async function estimateCost(
  * too few, and seem cheaper than it is.
  */
 async function simulatorFor(
-  { node, params, address }: Registry,
+  { algod, params, address }: Registry,
   sponsor: string,
   imitatesExecute: boolean,
 ): Promise<Try> {
-  const [own, sponsors] = await Promise.all([node.account(address), node.account(sponsor)]);
+  const [own, sponsors] = await Promise.all([readAccount(algod, address), readAccount(algod, sponsor)]);
   const isPoor = own.spendable < ENOUGH_FEES * params.minFee && sponsors.spendable > own.spendable;
   const offer = (spendable: bigint) => min(spendable, GENEROUS_FEES * params.minFee);
   const from = (sender: string) => envelopeOf(sender, params, params.round, USUAL_VALID_ROUNDS);
@@ -124,7 +125,7 @@ async function simulatorFor(
       ...(isSponsored ? buildGroup([fees], from(sponsor)) : []),
     ];
     for (const txn of group) txn.group = undefined;
-    const simulated = await node.simulate(group.length > 1 ? assignGroupID(group) : group, {
+    const simulated = await simulate(algod, group.length > 1 ? assignGroupID(group) : group, {
       lenient: !strict,
       extraOpcodeBudget: extraOpcodes ? MAX_EXTRA_OPCODES : 0,
     });

@@ -1,0 +1,1 @@
+export * from "../../keeper/chains/algorand/registry/client.ts";
