@@ -14,6 +14,8 @@ export interface LastReading {
 export interface Now {
   timeMs: number;
   height?: number;
+  /** The head's own timestamp, which on an idle chain is earlier than `timeMs`. */
+  stampMs?: number;
 }
 
 /** The time as jobs see it. It is never ahead of the wall clock, nor of a chain that is making blocks. */
@@ -36,7 +38,7 @@ export class ChainTime {
     Object.assign(this.#last, { height, stampMs });
     const wallMs = this.#wall.nowMs();
     const isIdle = wallMs - stampMs > IDLE_AFTER_MS || this.#chain.isOnDemand?.();
-    return { timeMs: isIdle ? wallMs : Math.min(stampMs, wallMs), height };
+    return { timeMs: isIdle ? wallMs : Math.min(stampMs, wallMs), height, stampMs };
   }
 
   /** The earliest time that `read` could give now. */

@@ -239,7 +239,7 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
 
   #jobOf(settings: JobSettings, state: JobState, description: JobDescription): Job {
     const { chain, context, unit, codeCalls, isKeyMissing } = this.#deps;
-    const triggers = triggersOf(settings, state, unit.runs, this.#wallMs);
+    const triggers = triggersOf(settings, state, unit.runs, this.#wallMs, this.#deps.chain.clock);
     const code =
       settings.code && new CodeAction(settings.name, settings.code, state, codeCalls, chain.actions, context);
     return new Job({

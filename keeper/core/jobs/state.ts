@@ -53,6 +53,10 @@ export interface BlockCursor {
   period: number;
   /** The first height that has not been opened. It is unknown until a head has been read. */
   nextHeight?: number;
+  /** The timestamp of the head that set `nextHeight`. */
+  movedAtMs?: number;
+  /** The head's height when the cursor was last held against it. */
+  checkedHeight?: number;
   open: { height: number; seenAtMs: number }[];
 }
 

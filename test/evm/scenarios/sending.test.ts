@@ -157,3 +157,19 @@ describe.each([0, 1])("with blocks %i s after each tick", (offsetSeconds) => {
     expect([lie.hits, keeper.report().causes]).toEqual([1, []]);
   });
 });
+
+test.each([100n, 1_000_000n])(
+  "a block job is back within a minute of a height overstated by %i",
+  async (blocks) => {
+    const eager = job("", "2 blocks");
+    const { proxy, runFor } = await open({ eager });
+    await runFor(5_000);
+    const lie = onCall(proxy, "eth_getBlockByNumber", rewriteResult(inBlock("number", plus(blocks))), {
+      times: 1,
+    });
+    await runFor(50_000);
+    const before = await eager.runs();
+    await runFor(12_000);
+    expect([lie.hits, (await eager.runs()) - before]).toEqual([1, 3]);
+  },
+);

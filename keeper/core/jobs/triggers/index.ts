@@ -1,3 +1,4 @@
+import type { ChainClock } from "../../ports/chain-clock.ts";
 import type { RunQueue } from "../../ports/store.ts";
 import { describeSchedule } from "../../schedule.ts";
 import type { JobSettings } from "../../settings.ts";
@@ -13,12 +14,14 @@ export function triggersOf(
   state: JobState,
   queue: RunQueue,
   nowMs: number,
+  chain: ChainClock,
 ): Trigger[] {
   const { name, trigger, untilMs = Number.POSITIVE_INFINITY } = settings;
   const triggers: Trigger[] = hasQueue(settings) ? [new QueueTrigger(name, queue)] : [];
   if (trigger.kind === "schedule")
     triggers.unshift(new ScheduleTrigger(trigger.schedule, settings, state, nowMs));
-  if (trigger.kind === "block") triggers.unshift(new BlockTrigger(trigger.period, state, nowMs > untilMs));
+  if (trigger.kind === "block")
+    triggers.unshift(new BlockTrigger(trigger.period, state, chain, nowMs > untilMs));
   return triggers;
 }
 
