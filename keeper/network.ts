@@ -1,6 +1,7 @@
 import { algorandChain } from "./chains/algorand/index.ts";
 import { evmChain } from "./chains/evm/index.ts";
 import { fingerprint } from "./chains/fingerprint.ts";
+import { endpointsOf } from "./config/network-endpoints.ts";
 import type { KeeperConfig, NetworkConfig } from "./config/types.ts";
 import { Misconfigured } from "./core/errors.ts";
 import type { AskOtherSigners } from "./core/jobs/handover.ts";
@@ -58,7 +59,9 @@ export function networkDeps(config: KeeperConfig, name: string, host: Host): Kee
       other.name === settings.name && other !== settings ? other.jobs : [],
     ),
     askOtherSigners: host.askOtherSigners,
-    configId: fingerprint(JSON.stringify([config.hash, name, settings.rpc, settings.key, settings.address])),
+    configId: fingerprint(
+      JSON.stringify([config.hash, name, endpointsOf(settings), settings.key, settings.address]),
+    ),
     alerts: { kinds, hasChannel: [discord, slack, telegram, webhook].some(Boolean) },
     unfundedIsFatal: settings.chain === "algorand" && settings.arcronEnv !== undefined,
     openChain: chainOpener(settings),

@@ -11,6 +11,8 @@ export interface ChainChecks {
   identity: string;
   /** What one node lacks that the keeper would use. */
   features(context: ChainContext, node: Endpoint, check: string): Promise<Finding[]>;
+  /** Whether the relays that calls are sent through answer, on a chain that can have any. */
+  relays?(probe: Probe, isSelfHosted: boolean): Promise<Finding[]>;
   /** What the chain, or the keeper's account on it, rules out. `payloads` has what each job would send now. */
   limits?(probe: Probe, payloads: Map<string, unknown>): Promise<Finding[]>;
   /** Whether the registry holds what it owes. `scan` reads its tasks afresh. */

@@ -12,6 +12,7 @@ import type { ConfigOptions } from "../support/options.ts";
 import type { ChainChecks } from "./chain-checks.ts";
 import { examineEvmLimits } from "./evm-limits.ts";
 import { examineEvmNode } from "./evm-node.ts";
+import { examineRelays } from "./evm-relays.ts";
 import { fail, ok } from "./finding.ts";
 import { scheduledLoad } from "./load.ts";
 
@@ -22,6 +23,7 @@ export function evmChecks(network: EvmConfig, options: ConfigOptions): ChainChec
     identity: `chain ${network.chainId}`,
 
     features: (context, endpoint, check) => examineEvmNode(network, context, endpoint, check),
+    relays: (probe, isSelfHosted) => examineRelays(network, probe, isSelfHosted),
     limits: (probe, payloads) =>
       examineEvmLimits(probe.network as EvmConfig, probe, payloads as Map<string, Payload>),
     blockMs: (context) => blockMsOf(new EvmNode(network, context)),

@@ -39,6 +39,7 @@ export async function examineNetwork(
   );
   const payloads = new Map<string, unknown>();
   findings.push(
+    ...((await chain.relays?.(probe, exam.isSelfHosted)) ?? []),
     ...(await probe.inPass(examineBalance).catch(unanswered("balance"))),
     ...registry.findings,
     ...(await examineJobs(probe, address, exam.runCode, payloads).catch(unanswered("jobs"))),

@@ -3,7 +3,7 @@ import { BudgetSpent, LeaseLost, Misconfigured, messageOf, NodeFault } from "../
 import type { ChainContext } from "../core/ports/context.ts";
 import { exponentialBackoff, HOUR_MS, MINUTE_MS, SECOND_MS } from "../core/time.ts";
 import { fingerprint } from "./fingerprint.ts";
-import { type Exchange, exchanger } from "./http.ts";
+import { type Exchange, exchanger, withoutEchoes } from "./http.ts";
 import { MAX_WAIT_IN_PASS_MS, Throttled, waitUntil } from "./throttling.ts";
 
 /** A URL can come to point at another chain, so its identity is checked again this often. */
@@ -44,7 +44,12 @@ interface Node {
   identified?: Promise<void>;
 }
 
+/** What an endpoint is called in logs and errors. A relay is only sent transactions. */
+export type Role = "node" | "relay";
+
 export interface EndpointRules {
+  /** By default `node`. */
+  role?: Role;
   /** Names what `identify` insists on. A node that was checked against another identity is checked again. */
   identity: string;
   /** Throws `Misconfigured` if the node is on another chain. */
@@ -78,8 +83,9 @@ export class Endpoints {
       healths[key] ??= { faults: 0, restUntilMs: 0 };
       const health = healths[key];
       const headers = { ...rules.headers(endpoint), ...endpoint.headers };
-      const exchange = this.#timed(exchanger(context.fetch, endpoint.url, headers), health);
-      return { label: `node ${index + 1}`, health, exchange, failures: 0 };
+      const timed = this.#timed(exchanger(context.fetch, endpoint.url, headers), health);
+      const exchange = rules.role === "relay" ? withoutEchoes(timed) : timed;
+      return { label: `${rules.role ?? "node"} ${index + 1}`, health, exchange, failures: 0 };
     });
   }
 
@@ -114,6 +120,14 @@ export class Endpoints {
   /** Prefers another node to the one that last answered, when its answers are well formed but doubtful. */
   distrustLast(reason: string): void {
     if (this.#lastUsed && this.#nodes.length > 1) this.#noteError(this.#lastUsed, new NodeFault(reason));
+  }
+
+  /** Puts the preferred node behind the others for long. It is for a failure that shows only passes later. */
+  rotate(reason: string): void {
+    const node = this.#best(new Set(this.#nodes));
+    if (!node || this.#nodes.length === 1) return;
+    this.#noteError(node, new NodeFault(reason));
+    node.health.restUntilMs = this.#context.clock.nowMs() + MAX_REST_MS;
   }
 
   #best(candidates: Set<Node>): Node | undefined {

@@ -69,6 +69,15 @@ export function exchanger(fetch: Fetch, nodeUrl: string, nodeHeaders: Record<str
   };
 }
 
+/** An error may quote the transaction that it is about, and errors reach the log and the public routes. */
+export function withoutEchoes(exchange: Exchange): Exchange {
+  return async (request) => {
+    const reply = await exchange(request);
+    // A hash has 64 digits, so a longer run is calldata or signed bytes.
+    return { ...reply, body: Buffer.from(reply.body.toString().replace(/[\da-f]{65,}/gi, "…")) };
+  };
+}
+
 export class TimedOut extends NodeFault {
   constructor(timeoutMs: number) {
     super(`no answer in ${timeoutMs} ms`);

@@ -49,7 +49,8 @@ export function fillInDocument(document: Document, variables: Variables): unknow
   const filled = mapTexts(document, [], (text, path) => {
     if (isKeyOfSigner(path)) return text;
     // A node may need no token, and an argument may be empty. Anywhere else, a blank is a line not yet filled in.
-    const mayBeBlank = path.includes("args") || (path.includes("rpc") && path.at(-1) === "token");
+    const isToken = (path.includes("rpc") || path.includes("send_rpc")) && path.at(-1) === "token";
+    const mayBeBlank = path.includes("args") || isToken;
     const isUnset = (value?: string) => value === undefined || (value === "" && !mayBeBlank);
     for (const name of namesIn(text).filter((each) => isUnset(readVariable(variables, each)))) {
       const message = `${referenceTo(name)} is not set. Set it with \`wrangler secret put ${name}\`, or locally in .dev.vars or the environment`;

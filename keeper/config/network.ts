@@ -55,6 +55,11 @@ const endpoint = z.preprocess(
   }),
 );
 
+export const endpoints = listOf(endpoint).refine(
+  (nodes) => nodes.length >= 1 && nodes.length <= MAX_NODES_PER_NETWORK,
+  `list 1 to ${MAX_NODES_PER_NETWORK} nodes`,
+);
+
 const explorer = url.refine(
   (text) => text.includes("{tx}"),
   'put {tx} where the id goes, as in "https://basescan.org/tx/{tx}"',
@@ -63,12 +68,7 @@ const explorer = url.refine(
 /** The keys that networks have on every chain. */
 export function sharedKeys<Address extends string>(coin: Coin, address: z.ZodType<Address>) {
   return {
-    rpc: listOf(endpoint)
-      .refine(
-        (nodes) => nodes.length >= 1 && nodes.length <= MAX_NODES_PER_NETWORK,
-        `list 1 to ${MAX_NODES_PER_NETWORK} nodes`,
-      )
-      .describe("Node URLs, or { url, token, headers } tables. Later ones are fallbacks."),
+    rpc: endpoints.describe("Node URLs, or { url, token, headers } tables. Later ones are fallbacks."),
     key: keyField
       .describe(`The secret that holds the signing key, as "${referenceTo("NAME")}", or a key in a KMS.`)
       .optional(),

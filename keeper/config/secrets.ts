@@ -4,6 +4,7 @@ import { mnemonicFromSeed } from "algosdk";
 import { isKms } from "../chains/keys/key.ts";
 import type { JobSettings } from "../core/settings.ts";
 import { secretsOfKms } from "./kms.ts";
+import { endpointsOf } from "./network-endpoints.ts";
 import type { Endpoint, KeeperConfig, NetworkConfig } from "./types.ts";
 
 /** Every text to redact. `jobSecrets` are the values that code jobs are given. */
@@ -20,7 +21,7 @@ export function secretsOf(
     ...networks.flatMap((network) => [
       ...formsOfKey(network),
       ...network.jobs.flatMap(webhookSecrets),
-      ...network.rpc.flatMap(secretsOfNode),
+      ...endpointsOf(network).flatMap(secretsOfNode),
     ]),
   ];
   return [...new Set(texts.flatMap((text) => text || []))];

@@ -3,6 +3,11 @@ export class NodeFault extends Error {
   override name = "NodeFault";
 }
 
+/** No relay of `send_rpc` gave a usable answer. */
+export class RelayFault extends NodeFault {
+  override name = "RelayFault";
+}
+
 /** The key did not sign, or signed wrongly. This is neither a node's fault nor a task's. */
 export class SignerFault extends Error {
   override name = "SignerFault";

@@ -41,6 +41,7 @@ declare module "../core/ports/state.ts" {
 
     "evm head": StoredHead;
     "evm limits": LearntLimits;
+    "evm relay limits": LearntLimits;
     /** By the signer's address. */
     "evm nonces": Map<string, NonceAccount>;
     "evm tracking": LastLook;

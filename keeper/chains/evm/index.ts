@@ -9,6 +9,7 @@ import { EvmActions } from "./jobs/actions.ts";
 import { catalogue } from "./jobs/catalogue.ts";
 import { evmAccount, openEvmKey } from "./key.ts";
 import { EvmNode } from "./node/node.ts";
+import { Relays } from "./node/relays.ts";
 import { EvmRegistry } from "./registry/source.ts";
 import type { Signed } from "./sender/flight.ts";
 import { NonceManager } from "./sender/nonce-manager.ts";
@@ -31,7 +32,15 @@ export function evmChain(config: EvmConfig): OpenChain {
   function openSender(context: ChainContext, reader: Reader): EvmSender | undefined {
     if (!key || !address || config.watchOnly) return undefined;
     const signer = new Signer(evmAccount(key, address, context), chainId, context.clock);
-    return new EvmSender({ config, context, reader, signer, nonces: new NonceManager(context, address) });
+    const relays = config.sendRpc && new Relays(config, config.sendRpc, context);
+    return new EvmSender({
+      config,
+      context,
+      reader,
+      relays,
+      signer,
+      nonces: new NonceManager(context, address),
+    });
   }
 
   return (context): Chain<Call, Payload, Signed, ReceiptData> => {

@@ -8,6 +8,8 @@ export interface EvmConfig extends NetworkSettings {
   chain: "evm";
   chainId: number;
   rpc: Endpoint[];
+  /** If set, signed calls go to these relays and never to `rpc`. */
+  sendRpc?: Endpoint[];
   /** Undefined when the network only watches. */
   key?: Hex | KmsKey;
   /** The account that the key signs for, or whose balance and simulations a watcher reports. */

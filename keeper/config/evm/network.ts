@@ -7,7 +7,7 @@ import { SECOND_MS } from "../../core/time.ts";
 import { amount, boolean, duration, integer, oneOf, refuse, table, textField } from "../fields.ts";
 import { jobsOf } from "../job.ts";
 import { readSigner } from "../key.ts";
-import { readSettings, type Surroundings, sharedKeys } from "../network.ts";
+import { endpoints, readSettings, type Surroundings, sharedKeys } from "../network.ts";
 import type { EvmConfig } from "../types.ts";
 import { evmJob } from "./job.ts";
 import { evmAddress } from "./keys.ts";
@@ -40,6 +40,9 @@ export function evmTable(coin: Coin) {
     chain_id: integer(1, Number.MAX_SAFE_INTEGER).describe("Every node must report this chain id."),
     coin: coinField.describe('The native coin that amounts are written in. By default "ETH".').optional(),
     ...sharedKeys(coin, evmAddress),
+    send_rpc: endpoints
+      .describe("Private relays, written like rpc. Signed calls go only to these. Later ones are fallbacks.")
+      .optional(),
     registry: evmAddress.describe("The automation registry to serve.").optional(),
     max_gas_price: amount(coin).describe('Never bid more than this for gas, such as "5 gwei".').optional(),
     min_tip: amount(coin).describe("The least priority fee, for a chain that has a floor.").optional(),
@@ -80,6 +83,7 @@ export function evmNetwork(surroundings: Surroundings, writtenCoin: unknown) {
       ...readSettings(network, surroundings, { coin, minBalance: DEFAULTS.minBalance }),
       ...readSigner(network, surroundings, KEY_RULES, context),
       chainId: network.chain_id,
+      sendRpc: network.send_rpc,
       registry: network.registry,
       maxGasPrice,
       minTip,

@@ -1,4 +1,4 @@
-import { BudgetSpent, Misconfigured, messageOf, NodeFault, SignerFault } from "../errors.ts";
+import { BudgetSpent, Misconfigured, messageOf, NodeFault, RelayFault, SignerFault } from "../errors.ts";
 import type { Log } from "../ports/context.ts";
 import { type Clock, exponentialBackoff, SECOND_MS } from "../time.ts";
 import type { Fault, Status, Step } from "./status.ts";
@@ -58,6 +58,7 @@ function record(pass: Pass, name: Step, error: unknown): Fault {
 function originOf(error: unknown): Pick<Fault, "origin" | "fix" | "needsOperator"> {
   if (error instanceof SignerFault)
     return { origin: "signer", fix: error.fix, needsOperator: error.needsOperator };
+  if (error instanceof RelayFault) return { origin: "relay" };
   if (error instanceof BudgetSpent) return { origin: "budget" };
   return { origin: error instanceof Misconfigured || error instanceof NodeFault ? undefined : "bug" };
 }

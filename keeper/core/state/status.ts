@@ -12,7 +12,7 @@ export interface Fault {
   /** The config is wrong, so trying again soon will not help. */
   fatal: boolean;
   /** Set when neither a node nor the config is at fault. */
-  origin?: "budget" | "bug" | "signer";
+  origin?: "budget" | "bug" | "signer" | "relay";
   /** A signer's fault says what to do about it, and whether it can pass by itself. */
   fix?: string;
   needsOperator?: boolean;

@@ -13,6 +13,10 @@ const OVERLOAD_LASTS_MS = 3 * MINUTE_MS;
 
 const OUTAGES = {
   node: { what: "No node has answered", fix: "Check the provider and its quota, or add a fallback to rpc." },
+  relay: {
+    what: "No relay has answered",
+    fix: "Check the relay, or add a fallback to send_rpc. Calls are sent nowhere else.",
+  },
   budget: {
     what: "No pass has had the requests or the time to finish",
     fix: "Raise batch_size or request_budget, or use a faster node.",
@@ -120,7 +124,7 @@ function undelivered({ status, clock }: PassContext): Problem | undefined {
   return {
     kind: "nodes_down",
     text: `The last ${count} transactions reached no block: ${reason}`,
-    fix: "Check that the nodes take transactions, or add a fallback to rpc.",
+    fix: "Check that the nodes take transactions, or add a fallback to rpc, or to send_rpc if that is set.",
   };
 }
 

@@ -5,6 +5,17 @@ import {Subject} from "../support/Subjects.sol";
 
 /// Adds the calls that nodes disagree about.
 contract Target is Subject {
+    bool private closed;
+
+    function close() external {
+        closed = true;
+    }
+
+    function workWhileOpen(uint256 slot) external {
+        require(!closed, "closed");
+        work(slot);
+    }
+
     function revertBare() external pure returns (bool) {
         revert();
     }

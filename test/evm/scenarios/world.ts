@@ -26,6 +26,7 @@ export async function startWorld({
   amsterdam = false,
   anvilFlags = [],
   gethFlags = [],
+  beforeBlock = async (): Promise<unknown> => undefined,
 } = {}) {
   const flags = ["--gas-limit", "60000000", "--chain-id", String(profile?.chainId ?? 31337), ...anvilFlags];
   const node =
@@ -34,8 +35,13 @@ export async function startWorld({
       : await startAnvil({ manualMining: true, args: flags });
   // The chain starts on a minute, whenever the test does, so that every run meets its ticks alike.
   await node.mine(60 * Math.ceil((Date.now() + BLOCK_MS) / 60_000));
-  const beforeBlock = (seconds) => profile?.beforeBlock?.(node.url, seconds);
-  const clock = await miningClock(node, { blockMs: BLOCK_MS, beforeBlock });
+  const clock = await miningClock(node, {
+    blockMs: BLOCK_MS,
+    async beforeBlock(seconds) {
+      await profile?.beforeBlock?.(node.url, seconds);
+      await beforeBlock();
+    },
+  });
   await clock.nextBlock();
   const owner = miningWallet(node, clock);
   const world = { node, clock, owner, profile, stop: node.stop };
@@ -73,6 +79,23 @@ async function newScene({ node, clock, owner, profile }, { funds = parseEther("1
   const contract = { address: target, abi: Target.abi };
   const proxy = new FaultProxy(node.url);
 
+  function start({ settings = "", jobs = {}, rpc = [node.url], fetch = proxy.fetch, sql = undefined }) {
+    const toml = [
+      `plan = "paid"\n[networks.local]\nchain = "evm"\nchain_id = ${node.chainId}\nrpc = ${JSON.stringify(rpc)}`,
+      `key = "\${KEY}"\nconfirmations = 1\n${settings}`,
+      ...Object.entries(jobs).map(([name, table]) => `[networks.local.jobs.${name}]\n${table}`),
+    ].join("\n");
+    const run = openKeeper({ toml, variables: { KEY: key }, clock, fetch, sql });
+    /** The end of the log, to show beside a failed expectation. */
+    const log = () =>
+      run.logs
+        .filter(({ event }) => !["executed", "sent", "alert", "scan", "heartbeat"].includes(event))
+        .slice(-8)
+        .map(({ network, level, ...line }) => `\n${JSON.stringify(line).slice(0, 330)}`)
+        .join("");
+    return { ...run, log };
+  }
+
   return {
     address,
     target,
@@ -92,27 +115,16 @@ async function newScene({ node, clock, owner, profile }, { funds = parseEther("1
         .map(transactionIn),
 
     /** Opens the keeper two seconds past a minute, so that every run of a scenario meets the same ticks. */
-    async open({ settings = "", jobs = {} }) {
+    async open(options) {
       await profile?.apply(proxy, { url: node.url, clock });
       clock.isHalted = true;
       await clock.sleep(60_000 - (clock.nowMs() % 60_000));
       clock.isHalted = false;
       await clock.nextBlock();
-      const toml = [
-        `plan = "paid"\n[networks.local]\nchain = "evm"\nchain_id = ${node.chainId}\nrpc = ["${node.url}"]`,
-        `key = "\${KEY}"\nconfirmations = 1\n${settings}`,
-        ...Object.entries(jobs).map(([name, table]) => `[networks.local.jobs.${name}]\n${table}`),
-      ].join("\n");
-      const run = openKeeper({ toml, variables: { KEY: key }, clock, fetch: proxy.fetch });
-      /** The end of the log, to show beside a failed expectation. */
-      const log = () =>
-        run.logs
-          .filter(({ event }) => !["executed", "sent", "alert", "scan", "heartbeat"].includes(event))
-          .slice(-8)
-          .map(({ network, level, ...line }) => `\n${JSON.stringify(line).slice(0, 330)}`)
-          .join("");
-      return { ...run, log };
+      return start(options);
     },
+    /** Restarts a keeper on its stored state, with this config. */
+    reopen: ({ sql }, options) => start({ ...options, sql }),
   };
 }
 

@@ -1,5 +1,6 @@
 import type { ChainContext } from "../../../core/ports/context.ts";
 import { DAY_MS, HOUR_MS, SECOND_MS } from "../../../core/time.ts";
+import type { Role } from "../../endpoints.ts";
 import { fingerprint } from "../../fingerprint.ts";
 import type { PoolLimits } from "../pricing.ts";
 import type { Feature } from "./features.ts";
@@ -40,9 +41,9 @@ export class Limits {
   readonly #limits: Map<LimitName, Limit>;
   readonly #maxBatchSize: number;
 
-  constructor(context: ChainContext, maxBatchSize: number) {
+  constructor(context: ChainContext, maxBatchSize: number, role: Role = "node") {
     this.#context = context;
-    this.#stored = context.state("evm limits", () => ({}));
+    this.#stored = context.state(role === "relay" ? "evm relay limits" : "evm limits", () => ({}));
     this.#stored.byName ??= new Map();
     this.#limits = this.#stored.byName;
     this.#maxBatchSize = maxBatchSize;

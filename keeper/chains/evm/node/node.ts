@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import type { EvmConfig } from "../../../config/types.ts";
 import { Misconfigured, NodeFault } from "../../../core/errors.ts";
 import type { ChainContext } from "../../../core/ports/context.ts";
-import { Endpoints, Unanswered } from "../../endpoints.ts";
+import { Endpoints, type Role, Unanswered } from "../../endpoints.ts";
 import type { Exchange } from "../../http.ts";
 import { CONNECTIONS } from "../../parallel.ts";
 import { postBatch } from "./batch.ts";
@@ -18,18 +18,21 @@ type AnswersTo<Queries extends Query[]> = { [Index in keyof Queries]: ReturnType
 
 /** A network's JSON-RPC nodes, asked in batches. */
 export class EvmNode {
+  readonly role: Role;
   readonly limits: Limits;
   readonly #context: ChainContext;
   readonly #endpoints: Endpoints;
   readonly #connections = new Map<Exchange, Connection>();
   readonly #inTurn = pLimit(CONNECTIONS);
 
-  constructor({ rpc, chainId, batchSize }: EvmConfig, context: ChainContext) {
-    this.limits = new Limits(context, batchSize);
+  constructor({ rpc, chainId, batchSize }: EvmConfig, context: ChainContext, role: Role = "node") {
+    this.role = role;
+    this.limits = new Limits(context, batchSize, role);
     this.#context = context;
     this.#endpoints = new Endpoints(rpc, context, {
-      identity: `evm ${chainId}`,
-      identify: (exchange) => insistOnChain(exchange, chainId),
+      role,
+      identity: role === "relay" ? `evm relay ${chainId}` : `evm ${chainId}`,
+      identify: (exchange) => insistOnChain(exchange, chainId, role),
       headers: ({ token }): Record<string, string> => (token ? { authorization: `Bearer ${token}` } : {}),
     });
   }
@@ -77,6 +80,11 @@ export class EvmNode {
     this.#endpoints.distrustLast(reason);
   }
 
+  /** Puts the node that would be asked next behind the others. */
+  rotate(reason: string): void {
+    this.#endpoints.rotate(reason);
+  }
+
   /** Asks one node for the queries that lack a good answer, and then throws the gravest fault that is left. */
   async #ask(exchange: Exchange, queries: Query[], answers: Answers): Promise<void> {
     for (const [query, answer] of answers) if (answer instanceof NodeFault) answers.delete(query);
@@ -100,11 +108,16 @@ export class EvmNode {
   }
 }
 
-async function insistOnChain(exchange: Exchange, chainId: number): Promise<void> {
+async function insistOnChain(exchange: Exchange, chainId: number, role: Role): Promise<void> {
   const [reply = {}] = (await postBatch(exchange, [CHAIN_ID])).replies;
+  // Some relays take sends and nothing else. That is safe, since a signature holds on one chain only.
+  if (role === "relay" && reply.error) return;
   const served = answerOf(CHAIN_ID, reply);
   if (served instanceof NodeFault) throw served;
   if (served !== BigInt(chainId)) {
-    throw new Misconfigured(`it serves chain ${served}, but chain_id is ${chainId}. Correct rpc or chain_id`);
+    const key = role === "relay" ? "send_rpc" : "rpc";
+    throw new Misconfigured(
+      `it serves chain ${served}, but chain_id is ${chainId}. Correct ${key} or chain_id`,
+    );
   }
 }

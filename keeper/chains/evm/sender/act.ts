@@ -76,6 +76,9 @@ export class Executor {
       case "distrust node":
         reader.node.distrust(step.reason);
         return [];
+      case "next relay":
+        this.#sender.relays?.rotate("it took a call that has not been mined");
+        return [];
     }
   }
 

@@ -22,6 +22,10 @@ export interface Signed {
   signedHeight: number;
   /** At signing, the node already counted this nonce as used, though the keeper's own count did not. */
   contested?: boolean;
+  /** The call may go only to `send_rpc`, whatever the config later says. */
+  isPrivate?: boolean;
+  /** When a relay last took the call. It took earlier bytes if that was before `pricedAtMs`. */
+  relayedAtMs?: number;
   /** The index of the first of `txIds` that is a no-op. All later ones are no-ops too. */
   noopsFrom?: number;
   minedHeight?: number;

@@ -10,6 +10,8 @@ export interface LastLook {
   unheard: number;
   /** Set when a node has refused a send, which the next look must deal with. */
   lookByMs?: number;
+  /** The key's lowest unmined nonce, and when a look first found it so. */
+  next?: { nonce: number; sinceMs: number };
 }
 
 const MIN_WAIT_MS = 250;

@@ -4,9 +4,11 @@ import type { HeadState } from "../heads.ts";
 import { knowsTransaction } from "../node/queries.ts";
 import type { SenderContext } from "./context.ts";
 import { byNonce, carriesCall, type EvmFlight, type Inclusion, newestHash, type Wanted } from "./flight.ts";
+import type { LastLook } from "./next-look.ts";
 import { findUsers } from "./nonce-search.ts";
 import { type DatedReceipt, lookUpReceipts } from "./receipts.ts";
 import { UNKNOWN_REFUSALS_BELIEVED } from "./refusals.ts";
+import { isPrivateCall, routeOf } from "./route.ts";
 
 export interface ObservedFlight {
   flight: EvmFlight;
@@ -27,6 +29,8 @@ export interface Observation {
   blockMs: number;
   /** The key's lowest nonce that is not mined. */
   nextNonce: number;
+  /** Since when that nonce has had no unmined one before it. */
+  nextNonceSinceMs: number;
   /** Whether a receipt has borne out the keeper's own count of its nonces. */
   isCountProven: boolean;
   /** Whether the last send, or the last look, got no clear reply. */
@@ -39,16 +43,16 @@ export async function observe(
   sender: SenderContext,
   all: EvmFlight[],
   wanted: Wanted,
-  wasUnheard: boolean,
+  last: LastLook,
 ): Promise<Observation> {
-  const { context, reader, signer, nonces } = sender;
+  const { config, context, reader, signer, nonces } = sender;
   const head = await reader.heads.current();
   const receipts = await lookUpReceipts(sender, byNonce(all), head);
   const flights = byNonce(all).map((flight): ObservedFlight => {
     return {
       flight,
       isOwn: flight.signer === signer.address,
-      isWanted: wanted(flight),
+      isWanted: wanted(flight) && routeOf(flight, config) !== undefined,
       receipt: receipts.get(flight),
     };
   });
@@ -67,25 +71,32 @@ export async function observe(
   await askPool(sender, [...contested, ...unmined.filter(({ flight }) => isRefusedForUnknownReason(flight))]);
 
   const [nowMs, blockMs] = [context.clock.nowMs(), blockMsOf(reader.heads.last())];
-  return { nowMs, head, blockMs, nextNonce, isCountProven: !nonces.account.open, wasUnheard, flights };
+  const { next = { nonce: nextNonce, sinceMs: 0 }, unheard } = last;
+  const nextNonceSinceMs = next.nonce === nextNonce ? next.sinceMs : nowMs;
+  const [isCountProven, wasUnheard] = [!nonces.account.open, unheard > 0];
+  return { nowMs, head, blockMs, nextNonce, nextNonceSinceMs, isCountProven, wasUnheard, flights };
 }
 
 /** One search finds one block, so it is made for the lowest nonce, and serves the others that the block holds. */
 async function findNonceUsers(
-  { reader, signer }: SenderContext,
+  { reader, signer, nonces }: SenderContext,
   flights: ObservedFlight[],
   head: HeadState,
 ): Promise<void> {
-  const sought = flights.find(({ flight }) => !flight.signed.contested)?.flight.signed;
+  // A contested nonce was used before its signing. The pool is asked about that, unless the call is private.
+  const sought = flights.find(({ flight }) => !flight.signed.contested || isPrivateCall(flight))?.flight
+    .signed;
   if (!sought) return;
   const users = await findUsers(reader.node, signer.address, sought.nonce, {
-    after: sought.signedHeight,
+    after: sought.contested ? nonces.account.agreedAtHeight : sought.signedHeight,
     by: head.height,
   });
   for (const observed of flights) observed.nonceUser = users.get(observed.flight.signed.nonce);
 }
 
-async function askPool({ reader }: SenderContext, flights: ObservedFlight[]): Promise<void> {
+/** It proves nothing that the node lacks a private call, so it is not asked about one. */
+async function askPool({ reader }: SenderContext, doubted: ObservedFlight[]): Promise<void> {
+  const flights = doubted.filter(({ flight }) => !isPrivateCall(flight));
   const answers = await reader.node.each(flights.map(({ flight }) => knowsTransaction(newestHash(flight))));
   for (const [index, observed] of flights.entries()) {
     const answer = answers[index];

@@ -1,12 +1,14 @@
 // The second step of tracking: decide what to do about each flight. These functions are pure.
 import type { EvmConfig } from "../../../config/types.ts";
-import { SECOND_MS } from "../../../core/time.ts";
+import { formatDuration } from "../../../core/duration.ts";
+import { MINUTE_MS, SECOND_MS } from "../../../core/time.ts";
 import { bid, bumped, type Caps, ceilingOf, costOf, type Fees, type Price } from "../pricing.ts";
 import { TRANSFER_GAS } from "../simulation/gas-limit.ts";
 import { carriesCall, type EvmFlight, type Inclusion, type Signed, UNTRACEABLE_AFTER_MS } from "./flight.ts";
 import type { Observation, ObservedFlight } from "./observe.ts";
 import type { DatedReceipt } from "./receipts.ts";
 import { UNKNOWN_REFUSALS_BELIEVED } from "./refusals.ts";
+import { isPrivateCall, relayedAtMs } from "./route.ts";
 import { payloadOf } from "./signer.ts";
 
 export type Step =
@@ -27,7 +29,9 @@ export type Step =
   | { action: "give up"; flight: EvmFlight; reason: string; takenBy?: string }
   /** The flights' nonces are far above the chain's, so the keeper's count starts again. */
   | { action: "recount"; flights: EvmFlight[] }
-  | { action: "distrust node"; reason: string };
+  | { action: "distrust node"; reason: string }
+  /** The relay in use has not got a call mined, so another is preferred. */
+  | { action: "next relay" };
 
 export type Rules = Caps & Pick<EvmConfig, "maxInFlight" | "bumpAfterMs">;
 
@@ -35,6 +39,9 @@ export type Rules = Caps & Pick<EvmConfig, "maxInFlight" | "bumpAfterMs">;
 const GAPS_ALWAYS_FILLED = 64;
 /** A first nonce that no receipt bears out is given up once the nodes have contradicted it for this long. */
 const UNPROVEN_NONCE_LASTS_MS = 30 * SECOND_MS;
+/** Some runs never expire, so a call that a relay has dropped holds up the later nonces for no longer than this. */
+const MAX_PRIVATE_WAIT_MS = 5 * MINUTE_MS;
+const NOT_MINED_PRIVATELY = `send_rpc did not get it mined in ${formatDuration(MAX_PRIVATE_WAIT_MS)}. A relay may drop a call that reverts, or whose tip is low`;
 
 export function plan(seen: Observation, rules: Rules): Step[] {
   const lacking = seen.flights.filter(({ receipt }) => receipt === null);
@@ -90,7 +97,7 @@ function planMissing(flights: ObservedFlight[], { nowMs }: Observation): Step[] 
     }
     if (missing?.foundIn) return [];
     // The node's count may be wrong, and sending the same bytes again can do no harm.
-    const resend = !nonceUser && (isWanted || !carriesCall(flight));
+    const resend = !nonceUser && relayedAtMs(flight) === undefined && (isWanted || !carriesCall(flight));
     return [{ action: "await receipt", flight, missing: { sinceMs, foundIn: nonceUser }, resend }];
   });
   const ended = steps.filter(({ action }) => action !== "await receipt");
@@ -126,15 +133,35 @@ function planUnmined(flights: ObservedFlight[], seen: Observation, rules: Rules)
   const free = Array.from({ length: fillsGaps ? span : 0 }, (_, index) => nextNonce + index).filter(
     (nonce) => !held.has(nonce),
   );
+  // A private call is usually unmined for a reason of its own, which says nothing about the price of later ones.
+  const waitsForFirst = ({ flight }: ObservedFlight) =>
+    flight !== first && first.signed.isPrivate && payloadOf(flight).fees.cap >= seen.head.price.gasPrice;
   const steps = [
     ...free.map((nonce): Step => ({ action: "fill", nonce })),
-    ...flights.flatMap((observed) => planPush(observed, gaps === 0, seen, rules)),
+    ...flights.flatMap((observed) => planPush(observed, gaps === 0 && !waitsForFirst(observed), seen, rules)),
   ];
   if (!isFillable) return [...steps, { action: "distrust node", reason: `it is back at nonce ${nextNonce}` }];
-  const isStuck = ageMs > rules.bumpAfterMs && steps.some(({ action }) => action !== "resend");
+  return [...steps, ...planBlame(first, steps, seen, rules)];
+}
+
+/** When the first unmined flight is stuck, whoever took it gives way to the next node or relay. */
+function planBlame(first: EvmFlight, steps: Step[], seen: Observation, { bumpAfterMs }: Rules): Step[] {
+  if (isPrivateCall(first)) {
+    const step = steps.find((each) => "flight" in each && each.flight === first);
+    const isOverdue = step && (step.action === "cancel" || waitedInFrontMs(first, seen) >= bumpAfterMs);
+    return isOverdue && relayedAtMs(first) !== undefined ? [{ action: "next relay" }] : [];
+  }
+  // The node has had a private flight only since that became a no-op.
+  const sinceMs = first.signed.isPrivate ? first.signed.pricedAtMs : first.signedAtMs;
+  const isStuck = seen.nowMs - sinceMs > bumpAfterMs && steps.some(({ action }) => action !== "resend");
   return isStuck
-    ? [...steps, { action: "distrust node", reason: "it took a transaction that has not been mined" }]
-    : steps;
+    ? [{ action: "distrust node", reason: "it took a transaction that has not been mined" }]
+    : [];
+}
+
+/** For how long the flight has been the next that can be mined. */
+function waitedInFrontMs(flight: EvmFlight, { nowMs, nextNonce, nextNonceSinceMs }: Observation): number {
+  return flight.signed.nonce === nextNonce ? nowMs - Math.max(flight.signedAtMs, nextNonceSinceMs) : 0;
 }
 
 /** What will get one unmined flight, or a no-op in its place, into a block. Behind a gap, a bump would not help. */
@@ -144,20 +171,31 @@ function planPush(observed: ObservedFlight, mayBump: boolean, seen: Observation,
   if (carriesCall(flight) && (!isWanted || flight.refusal || isUnpayable(flight, seen, rules))) {
     return [{ action: "cancel", flight }];
   }
+  if (isPrivateCall(flight) && waitedInFrontMs(flight, seen) >= MAX_PRIVATE_WAIT_MS) {
+    return [{ action: "cancel", flight, refusal: NOT_MINED_PRIVATELY }];
+  }
   const remedy = refused && remedyFor(observed, refused, seen.head.price, rules);
   if (remedy === "fail" && carriesCall(flight))
     return [{ action: "cancel", flight, refusal: refused?.reason }];
   if (typeof remedy === "object") return [{ action: "bump", flight, fees: remedy }];
 
-  const ageMs = seen.nowMs - pricedAtMs;
-  if (mayBump && ageMs >= rules.bumpAfterMs) {
+  if (mayBump && seen.nowMs - pricedAtMs >= rules.bumpAfterMs) {
     const payload = payloadOf(flight);
     const fees = bumped(payload.fees, seen.head.price, ceilingOf(payload, seen.head.price, rules));
     if (fees) return [{ action: "bump", flight, fees }];
   }
+  return flight.mined || mayBeLost(flight, seen, rules) ? [{ action: "resend", flight }] : [];
+}
+
+function mayBeLost(flight: EvmFlight, seen: Observation, rules: Rules): boolean {
+  const { nonce, refused, pricedAtMs } = flight.signed;
+  const takenAtMs = relayedAtMs(flight);
   // Asking whether a pool still has the transaction would cost as much as sending it again, and prove less.
-  const isInDoubt = seen.wasUnheard || flight.mined || refused?.kind === "unknown" || ageMs >= seen.blockMs;
-  return isInDoubt ? [{ action: "resend", flight }] : [];
+  if (takenAtMs === undefined)
+    return seen.wasUnheard || refused?.kind === "unknown" || seen.nowMs - pricedAtMs >= seen.blockMs;
+  // A relay keeps a call for many blocks, but it may have dropped one that came before its nonce's turn.
+  if (nonce !== seen.nextNonce) return false;
+  return takenAtMs < seen.nextNonceSinceMs || seen.nowMs - takenAtMs >= rules.bumpAfterMs;
 }
 
 /** The fees at which the pool may take what it has refused, "fail" if there are none, or undefined to wait. */

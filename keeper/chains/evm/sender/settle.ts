@@ -42,8 +42,11 @@ export function dataFeePerByte(flight: EvmFlight, { l1Fee }: NodeReceipt): bigin
 
 function cancelled(flight: EvmFlight, fee: bigint): EvmTxUpdate {
   const { refusal } = flight;
+  const unwanted = flight.signed.isPrivate
+    ? "it went to send_rpc and was not mined while it was wanted"
+    : "it was no longer wanted";
   const reason = refusal
     ? `a no-op took its nonce, because ${refusal.reason}`
-    : "it was no longer wanted, and a no-op took its nonce";
+    : `${unwanted}, and a no-op took its nonce`;
   return dropped(flight, reason, fee);
 }
