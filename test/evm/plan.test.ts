@@ -77,6 +77,7 @@ describe("plan", () => {
     ["a first unknown refusal", refused("unknown"), {}, ["resend"]],
     ["a third, of bytes that the node has", { ...refused("unknown", 3), isKnownToNode: true }, {}, ["resend"]],
     ["a refusal as underpriced, in a market over the cap", refused("underpriced"), { baseFee: 9n * GWEI, caps: { maxGasPrice: 3n * GWEI } }, []],
+    ["a payable tip floor, in a market over the cap", refused("under the floor"), { baseFee: 9n * GWEI, pool: { minTip: 2n * GWEI }, caps: { maxGasPrice: 5n * GWEI } }, []],
     ["a refused no-op", { signed: { ...refused("invalid").signed, ...NOOP } }, {}, []],
     ["a refused call that was mined after all", { ...minedIn(99), ...refused("invalid") }, {}, ["settle"]],
   ])("%s", (_, flights, seen, actions) => {

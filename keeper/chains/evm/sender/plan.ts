@@ -210,7 +210,10 @@ function remedyFor(
   const payload = payloadOf(flight);
   const ceiling = ceilingOf(payload, price, caps);
   // While the market is above the operator's caps, every transaction is underpriced, and none is at fault.
-  if (ceiling !== undefined && price.gasPrice > ceiling) return kind === "underpriced" ? undefined : "fail";
+  if (ceiling !== undefined && price.gasPrice > ceiling) {
+    const isFloorUnpayable = kind === "under the floor" && (price.pool.minTip ?? 0n) > ceiling;
+    return kind === "overpriced" || isFloorUnpayable ? "fail" : undefined;
+  }
   const old = payload.fees;
   const fresh = bid(price, ceiling);
   if (kind === "overpriced") return fresh.cap < old.cap ? fresh : "fail";
