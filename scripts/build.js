@@ -6,6 +6,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { CLIENT_BUILD } from "./client-build.js";
 import { renderConfigTypes } from "./config-types.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
@@ -69,13 +70,14 @@ await Promise.all([
     plugins: [installedPaths],
   }),
   build({ ...library, entryPoints: ["library/index.ts"], outfile: "dist/index.js", platform: "neutral" }),
+  build({ ...CLIENT_BUILD, outdir: "dist" }),
   build({ ...workerSettings, outfile: "dist/worker.js" }),
 ]);
 
 const tsc = join(createRequire(import.meta.url).resolve("typescript/package.json"), "../bin/tsc");
 execFileSync(process.execPath, [tsc, "-p", "tsconfig.package.json"], { stdio: "inherit" });
-// Only the exports' own declarations are shipped. They name no other file of this package.
-for (const path of ["library", "keeper/code/define-job.d.ts"]) {
+// The exports' declarations name no file outside these folders.
+for (const path of ["library", "clients", "contracts", "keeper"]) {
   cpSync(`node_modules/.cache/edgekeeper/types/${path}`, `dist/types/${path}`, { recursive: true });
 }
 const schema = JSON.parse(readFileSync("keeper.schema.json", "utf8"));

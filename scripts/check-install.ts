@@ -27,6 +27,14 @@ createKeeper(defineConfig({ networks: { base: { chain: "evm", chain_id: 8453, rp
 defineConfig({ networks: { base: { chain: "evm", chainId: 8453, rpc: ["https://node.test"] } } });
 `;
 
+const CLIENT_CONSUMER = `import { registryArc56 } from "edgekeeper/algorand";
+import { type RegistryClient, registryAbi } from "edgekeeper/evm";
+export const firstId = async (registry: RegistryClient): Promise<bigint | undefined> => (await registry.listTasks())[0]?.id;
+// @ts-expect-error An id is a bigint.
+export const cancel = (registry: RegistryClient) => registry.planCancel(["7"]);
+console.log(registryArc56.name, registryAbi.length);
+`;
+
 /** Replaces the template's job, which asks a public API for its price. */
 const LOCAL_JOB = `import { defineJob } from "edgekeeper/jobs";
 import { parseAbi } from "viem";
@@ -74,6 +82,9 @@ async function checkInstall(dir: string, source: string, anvil: Anvil): Promise<
 
   writeFileSync(join(dir, "consumer.mts"), CONSUMER);
   await typeCheck(dir, "consumer.mts");
+  writeFileSync(join(dir, "clients.mts"), CLIENT_CONSUMER);
+  await typeCheck(dir, "--skipLibCheck", "clients.mts");
+  assert.match(await run(dir, process.execPath, "clients.mts"), /^Registry \d+/);
 
   const project = `${dir}-project`;
   const network = ["--chain-id", String(anvil.chainId), "--rpc", anvil.url];

@@ -6,8 +6,7 @@ import type { EvmConfig } from "../../keeper/config/types.ts";
 import { formatAmount } from "../../keeper/core/amount.ts";
 import { cronSchedule } from "../../keeper/core/schedule.ts";
 import { DAY_MS, SECOND_MS } from "../../keeper/core/time.ts";
-import { readTreasury } from "../creators/evm/owner.ts";
-import { openRegistry } from "../creators/evm/session.ts";
+import { openToRead } from "../creators/evm/session.ts";
 import type { ConfigOptions } from "../support/options.ts";
 import type { ChainChecks } from "./chain-checks.ts";
 import { examineEvmLimits } from "./evm-limits.ts";
@@ -29,8 +28,8 @@ export function evmChecks(network: EvmConfig, options: ConfigOptions): ChainChec
     blockMs: (context) => blockMsOf(new EvmNode(network, context)),
 
     async solvency() {
-      const registry = await openRegistry({ ...options, network: network.name });
-      const { held, locked } = await readTreasury(registry);
+      const { registry } = await openToRead({ ...options, network: network.name });
+      const { held, locked } = (await registry.inspect()).treasury;
       const [has, owes] = [held, locked].map((amount) => formatAmount(amount, registry.token));
       if (held >= locked) return ok("solvency", `It holds ${has}, of which ${owes} is locked for its tasks.`);
       return fail(

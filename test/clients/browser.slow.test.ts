@@ -63,7 +63,11 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
         const client = viem
           .createWalletClient({ account, transport: viem.http("/node"), pollingInterval: 50 })
           .extend(viem.publicActions);
-        const hash = await client.deployContract({ abi: [], bytecode });
+        const hash = await client.deployContract({
+          abi: [],
+          bytecode: viem.concat([bytecode, viem.pad("0x3c")]),
+          chain: null,
+        });
         const { contractAddress: to } = await client.waitForTransactionReceipt({ hash });
         const deployed = await (await evm.planDeploy({ client })).send();
         const registry = await evm.openRegistry({ client, address: deployed.registry });

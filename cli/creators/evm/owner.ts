@@ -75,7 +75,3 @@ async function operate(
     outcome: () => ({ text: done }),
   });
 }
-
-export async function readTreasury(registry: RegistryClient) {
-  return (await registry.inspect()).treasury;
-}

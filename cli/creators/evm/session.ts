@@ -1,7 +1,7 @@
 // Opens the library's client from the config and the command's options.
 import { type Client, createClient } from "viem";
 import { transportOf } from "../../../clients/evm/connection.ts";
-import { openRegistry as openClient, type RegistryClient } from "../../../clients/evm/index.ts";
+import { openRegistry, type RegistryClient } from "../../../clients/evm/index.ts";
 import { readEvmAddress } from "../../../keeper/config/evm/values.ts";
 import type { EvmConfig } from "../../../keeper/config/types.ts";
 import { chooseNetwork, readConfig } from "../../support/config.ts";
@@ -43,9 +43,5 @@ export async function openToSign(options: RegistryOptions): Promise<Session> {
 
 async function sessionOn(options: RegistryOptions, { network, client }: Chain): Promise<Session> {
   const address = registryOf(options, network, readEvmAddress);
-  return { network, registry: await openClient({ client, address, onProgress: printProgress }) };
-}
-
-export async function openRegistry(options: RegistryOptions): Promise<RegistryClient> {
-  return (await openToRead(options)).registry;
+  return { network, registry: await openRegistry({ client, address, onProgress: printProgress }) };
 }
