@@ -3,6 +3,7 @@ import { cpus } from "node:os";
 
 const BENCHMARKS: Record<string, () => Promise<{ run(): Promise<void> }>> = {
   "arcron-lateness": () => import("./arcron/lateness.ts"),
+  "arcron-relay": () => import("./arcron/relay.ts"),
   "arcron-burst": () => import("./arcron/burst.ts"),
   "arcron-scan": () => import("./arcron/cold-scan.ts"),
   "arcron-day": () => import("./arcron/day.ts"),

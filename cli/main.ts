@@ -6,6 +6,7 @@ import { register as demo } from "./commands/demo.ts";
 import { register as doctor } from "./commands/doctor.ts";
 import { register as init } from "./commands/init.ts";
 import { register as registry } from "./commands/registry.ts";
+import { register as relay } from "./commands/relay.ts";
 import { register as retryNow } from "./commands/retry-now.ts";
 import { register as run } from "./commands/run.ts";
 import { register as simulate } from "./commands/simulate.ts";
@@ -30,4 +31,5 @@ await runProgram([
   registry,
   upkeep,
   task,
+  relay,
 ]);

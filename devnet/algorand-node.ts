@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createPrivateKey, createPublicKey, type KeyObject, randomBytes, sign } from "node:crypto";
 import * as algosdk from "algosdk";
-import type { Landed } from "./algod/executions.ts";
+import type { Landed, Nested } from "./algod/executions.ts";
 import type { StandIn } from "./algod/stand-in.ts";
 import type { Listening } from "./serve.ts";
 
@@ -46,6 +46,10 @@ export function signGroup(
     const { address, key } = others.find((other) => other.address === String(txn.sender)) ?? first;
     return txn.attachSignature(address, sign(null, txn.bytesToSign(), key));
   });
+}
+
+function nested({ signedTxn, applyData }: algosdk.SignedTxnWithAD): Nested {
+  return { txn: signedTxn.txn, inners: applyData.evalDelta?.innerTxns.map(nested) ?? [] };
 }
 
 /** Sending and waiting on a local chain: the stand-in, a timed algod, or one in dev mode. */
@@ -135,10 +139,8 @@ export class AlgorandNode {
     for (let round = fromRound, last = await this.round(); round <= last; round++) {
       const { payset } = (await this.algod.block(round).do()).block;
       const { blocktxids } = await this.algod.getBlockTxids(round).do();
-      for (const [index, { signedTxn }] of payset.entries()) {
-        const inners = signedTxn.applyData.evalDelta?.innerTxns.map((inner) => inner.signedTxn.txn) ?? [];
-        landed.push({ round, txId: blocktxids[index] ?? "", txn: signedTxn.signedTxn.txn, inners });
-      }
+      for (const [index, { signedTxn }] of payset.entries())
+        landed.push({ round, txId: blocktxids[index] ?? "", ...nested(signedTxn) });
     }
     return landed;
   }

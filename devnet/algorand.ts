@@ -3,19 +3,22 @@ import { Buffer } from "node:buffer";
 import * as algosdk from "algosdk";
 import demoTarget from "../contracts/algorand/artifacts/DemoTarget.arc56.json" with { type: "json" };
 import jobTarget from "../contracts/algorand/artifacts/JobTarget.arc56.json" with { type: "json" };
+import relay from "../contracts/algorand/artifacts/Relay.arc56.json" with { type: "json" };
 import testTarget from "../contracts/algorand/artifacts/TestTarget.arc56.json" with { type: "json" };
 import * as client from "../keeper/chains/algorand/registry/client.ts";
 import { type Execution, executionsAmong } from "./algod/executions.ts";
 import { decodeUpkeep, type UpkeepBox, upkeepBoxName } from "./algod/programs/upkeep-box.ts";
 import { type StandInOptions, startStandIn } from "./algod/stand-in.ts";
 import { ALGO, AlgorandAccounts, createdId, orUndefined } from "./algorand-accounts.ts";
-import { accountOf, type Confirmed, generateAccount } from "./algorand-node.ts";
+import { type Account, accountOf, type Confirmed, generateAccount } from "./algorand-node.ts";
 
 export { type Account, generateAccount } from "./algorand-node.ts";
 
 export { ALGO };
 
 const REGISTRATIONS_PER_GROUP = 5;
+
+type Artifact = Pick<typeof demoTarget, "byteCode"> & { state: Pick<typeof demoTarget.state, "schema"> };
 
 /** By default an upkeep calls `tick()` under CATCH_UP every 10 rounds, at 4,000 µALGO, with 1 ALGO in escrow. */
 export type Registration = Partial<client.Terms> & { target: bigint };
@@ -47,6 +50,20 @@ export class AlgorandDevnet extends AlgorandAccounts {
     const registry = createdId(await this.send(client.createRegistry(await this.payer(creator)), creator));
     await this.send(client.fundRegistry({ ...(await this.payer()), registry }));
     return registry;
+  }
+
+  async deployRelay(owner: Account): Promise<bigint> {
+    const app = await this.#create(relay, owner);
+    await this.fund(String(algosdk.getApplicationAddress(app)), client.ACCOUNT_DEPOSIT);
+    return app;
+  }
+
+  /** Also pays the holding's deposit. */
+  async optInRelay(relay: bigint, owner: Account, asset: bigint): Promise<void> {
+    await this.fund(String(algosdk.getApplicationAddress(relay)), client.ACCOUNT_DEPOSIT);
+    const call = { appIndex: relay, appArgs: abiCall("opt_in(uint64)void", asset), foreignAssets: [asset] };
+    const transaction = algosdk.makeApplicationNoOpTxnFromObject({ ...(await this.payer(owner)), ...call });
+    await this.send([Object.assign(transaction, { fee: 2_000n })], owner);
   }
 
   deployDemoTarget(): Promise<bigint> {
@@ -134,6 +151,24 @@ export class AlgorandDevnet extends AlgorandAccounts {
     return Object.assign(transaction, { fee });
   }
 
+  /** The same through a relay, for the upkeep's next due round. */
+  async relayTransaction(
+    relay: bigint,
+    registry: bigint,
+    id: bigint,
+    owner: Account,
+  ): Promise<algosdk.Transaction> {
+    const { target = 0n, nextRound = 0n } = (await this.upkeep(registry, id)) ?? {};
+    const transaction = algosdk.makeApplicationNoOpTxnFromObject({
+      ...(await this.payer(owner)),
+      appIndex: relay,
+      appArgs: abiCall("run(uint64,uint64,uint64)void", registry, id, nextRound),
+      boxes: [{ appIndex: registry, name: upkeepBoxName(id) }],
+      foreignApps: [registry, target],
+    });
+    return Object.assign(transaction, { fee: 5_000n });
+  }
+
   async upkeep(registry: bigint, id: bigint): Promise<UpkeepBox | undefined> {
     const box = await orUndefined(this.algod.getApplicationBoxByName(registry, upkeepBoxName(id)).do());
     return box && decodeUpkeep(Buffer.from(box.value));
@@ -162,21 +197,16 @@ export class AlgorandDevnet extends AlgorandAccounts {
     );
   }
 
-  async #create({
-    byteCode,
-    state,
-  }: Pick<typeof demoTarget, "byteCode"> & {
-    state: Pick<typeof demoTarget.state, "schema">;
-  }): Promise<bigint> {
+  async #create({ byteCode, state }: Artifact, creator = this.funder): Promise<bigint> {
     const creation = algosdk.makeApplicationCreateTxnFromObject({
-      ...(await this.payer()),
+      ...(await this.payer(creator)),
       onComplete: algosdk.OnApplicationComplete.NoOpOC,
       approvalProgram: Buffer.from(byteCode.approval, "base64"),
       clearProgram: Buffer.from(byteCode.clear, "base64"),
       numGlobalInts: state.schema.global.ints,
       numGlobalByteSlices: state.schema.global.bytes,
     });
-    return createdId(await this.send([creation]));
+    return createdId(await this.send([creation], creator));
   }
 }
 

@@ -16,9 +16,9 @@ export async function planOf(chain: AlgorandDevnet, registry: bigint, ids: bigin
 export async function audit(chain: AlgorandDevnet, registry: bigint, plan: Plan, fromRound: number) {
   const byUpkeep = Map.groupBy(await chain.executions(registry, fromRound), ({ upkeep }) => upkeep);
   return [...plan].flatMap(([id, { nextRound, intervalRounds }]) =>
-    (byUpkeep.get(id) ?? []).map(({ round }, run) => {
+    (byUpkeep.get(id) ?? []).map(({ round, feeSpent }, run) => {
       const dueRound = nextRound + run * intervalRounds;
-      return { round, dueRound, lateRounds: round - dueRound };
+      return { round, dueRound, lateRounds: round - dueRound, feeSpent };
     }),
   );
 }

@@ -7,11 +7,12 @@ import { abiCall } from "../../devnet/algorand.ts";
 import { accountOf, signGroup } from "../../devnet/algorand-node.ts";
 
 export interface Order {
-  name: "Serial loop" | "Bare script";
+  name: string;
   url: string;
   token: string;
   mnemonic: string;
   registry: bigint;
+  relay?: bigint;
   target: bigint;
 }
 
@@ -50,12 +51,17 @@ class Baseline {
   async bareScript(): Promise<never> {
     const upkeeps = await this.#list();
     const params = await this.#algod.getTransactionParams().do();
+    const roundsAhead = this.#order.relay ? 2 : 1;
     for (;;) {
       const soonest = Math.min(...upkeeps.map(({ nextRound }) => Number(nextRound)));
-      const { lastRound } = await this.#algod.statusAfterBlock(soonest - 2).do();
+      const { lastRound } = await this.#algod.statusAfterBlock(soonest - roundsAhead - 1).do();
       const groups: algosdk.Transaction[][] = [[]];
       for (const upkeep of upkeeps) {
-        for (; upkeep.nextRound <= lastRound + 1n; upkeep.nextRound += upkeep.intervalRounds) {
+        for (
+          ;
+          upkeep.nextRound <= lastRound + BigInt(roundsAhead);
+          upkeep.nextRound += upkeep.intervalRounds
+        ) {
           if (groups.at(-1)?.length === GROUP_SIZE) groups.push([]);
           groups.at(-1)?.push(this.#execute(upkeep.id, upkeep.nextRound, params));
         }
@@ -79,13 +85,16 @@ class Baseline {
   }
 
   #execute(id: bigint, dueRound: bigint, params: algosdk.SuggestedParams): algosdk.Transaction {
+    const { registry, relay, target } = this.#order;
     return algosdk.makeApplicationNoOpTxnFromObject({
       sender: this.#account.address,
-      suggestedParams: { ...params, flatFee: true, fee: 3_000 },
-      appIndex: this.#order.registry,
-      appArgs: abiCall("execute(uint64)uint64", id),
-      boxes: [{ appIndex: 0, name: upkeepBoxName(id) }],
-      foreignApps: [this.#order.target],
+      suggestedParams: { ...params, flatFee: true, fee: relay ? 5_000 : 3_000 },
+      appIndex: relay ?? registry,
+      appArgs: relay
+        ? abiCall("run(uint64,uint64,uint64)void", registry, id, dueRound)
+        : abiCall("execute(uint64)uint64", id),
+      boxes: [{ appIndex: registry, name: upkeepBoxName(id) }],
+      foreignApps: relay ? [registry, target] : [target],
       note: algosdk.encodeUint64(dueRound),
     });
   }

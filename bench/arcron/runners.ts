@@ -7,7 +7,8 @@ import type { Order } from "./baselines.ts";
 import { keeperToml, LATENCY_MS, type Stage } from "./stage.ts";
 
 export const RUNNERS = ["Edgekeeper", "Serial loop", "Bare script"] as const;
-export type RunnerName = (typeof RUNNERS)[number];
+export const RELAY_RUNNERS = ["Edgekeeper, with a relay", "Edgekeeper", "Bare script, with a relay"] as const;
+export type RunnerName = (typeof RUNNERS | typeof RELAY_RUNNERS)[number];
 
 export interface Running {
   /** The chain's last round at its first request. */
@@ -34,7 +35,8 @@ interface Meter {
 /** Keeps a registry with a key and a slow link of its own. Each runs in its own process, for its CPU time. */
 export async function startRunner(name: RunnerName, stage: Stage, registry: bigint): Promise<Running> {
   const { chain, target } = stage;
-  const { mnemonic } = await chain.newAccount();
+  const account = await chain.newAccount();
+  const relay = name.endsWith("with a relay") ? await chain.deployRelay(account) : undefined;
   const proxy = await startFaultProxy(chain.url, { latencyMs: LATENCY_MS });
   const firstRound = Promise.withResolvers<number>();
   const noteRound: Fault = (_request, forward) => {
@@ -42,8 +44,10 @@ export async function startRunner(name: RunnerName, stage: Stage, registry: bigi
     return forward();
   };
   proxy.add(noteRound, { times: 1 });
-  const order = { url: proxy.url, token: chain.token, mnemonic, registry, target };
-  const meter = await (name === "Edgekeeper" ? startWorker(order) : startBaseline({ ...order, name }));
+  const order = { url: proxy.url, token: chain.token, mnemonic: account.mnemonic, registry, relay, target };
+  const meter = await (name.startsWith("Edgekeeper")
+    ? startWorker(order)
+    : startBaseline({ ...order, name }));
   let from: Reading = {};
   return {
     firstRound: await firstRound.promise,
@@ -67,8 +71,8 @@ export async function startRunner(name: RunnerName, stage: Stage, registry: bigi
   };
 }
 
-async function startWorker({ url, token, mnemonic, registry }: Omit<Order, "name">): Promise<Meter> {
-  const keeper = await startBenchKeeper(keeperToml(url, token, registry), { KEY: mnemonic });
+async function startWorker({ url, token, mnemonic, registry, relay }: Omit<Order, "name">): Promise<Meter> {
+  const keeper = await startBenchKeeper(keeperToml(url, token, registry, relay), { KEY: mnemonic });
   return {
     async read() {
       const cpuMs = workerdCpuMs();

@@ -28,7 +28,7 @@ export async function onStage(play: (stage: Stage) => Promise<void>): Promise<vo
   }
 }
 
-export function keeperToml(url: string, token: string, registry: bigint): string {
+export function keeperToml(url: string, token: string, registry: bigint, relay?: bigint): string {
   const rpc = token ? `{ url = "${url}", token = "${token}" }` : `"${url}"`;
-  return `[networks.bench]\nchain = "algorand"\ngenesis = "localnet"\nrpc = [${rpc}]\nkey = "\${KEY}"\nregistry = ${registry}`;
+  return `[networks.bench]\nchain = "algorand"\ngenesis = "localnet"\nrpc = [${rpc}]\nkey = "\${KEY}"\nregistry = ${registry}\n${relay ? `relay = ${relay}` : ""}`;
 }

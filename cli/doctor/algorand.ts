@@ -3,6 +3,7 @@ import { Algod } from "../../keeper/chains/algorand/node/algod.ts";
 import { Rounds } from "../../keeper/chains/algorand/node/rounds.ts";
 import { ACCOUNT_DEPOSIT } from "../../keeper/chains/algorand/registry/client.ts";
 import { BOX_PREFIX } from "../../keeper/chains/algorand/registry/upkeep.ts";
+import { findRelayFlaw } from "../../keeper/chains/algorand/relay/flaw.ts";
 import type { AlgorandConfig } from "../../keeper/config/types.ts";
 import { ALGO, formatAmount } from "../../keeper/core/amount.ts";
 import { max } from "../../keeper/core/bigints.ts";
@@ -11,7 +12,7 @@ import type { ChainChecks } from "./chain-checks.ts";
 import { fail, ok, warn } from "./finding.ts";
 
 export function algorandChecks(network: AlgorandConfig): ChainChecks {
-  const { registry } = network;
+  const { registry, relay, address } = network;
   return {
     identity: network.genesis,
 
@@ -21,6 +22,18 @@ export function algorandChecks(network: AlgorandConfig): ChainChecks {
       if (round !== undefined) return [];
       const text = "It lists boxes without their values, so each upkeep costs a request of its own.";
       return [warn(check, text, "Upgrade it, or put a current algod first in rpc.")];
+    },
+
+    async limits(probe) {
+      if (relay === undefined || address === undefined) return [];
+      const flaw = await probe.inPass((_network, context) =>
+        findRelayFlaw(new Algod(network, context), relay, address),
+      );
+      return [
+        flaw
+          ? fail("relay", `It cannot be used: ${flaw.text}.`, flaw.fix)
+          : ok("relay", `${relay} is this account's, and is funded.`),
+      ];
     },
 
     async solvency(probe, scan) {
@@ -43,8 +56,9 @@ export function algorandChecks(network: AlgorandConfig): ChainChecks {
     async registryLoad(tasks, context) {
       const roundsPerDay = DAY_MS / new Rounds(context).roundMs;
       const runs = tasks.reduce((sum, { facts }) => sum + roundsPerDay / Number(facts.interval_rounds), 0);
-      // One pass sends a round's work and settles the last round's.
-      return { passes: Math.min(2 * runs, roundsPerDay), sends: 0, runs };
+      // One pass sends a round's work and settles the last round's. A relay's call is also looked at in between.
+      const passesPerRun = relay === undefined ? 2 : 3;
+      return { passes: Math.min(passesPerRun * runs, roundsPerDay), sends: 0, runs };
     },
     settlingPasses: 1,
   };

@@ -9,6 +9,7 @@ export { openRegistry, type RegistryClient } from "./client.ts";
 export type { Upkeep, UpkeepDetail, UpkeepReport } from "./inspect-upkeep.ts";
 export { planDeploy } from "./owner.ts";
 export type { NewUpkeep } from "./register.ts";
+export { planDeployRelay, planRelayOptIn, planRelayWithdrawal, type RelayHolding } from "./relay.ts";
 export type { Interval, MethodCall } from "./terms.ts";
 export type { TopUp } from "./top-up.ts";
 /** Unsigned transactions with their fees set, for a group of your own. */

@@ -11,7 +11,7 @@ import { type Applied, unapplied } from "./applied.ts";
 import { Refusal } from "./errors.ts";
 import { MAX_LOG_BYTES, MAX_VALID_ROUNDS } from "./protocol.ts";
 import type { References } from "./references.ts";
-import { type App, appAddress, boxKey, type Holding, pairKey, type State } from "./state.ts";
+import { type App, appAddress, boxKey, type Holding, minBalance, pairKey, type State } from "./state.ts";
 
 /** Version 6, `pushint 1`. */
 const APPROVE = Uint8Array.of(0x06, 0x81, 0x01);
@@ -161,6 +161,11 @@ export class Call {
     return this.#evaluation.state.account(address).amount;
   }
 
+  /** What the network locks in the app's own account. */
+  minBalance(): bigint {
+    return minBalance(this.#evaluation.state.account(this.address));
+  }
+
   touchLocals(address: string, appId: bigint): void {
     this.#evaluation.references.needLocals(address, appId);
   }
@@ -170,13 +175,20 @@ export class Call {
     return this.#evaluation.state.holdings.get(pairKey(address, asset));
   }
 
-  pay(receiver: string, amount: bigint): void {
-    this.#submit({ type: TransactionType.pay, paymentParams: { receiver, amount } });
+  pay(receiver: string, amount: bigint, { closes = false } = {}): void {
+    const closeRemainderTo = closes ? receiver : undefined;
+    this.#submit({ type: TransactionType.pay, paymentParams: { receiver, amount, closeRemainderTo } });
   }
 
-  sendAsset(receiver: string, assetIndex: bigint, amount: bigint): void {
+  sendAsset(receiver: string, assetIndex: bigint, amount: bigint, { closes = false } = {}): void {
     for (const holder of [this.address, receiver]) this.holding(holder, assetIndex);
-    this.#submit({ type: TransactionType.axfer, assetTransferParams: { receiver, assetIndex, amount } });
+    const assetTransferParams = {
+      receiver,
+      assetIndex,
+      amount,
+      closeRemainderTo: closes ? receiver : undefined,
+    };
+    this.#submit({ type: TransactionType.axfer, assetTransferParams });
   }
 
   callApp(appIndex: bigint, appArgs: Uint8Array[]): void {

@@ -1,16 +1,16 @@
 import { Buffer } from "node:buffer";
 import { decodeUint64, type Transaction } from "algosdk";
 
-const EXECUTE_SELECTOR = Buffer.from("5b49cc5c", "hex");
+export const EXECUTE_SELECTOR = Buffer.from("5b49cc5c", "hex");
 
-/** An `execute` that landed. */
+/** An `execute` that landed, by itself or through a relay. `sender` signed the outer transaction. */
 export interface Execution {
   registry: bigint;
   upkeep: bigint;
   round: number;
   sender: string;
   txId: string;
-  /** What the registry paid the sender, in µALGO. */
+  /** What the registry paid its caller, in µALGO. */
   feeCollected: bigint;
   /** What the sender paid the network on this transaction. */
   feeSpent: bigint;
@@ -18,26 +18,31 @@ export interface Execution {
   bonus: bigint;
 }
 
-export interface Landed {
+export interface Nested {
+  txn: Transaction;
+  inners: Nested[];
+}
+
+export interface Landed extends Nested {
   round: number;
   txId: string;
-  txn: Transaction;
-  inners: Transaction[];
 }
 
 export function executionsAmong(transactions: Landed[]): Execution[] {
-  return transactions.flatMap(({ round, txId, txn, inners: [, payout, bonus] }) => {
-    const [selector, id] = txn.applicationCall?.appArgs ?? [];
-    if (!txn.applicationCall || !selector || !id || !EXECUTE_SELECTOR.equals(selector)) return [];
-    return {
-      registry: txn.applicationCall.appIndex,
-      upkeep: decodeUint64(id, "bigint"),
-      round,
-      sender: String(txn.sender),
-      txId,
-      feeCollected: payout?.payment?.amount ?? 0n,
-      feeSpent: txn.fee,
-      bonus: bonus?.assetTransfer?.amount ?? 0n,
-    };
-  });
+  return transactions.flatMap((outer) =>
+    [outer, ...outer.inners].flatMap(({ txn, inners: [, payout, bonus] }) => {
+      const [selector, id] = txn.applicationCall?.appArgs ?? [];
+      if (!txn.applicationCall || !selector || !id || !EXECUTE_SELECTOR.equals(selector)) return [];
+      return {
+        registry: txn.applicationCall.appIndex,
+        upkeep: decodeUint64(id, "bigint"),
+        round: outer.round,
+        sender: String(outer.txn.sender),
+        txId: outer.txId,
+        feeCollected: payout?.txn.payment?.amount ?? 0n,
+        feeSpent: outer.txn.fee,
+        bonus: bonus?.txn.assetTransfer?.amount ?? 0n,
+      };
+    }),
+  );
 }

@@ -52,9 +52,14 @@ export class Ledger {
     this.round = Math.max(this.round, round);
   }
 
-  /** Puts all that waits into the next block, as a node in dev mode does. */
-  sealNow(): void {
+  /** Puts all that waits into the next block. */
+  proposeAll(): void {
     this.#propose([...this.#proposal.groups, ...this.#pool.groups], []);
+  }
+
+  /** Also makes that block at once, as a node in dev mode does. */
+  sealNow(): void {
+    this.proposeAll();
     this.advanceTo(this.round + 1);
   }
 

@@ -3,7 +3,8 @@ import { setTimeout as sleepMs } from "node:timers/promises";
 import { type Listening, serveOnLoopback } from "../serve.ts";
 import { algodApi } from "./api/app.ts";
 import type { Settings } from "./api/node.ts";
-import { type Execution, executionsAmong, type Landed } from "./executions.ts";
+import type { Applied } from "./applied.ts";
+import { type Execution, executionsAmong, type Landed, type Nested } from "./executions.ts";
 import { Ledger } from "./ledger.ts";
 import { genesisNamed } from "./protocol.ts";
 import { type Clock, Rounds } from "./rounds.ts";
@@ -31,7 +32,14 @@ export class StandIn {
   constructor(options: StandInOptions) {
     const { clock = WALL_CLOCK, roundMs = 2_800, firstRound = 1_000, genesisId = "dockernet-v1" } = options;
     const { devMode = false, olderNode = false, feePerByte = 0, blocksKept = Infinity, token } = options;
-    this.settings = { devMode, olderNode, feePerByte, blocksKept, token };
+    this.settings = {
+      devMode,
+      landsEarly: options.landsEarly ?? false,
+      olderNode,
+      feePerByte,
+      blocksKept,
+      token,
+    };
     this.#ledger = new Ledger(genesisNamed(genesisId), firstRound);
     this.#rounds = new Rounds(this.#ledger, clock, devMode ? Number.POSITIVE_INFINITY : roundMs);
     const api = algodApi({ ledger: this.#ledger, rounds: this.#rounds, settings: this.settings });
@@ -73,12 +81,7 @@ export class StandIn {
   landed(): Landed[] {
     this.#rounds.current();
     return [...this.#ledger.blocks].flatMap(([round, { transactions }]) =>
-      transactions.map(({ id, signed, inners }) => ({
-        round,
-        txId: id,
-        txn: signed.txn,
-        inners: inners.map((inner) => inner.signed.txn),
-      })),
+      transactions.map((applied) => ({ round, txId: applied.id, ...nested(applied) })),
     );
   }
 
@@ -90,6 +93,10 @@ export class StandIn {
     this.#rounds.current();
     return this.#ledger.edit(change);
   }
+}
+
+function nested({ signed, inners }: Applied): Nested {
+  return { txn: signed.txn, inners: inners.map(nested) };
 }
 
 export function createStandIn(options: StandInOptions = {}): StandIn {

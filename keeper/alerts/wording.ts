@@ -14,6 +14,7 @@ export const TITLES: Record<ChannelAlert["kind"], string> = {
   missed_tick: "Missed tick",
   stuck_transaction: "Stuck transaction",
   spend_cap: "Spend cap reached",
+  relay_unused: "Relay not in use",
   nodes_down: "Nodes down",
   signer_down: "Signer down",
   paused: "Paused",

@@ -11,6 +11,7 @@ export const PROBLEM_KINDS = [
   "missed_tick",
   "stuck_transaction",
   "spend_cap",
+  "relay_unused",
   "nodes_down",
   "signer_down",
   "paused",

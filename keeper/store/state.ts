@@ -4,6 +4,7 @@ import type { StoredRounds } from "../chains/algorand/node/rounds.ts";
 import type { KnownAsset } from "../chains/algorand/registry/bonuses.ts";
 import type { ListingCursor } from "../chains/algorand/registry/reader.ts";
 import type { Streak } from "../chains/algorand/registry/streaks.ts";
+import type { StoredRelay } from "../chains/algorand/relay/standing.ts";
 import type { TrackingState } from "../chains/algorand/sender/tracker.ts";
 import type { EventCursor } from "../chains/algorand/types.ts";
 import type { NodeHealth } from "../chains/endpoints.ts";
@@ -59,10 +60,12 @@ declare module "../core/ports/state.ts" {
     /** Scoped to a job. */
     "algorand events": EventCursor;
     "arcron verified": { subject: string; atMs: number };
-    /** These four are scoped to a registry. */
+    /** These six are scoped to a registry. */
     "arcron listing": ListingCursor;
     "arcron changes": { hasScanned: boolean };
     "arcron streaks": Map<bigint, Streak>;
+    "arcron crowds": { rehearsalsLeft: number };
+    "arcron relay": StoredRelay;
     "arcron assets": Map<bigint, KnownAsset>;
   }
 

@@ -1,9 +1,10 @@
 // What a job can send, each from one table of config.
 import { getApplicationAddress } from "algosdk";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { abiCall, generateAccount } from "../../devnet/algorand.ts";
 import { appCall } from "../devnet/algod/support.ts";
 import { jobScene, WEBHOOK } from "./support/job-scene.ts";
+import { keepRoundsComing } from "./support/rounds.ts";
 
 const BY_HAND = 'on = "manual"';
 const PAST_DOUBLES = 2n ** 53n + 1n;
@@ -24,6 +25,19 @@ test("a staking pool's epoch update reads a past block, buys opcodes, and is ski
   await runUntil(() => keeper.task("epoch").reason?.includes("already paid in this epoch"));
   expect(events("execute_failed")).toEqual([]);
   expect((await state()).count).toBe(1n);
+});
+
+test("a period in rounds runs once for each multiple of it, and never before", async () => {
+  const { chain, app, open, state } = await jobScene();
+  onTestFinished(await keepRoundsComing(chain));
+  const { logged, events } = open({ poke: `every = "5 rounds"\nto = ${app}\nraw_args = []` });
+  const runs = await logged("executed", 3);
+  const dueRounds = runs.map(({ run }) => Number(run.replace("block:", "")));
+  expect(dueRounds.map((round) => round % 5)).toEqual([0, 0, 0]);
+  expect(dueRounds[2] - dueRounds[0]).toBe(10);
+  for (const [index, { round }] of runs.entries()) expect(round).toBeGreaterThanOrEqual(dueRounds[index]);
+  expect((await state()).count).toBeGreaterThanOrEqual(3n);
+  expect(events("missed")).toEqual([]);
 });
 
 test("a name is renewed with a payment argument, which counts against daily_spend", async () => {

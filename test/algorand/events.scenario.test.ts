@@ -56,7 +56,7 @@ test("a job's code is given the event's fields, and its log with the id of its t
   ]);
 });
 
-test("1,000 events at once are each answered once, though the keeper is killed among its sends", async () => {
+test("1,000 events in one block are each answered once, though the keeper is killed among its sends", async () => {
   const { chain, app, open, state, node } = await jobScene();
   const jobs = { reply: answering(app, 'event = "Opened(uint64,address)"') };
   let isKilled = false;
@@ -79,6 +79,8 @@ test("1,000 events at once are each answered once, though the keeper is killed a
     calls.push(await appCall(chain, app, abiCall(OPEN, id, events, chain.funder.address)));
   }
   const groups = [calls.slice(0, 16), calls.slice(16, 32), calls.slice(32)];
+  // They are sent as a round begins, so that they share a block. In dev mode each group makes its own.
+  await chain.advance(1);
   await Promise.all(groups.map((group) => chain.submit(group)));
   await Promise.race([killed.promise, first.runFor(600_000)]);
   expect(sends).toBeGreaterThanOrEqual(410);
@@ -88,7 +90,7 @@ test("1,000 events at once are each answered once, though the keeper is killed a
   await second.runUntil(() => answered().length >= 1_000, { withinMs: 400_000, pollMs: 1_000 });
   expect(await state()).toEqual({ count: 1_000n, total: 500_500n });
   const emittedIn = new Set(answered().map(({ run }) => run.split(":")[0]));
-  expect(emittedIn.size).toBeLessThanOrEqual(groups.length);
+  expect(emittedIn.size).toBe((await chain.isDevMode()) ? groups.length : 1);
   expect(second.keeper.report().flights).toBe(0);
   expect(second.keeper.task("reply")).toMatchObject({ state: "waiting", failures: 0 });
 }, 600_000);

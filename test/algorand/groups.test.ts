@@ -44,6 +44,57 @@ test("a burst lands in one round, within each invocation's budget, and is settle
   );
 });
 
+describe("a crowd", () => {
+  test("is rehearsed at the scan, so that its round is spent on sending alone", async () => {
+    const stage = await scene();
+    stage.seed(420);
+    const due = stage.standIn.round + 5;
+    const simulatedIn = new Set();
+    stage.node.add((_request, forward) => forward().finally(() => simulatedIn.add(stage.standIn.round)), {
+      when: /simulate/,
+    });
+    const { runFor, requests, keeper } = stage.open();
+    await runFor(rounds(9));
+    expect(stage.standIn.executions().map(({ round, feeSpent }) => [round, feeSpent])).toEqual(
+      Array(420).fill([due + 1, 3_000n]),
+    );
+    expect(simulatedIn).toEqual(new Set([due - 5]));
+    expect(requests.length).toBeLessThan(200 * 0.42);
+    expect(keeper.report().causes).toEqual([]);
+  });
+
+  test("still has each member simulated that reverts, needs more, or fails after its rehearsal", async () => {
+    const stage = await scene();
+    const { awkward, chain, standIn } = stage;
+    const fickle = await chain.deployDemoTarget();
+    const odd = {
+      0: { target: awkward, callArgs: abiCall("reject()void") },
+      20: { target: awkward, callArgs: abiCall("send_inners(uint64)void", 1) },
+      40: { target: awkward, callArgs: abiCall("read_app(uint64)void", fickle) },
+      60: { target: awkward, callArgs: abiCall("burn(uint64)void", 1_500) },
+      200: { target: fickle },
+    };
+    stage.seed(420, (index) => odd[index] ?? {}, 9);
+    const due = standIn.round + 9;
+    const { runFor, events, keeper } = stage.open();
+    await runFor(rounds(1));
+    await chain.call(fickle, "set_refusing(bool)void", true);
+    await runFor(rounds(10));
+    expect(standIn.executions().map(({ round }) => round)).toEqual(Array(418).fill(due + 1));
+    expect(new Set(events("execute_failed").map(({ upkeep_id: id }) => id))).toEqual(new Set([0, 200]));
+    expect(keeper.task("201")).toMatchObject({ failures: 0 });
+  });
+
+  test("is still held to min_profit", async () => {
+    const stage = await scene();
+    stage.seed(420, (index) => ({ fee: index < 20 ? 4_000n : 5_000n }));
+    await stage.open({ more: 'min_profit = "0.002 ALGO"' }).runFor(rounds(8));
+    expect(stage.standIn.executions().map(({ feeCollected }) => feeCollected)).toEqual(
+      Array(400).fill(5_000n),
+    );
+  });
+});
+
 test("thirty backlogs of ten are cleared in one round", async () => {
   const { seed, open, standIn } = await scene();
   seed(30, () => ({ intervalRounds: 100n }), -950);

@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import { describe, expect, test } from "vitest";
 import { abiCall, generateAccount } from "../../devnet/algorand.ts";
 import { answer, loseReply, rewrite } from "../../devnet/fault-proxy.ts";
+import { shed } from "../../devnet/profiles/metered.ts";
 import { cancel } from "../../keeper/chains/algorand/registry/client.ts";
 import { boxName } from "../../keeper/chains/algorand/registry/upkeep.ts";
 import { rounds, SEND, scene } from "./support/scene.ts";
@@ -38,6 +39,22 @@ describe("A1: a node out of quota", () => {
     expect(events("execute_failed")).toEqual([]);
     expect(keeper.report().causes).toEqual([]);
   });
+});
+
+test("a lone node that sheds 9% of its requests with 403 makes nothing late", async () => {
+  const { seed, open, node, standIn, target } = await scene();
+  const due = standIn.round + 5;
+  seed(30, (index) => ({ nextRound: BigInt(due + index) }));
+  const shedding = shed(node);
+  const more = `[networks.local.jobs.tick]\nevery = "10s"\nto = ${target}\ncall = "tick()uint64"`;
+  const { runFor, events, keeper } = open({ more });
+  await runFor(rounds(40));
+  expect(shedding.hits).toBeGreaterThan(15);
+  expect(standIn.executions().map(({ round, upkeep }) => round - Number(upkeep))).toEqual(
+    Array(30).fill(due + 1),
+  );
+  expect(events("executed").filter(({ job }) => job).length).toBeGreaterThanOrEqual(10);
+  expect([...events("missed"), ...events("execute_failed"), ...keeper.report().causes]).toEqual([]);
 });
 
 describe("A2: only algod's own 404 means cancelled", () => {

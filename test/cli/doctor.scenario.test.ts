@@ -65,6 +65,21 @@ test("A16: finds a registry that lacks its own 0.1 ALGO, empty or not", async ()
   expect(await examined(toml)).toContainEqual(finding("ok", "solvency"));
 });
 
+test("says whether the relay is the keeper's own, and can be used on this node", async () => {
+  const [registry, own, foreign] = await Promise.all([
+    chain.deployRegistry(),
+    chain.deployRelay(keeper),
+    chain.deployRelay(chain.funder),
+  ]);
+  const withRelay = (relay) => examined(tomlFor(chain, `registry = ${registry}\nrelay = ${relay}`));
+  expect(await withRelay(own)).toContainEqual(
+    (await chain.isDevMode()) ? finding("fail", "relay", "dev mode") : finding("ok", "relay"),
+  );
+  expect(await withRelay(foreign)).toContainEqual(
+    finding("fail", "relay", "another account", "relay deploy"),
+  );
+});
+
 test.skipIf(ON_REAL_ALGOD)("warns of a node that lists boxes by name only", async () => {
   const older = await startAlgod({ olderNode: true });
   onTestFinished(() => older.stop());

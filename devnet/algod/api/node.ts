@@ -5,6 +5,8 @@ import type { Rounds } from "../rounds.ts";
 export interface Settings {
   /** Each group makes a block at once. */
   devMode: boolean;
+  /** Puts a group in the very next block, as a real network may when its proposer has not begun. */
+  landsEarly: boolean;
   /** Lists box names only, all in one reply, and leaves the fee fields out of simulations. */
   olderNode: boolean;
   /** The µALGO a byte that a congested pool demands. */

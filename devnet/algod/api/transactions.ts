@@ -18,6 +18,7 @@ export function transactionRoutes(node: Node): Hono {
       rounds.current();
       remember(node, group);
       if (settings.devMode) rounds.jump(() => ledger.sealNow());
+      else if (settings.landsEarly) ledger.proposeAll();
       return reply(context, { txId: group[0]?.id });
     })
     .on("GET", ["/v2/transactions/pending", "/v2/accounts/:address/transactions/pending"], (context) => {

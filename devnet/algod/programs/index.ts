@@ -4,9 +4,10 @@ import { NotModelled } from "../errors.ts";
 import { arc4Program } from "./arc4.ts";
 import { jobTarget } from "./job-target.ts";
 import { registry } from "./registry.ts";
+import { relay } from "./relay.ts";
 import { demoTarget, testTarget } from "./targets.ts";
 
-const MODELLED = [registry, demoTarget, testTarget, jobTarget].map((model) => ({
+const MODELLED = [registry, relay, demoTarget, testTarget, jobTarget].map((model) => ({
   bytecode: Buffer.from(model.artifact.byteCode.approval, "base64"),
   program: arc4Program(model),
 }));

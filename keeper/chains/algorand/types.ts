@@ -14,6 +14,19 @@ export interface AppCallBody {
   appId: bigint;
   appArgs: Uint8Array[];
   references: References;
+  /** Set for a call to the relay, which cannot be simulated as it is. */
+  rehearsal?: Rehearsal;
+}
+
+/** What a relayed upkeep will do when it lands. */
+export interface Rehearsal {
+  /** The registry's account. */
+  caller: string;
+  target: bigint;
+  callArgs: Uint8Array[];
+  pays: bigint;
+  /** The units of bonus that the relay will receive. */
+  bonus: bigint;
 }
 
 /** A payment, or with `asset` an asset transfer. It has no field that could close, rekey or claw back. */
@@ -40,6 +53,8 @@ export interface Call {
     /** For each occurrence, the fee that the upkeep's box promises. */
     pays: bigint[];
     mayShareGroup: boolean;
+    /** Whether a rehearsal has shown what it needs, so that it is sent without a simulation. */
+    isKnownPlain?: boolean;
   };
 }
 
@@ -84,6 +99,8 @@ export interface Signed {
   fees: bigint[];
   value: bigint;
   isRepeatSafe: boolean;
+  /** A call to the relay may land idle or be dropped after one round, and a plain `execute` must then follow at once. */
+  isRelayed?: boolean;
 }
 
 /** Each list has one item for each occurrence. */
@@ -120,4 +137,12 @@ export function algoSentBy(drafts: Pick<Draft, "body">[]): bigint {
   const amountOf = ({ body }: Pick<Draft, "body">) =>
     body.type === "transfer" && body.asset === undefined ? body.amount : 0n;
   return drafts.reduce((total, draft) => total + amountOf(draft), 0n);
+}
+
+export function rehearsalOf({ body }: Pick<Draft, "body">): Rehearsal | undefined {
+  return body.type === "call" ? body.rehearsal : undefined;
+}
+
+export function isRelayed(drafts: Pick<Draft, "body">[]): boolean {
+  return drafts.some(rehearsalOf);
 }

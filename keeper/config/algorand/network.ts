@@ -1,7 +1,7 @@
 import { addressOfSeed } from "../../chains/algorand/address.ts";
 import { ALGO } from "../../core/amount.ts";
 import { BadInput } from "../../core/bad-input.ts";
-import { amount, integer, oneOf, table, textField } from "../fields.ts";
+import { amount, integer, oneOf, refuse, table, textField } from "../fields.ts";
 import { jobsOf } from "../job.ts";
 import { readSigner } from "../key.ts";
 import { readSettings, type Surroundings, sharedKeys } from "../network.ts";
@@ -39,6 +39,11 @@ export const algorandTable = table({
   ),
   ...sharedKeys(ALGO, algorandAddress),
   registry: appId.describe("The application id of the Arcron registry to serve.").optional(),
+  relay: appId
+    .describe(
+      "The id that `relay deploy` printed. Upkeeps whose fee pays for it then land in their due round.",
+    )
+    .optional(),
   max_fee: amount(ALGO)
     .refine((fee) => fee >= MIN_FEE, 'no transaction costs under "0.001 ALGO". Raise it')
     .describe('The most that one execution, call or transfer may cost in fees. By default "0.01 ALGO".')
@@ -58,6 +63,10 @@ export function algorandNetwork(surroundings: Surroundings) {
       genesis: network.genesis,
       explorer: network.explorer ?? EXPLORERS.get(network.genesis),
       registry: network.registry,
+      relay:
+        network.relay !== undefined && network.registry === undefined
+          ? refuse(context, ["relay"], "it only calls a registry. Add registry, or remove relay")
+          : network.relay,
       maxFee: network.max_fee ?? DEFAULTS.maxFee,
       refusalBackoffRounds: network.refusal_backoff_rounds ?? DEFAULTS.refusalBackoffRounds,
       jobs: network.jobs ?? [],

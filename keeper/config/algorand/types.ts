@@ -18,6 +18,8 @@ export interface AlgorandConfig extends NetworkSettings {
   /** The account that the key signs for, or whose balance and simulations a watcher reports. */
   address?: string;
   registry?: bigint;
+  /** The keeper's own relay app, which lands upkeeps in their due round. */
+  relay?: bigint;
   maxFee: bigint;
   /** The longest wait after a target's refusal. */
   refusalBackoffRounds: number;

@@ -1,3 +1,4 @@
+import type { Problem } from "../notices.ts";
 import type { Coin } from "../settings.ts";
 import type { Moment } from "../time.ts";
 import type { LogFields } from "./context.ts";
@@ -36,6 +37,8 @@ export interface Source<Call = unknown, ReceiptData = unknown, Detail = unknown>
   /** A summary of every task. There can be 100,000, so each must be cheap. */
   tasks(): Iterable<TaskSummary>;
   describe(task: string): TaskDetails | undefined;
+  /** What is wrong with the source itself, though its work still gets done. */
+  warning?(): Problem | undefined;
   /** Added to the `started`, `scan` and `heartbeat` log lines. */
   logFields(): LogFields;
 }

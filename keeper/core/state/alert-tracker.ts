@@ -79,6 +79,7 @@ function recoveryText({ kind, task }: Pick<Problem, "kind" | "task">): string {
     low_balance: "The keeper's balance is enough again.",
     stuck_transaction: "No transaction is stuck any more.",
     spend_cap: "daily_spend has room again.",
+    relay_unused: "The relay is no longer set aside.",
     nodes_down: "The nodes answer again.",
     signer_down: "The signer signs again.",
     paused: "The keeper has resumed.",

@@ -37,7 +37,12 @@ export function keeperProblems(network: PassContext): { causes: Problem[]; warni
     noFunds,
     paused(network),
   ];
-  const warnings = [noFunds ? undefined : lowBalance(network), capped(network), stuck(network)];
+  const warnings = [
+    noFunds ? undefined : lowBalance(network),
+    capped(network),
+    stuck(network),
+    network.chain.registry?.warning?.(),
+  ];
   return {
     causes: causes.filter((problem) => problem !== undefined),
     warnings: warnings.filter((problem) => problem !== undefined),

@@ -44,6 +44,8 @@ export class FailureClassifier {
     return Promise.all(
       failedAttempts.map((failedAttempt) => {
         const before = upkeepBefore(failedAttempt.occurrence);
+        if (failedAttempt.occurrence.detail.isRelayed)
+          return this.#sendPlainly(before, failedAttempt.failure);
         if (!needsBox(failedAttempt) || checked.has(before.id))
           return this.#decide(before, failedAttempt.failure);
         this.#registry.table.mark(before.id, MARK.doubted);
@@ -78,6 +80,19 @@ export class FailureClassifier {
       return nobodysFault(before, failure, "its creator is cancelling it", retryRound);
     streak.isLost = true;
     return this.#lostRace(before, { ...failure, reason }, retryRound);
+  }
+
+  /** The plain `execute` that follows will show whether anything is wrong with the upkeep, or a rival has won. */
+  #sendPlainly(before: Upkeep, failure: Failure): RetryDecision {
+    const { context, algod } = this.#registry;
+    context.log("relay_skipped", {
+      round: algod.rounds.height,
+      upkeep_id: before.id,
+      due_round: before.nextRound,
+      broadcast: wasSent(failure),
+      reason: context.clean(failure.reason),
+    });
+    return nobodysFault(before, failure, `it was not relayed: ${failure.reason}`, before.nextRound - 1);
   }
 
   /** The winner is known once the box has moved. */
@@ -158,7 +173,7 @@ export class FailureClassifier {
   }
 }
 
-/** For a cancelled upkeep, or a race that has been counted already. It is neither a failure nor a further loss. */
+/** Such as for a cancelled upkeep, or a race that has been counted already. It is neither a failure nor a loss. */
 function nobodysFault({ id }: Upkeep, failure: Failure, reason: string, retryRound: number): RetryDecision {
   return {
     task: String(id),
@@ -168,7 +183,8 @@ function nobodysFault({ id }: Upkeep, failure: Failure, reason: string, retryRou
 }
 
 /** A simulation that got as far as the target, or as a price, has already shown the upkeep to be due. */
-function needsBox({ failure }: FailedAttempt): boolean {
+function needsBox({ occurrence, failure }: FailedAttempt<ExecutionDetail>): boolean {
+  if (occurrence.detail.isRelayed) return false;
   if (wasSent(failure)) return backsOff(failure) || failure.cause === "race";
   return failure.cause === "race" || (failure.cause === "task" && failure.kind !== "unprofitable");
 }

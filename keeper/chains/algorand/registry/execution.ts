@@ -6,13 +6,14 @@ import type { Settlement } from "../../../core/ports/source.ts";
 import type { Occurrence, Work } from "../../../core/ports/work.ts";
 import { payout, returnValue } from "../effects.ts";
 import { MAX_GROUP_SIZE } from "../transactions.ts";
-import type { Call, Effects, ReceiptData } from "../types.ts";
+import type { Call, Effects, ReceiptData, References } from "../types.ts";
 import { EXECUTE_SELECTOR, type ExecutionDetail, type Registry } from "./registry.ts";
-import { MARK, type Row } from "./table.ts";
+import { MARK, mayShareGroup, type Row } from "./table.ts";
 import { boxName, Upkeep } from "./upkeep.ts";
 
 /** The call that runs an upkeep, once for each occurrence that is due in the next round and paid for. */
-export function executionOf({ appId, algod }: Registry, { upkeep, marks }: Row): Work<Call> | undefined {
+export function executionOf({ appId, algod }: Registry, row: Row): Work<Call> | undefined {
+  const { upkeep } = row;
   const { height } = algod.rounds;
   const runs: Upkeep[] = [];
   const isRunnable = ({ nextRound, isStarved }: Upkeep) => nextRound <= height + 1 && !isStarved;
@@ -25,30 +26,40 @@ export function executionOf({ appId, algod }: Registry, { upkeep, marks }: Row):
   }
   if (runs.length === 0) return undefined;
 
-  const { id, target } = upkeep;
-  const references = {
-    accounts: [],
-    // Naming the registry as its own foreign app would only waste a reference.
-    apps: target === appId || target === 0n ? [] : [target],
-    assets: upkeep.hasFundedBonus ? [upkeep.feeAsset] : [],
-    boxes: [{ app: appId, name: boxName(id) }],
-  };
+  const { id } = upkeep;
+  const references = referencesOf(appId, upkeep);
   return {
-    occurrences: runs.map(({ nextRound, head }) => ({
-      task: String(id),
-      key: String(nextRound),
-      detail: { head: new Uint8Array(head) } satisfies ExecutionDetail,
-    })),
+    occurrences: runs.map((run) => occurrenceOf(run)),
     call: {
       bodies: [{ type: "call", appId, appArgs: [EXECUTE_SELECTOR, encodeUint64(id)], references }],
       leases: runs.map(({ nextRound }) => `edgekeeper upkeep ${appId} ${id} ${nextRound}`),
       fromRound: upkeep.nextRound,
       execution: {
         pays: runs.map((run) => run.feeAt(height + 2)),
-        mayShareGroup: (marks & (MARK.aloneOnce | MARK.aloneAlways)) === 0,
+        mayShareGroup: mayShareGroup(row),
+        // A rival may have run an upkeep that is already late, and a simulation finds that out more cheaply.
+        isKnownPlain: (row.marks & MARK.plain) !== 0 && mayShareGroup(row) && upkeep.nextRound === height + 1,
       },
     },
   };
+}
+
+/** What `execute` itself needs. */
+export function referencesOf(registry: bigint, { id, target, hasFundedBonus, feeAsset }: Upkeep): References {
+  return {
+    accounts: [],
+    // Naming the registry as its own foreign app would only waste a reference.
+    apps: target === registry || target === 0n ? [] : [target],
+    assets: hasFundedBonus ? [feeAsset] : [],
+    boxes: [{ app: registry, name: boxName(id) }],
+  };
+}
+
+export function occurrenceOf(
+  { id, nextRound, head }: Upkeep,
+  route?: Pick<ExecutionDetail, "isRelayed">,
+): Occurrence<ExecutionDetail> {
+  return { task: String(id), key: String(nextRound), detail: { head: new Uint8Array(head), ...route } };
 }
 
 /** The upkeep as it was when the occurrence was prepared. */
@@ -71,7 +82,8 @@ export function settleExecutions(
   const latest = new Map<string, Upkeep>();
   for (const [index, occurrence] of occurrences.entries()) {
     const before = latest.get(occurrence.task) ?? upkeepBefore(occurrence);
-    const effects = data.effects[index];
+    const { isRelayed } = occurrence.detail;
+    const effects = isRelayed ? data.effects[index]?.inners[0] : data.effects[index];
     const seen = effects && outcomeOf(effects);
     const after = before.executedAt(height, seen);
     latest.set(occurrence.task, after);
@@ -95,6 +107,7 @@ export function settleExecutions(
       bonus: seen?.bonus || undefined,
       escrow_remaining: after.balance,
       next_due_round: after.nextRound,
+      relayed: isRelayed,
       tx_id: txId,
     });
     const text = `Upkeep ${occurrence.task} was executed by this keeper, ${address}, in round ${height}, for ${formatAmount(collected, config.coin)}.`;

@@ -1,10 +1,11 @@
 import { Buffer } from "node:buffer";
 import { NodeFault } from "../../../core/errors.ts";
+import { isBug } from "../../endpoints.ts";
 import { inParallel } from "../../parallel.ts";
 import type { Changes } from "./changes.ts";
 import type { Registry } from "./registry.ts";
 import { hasHead, headlessRow, MARK, type Row } from "./table.ts";
-import { BOX_PREFIX, boxName, idOfBox } from "./upkeep.ts";
+import { BOX_PREFIX, boxName, decodeCallArgs, idOfBox } from "./upkeep.ts";
 
 /** Where a node lists names only, this many of the boxes that look due or starved are read again each scan. */
 const REREADS_PER_SCAN = 10;
@@ -26,6 +27,8 @@ export class Reader {
   readonly #registry: Registry;
   readonly #changes: Changes;
   readonly #cursor: ListingCursor;
+  /** Told of each upkeep that is read, while `callArgsOf` runs. */
+  #onRead?: (id: bigint, box: Buffer) => void;
 
   constructor(registry: Registry, changes: Changes) {
     this.#registry = registry;
@@ -62,6 +65,23 @@ export class Reader {
     return [...ids.filter(isCovered), ...(await this.#readEach(rest))];
   }
 
+  /** The table keeps no call arguments, so this reads the boxes again. It leaves out those that it could not read. */
+  async callArgsOf(ids: bigint[]): Promise<Map<bigint, Uint8Array[]>> {
+    const { budget } = this.#registry.context;
+    const wanted = new Set(ids);
+    const callArgs = new Map<bigint, Uint8Array[]>();
+    this.#onRead = (id, box) => wanted.has(id) && callArgs.set(id, decodeCallArgs(box));
+    // A page can be a megabyte long. Single reads are lighter, while there is also room to try and send each.
+    const fitsSingly = 3 * ids.length < budget.requestsLeft();
+    try {
+      await (fitsSingly ? this.#readEach(ids) : this.refresh(ids, budget.requestsFor("scan")));
+    } catch (error) {
+      if (isBug(error)) throw error;
+    }
+    this.#onRead = undefined;
+    return callArgs;
+  }
+
   /** Returns the ids that it could read, from a node that is not behind. Throws if every request failed. */
   async #readEach(ids: bigint[]): Promise<bigint[]> {
     const { algod, appId, table } = this.#registry;
@@ -71,7 +91,7 @@ export class Reader {
     if (errors.length > 0 && results.size === 0) throw errors[0];
     for (const [id, box] of results) {
       const old = table.get(id);
-      if (box) table.put(this.#changes.read(id, box.value, box.round, old));
+      if (box) table.put(this.#read(id, box.value, box.round, old));
       else if (old) {
         this.#changes.gone(old);
         table.replace(id, id, []);
@@ -125,7 +145,13 @@ export class Reader {
 
   #rowFor(id: bigint, value: string | undefined, round: number | undefined, old?: Row): Row {
     if (value === undefined) return old ?? headlessRow(id, MARK.unread);
-    return this.#changes.read(id, Buffer.from(value, "base64"), round, old);
+    return this.#read(id, Buffer.from(value, "base64"), round, old);
+  }
+
+  #read(id: bigint, box: Buffer, round: number | undefined, old?: Row): Row {
+    const row = this.#changes.read(id, box, round, old);
+    if (hasHead(row)) this.#onRead?.(id, box);
+    return row;
   }
 
   /** Only a run or a top-up changes a box, and neither matters to an upkeep that is funded and not due. */

@@ -23,4 +23,5 @@ export interface Registry {
 /** An occurrence keeps the head of its box as it was, since the table may have moved on when its flight settles. */
 export interface ExecutionDetail {
   head: Uint8Array;
+  isRelayed?: boolean;
 }

@@ -1,3 +1,4 @@
+import type { Problem } from "../../../core/notices.ts";
 import type { LogFields } from "../../../core/ports/context.ts";
 import type { Receipt } from "../../../core/ports/sender.ts";
 import type {
@@ -9,12 +10,20 @@ import type {
   TaskSummary,
 } from "../../../core/ports/source.ts";
 import { REGISTRY_POLICY } from "../../../core/ports/source.ts";
-import type { FailedAttempt, Occurrence, RetryDecision } from "../../../core/ports/work.ts";
+import {
+  type FailedAttempt,
+  type Occurrence,
+  type RetryDecision,
+  wasSent,
+} from "../../../core/ports/work.ts";
+import { Relay } from "../relay/relay.ts";
+import { settleIfIdle } from "../relay/settlement.ts";
 import type { Call, ReceiptData } from "../types.ts";
 import { MAX_BACKOFF_ROUNDS, siteOf } from "./backoff.ts";
 import { reviewBonuses } from "./bonuses.ts";
 import { Changes } from "./changes.ts";
 import { FailureClassifier } from "./classifier.ts";
+import { Crowds } from "./crowds.ts";
 import { detailsOf, summaryOf } from "./describe.ts";
 import { executionOf, settleExecutions, upkeepBefore } from "./execution.ts";
 import { Reader } from "./reader.ts";
@@ -36,6 +45,9 @@ export class ArcronSource implements Source<Call, ReceiptData, ExecutionDetail> 
   readonly #changes: Changes;
   readonly #reader: Reader;
   readonly #classifier: FailureClassifier;
+  /** A watcher has neither, since it sends nothing. */
+  readonly #crowds?: Crowds;
+  readonly #relay?: Relay;
 
   constructor(parts: Omit<Registry, "scope" | "table" | "records">) {
     const scope = `registry:${parts.appId}`;
@@ -46,10 +58,16 @@ export class ArcronSource implements Source<Call, ReceiptData, ExecutionDetail> 
     this.#changes = new Changes(this.#registry, winners);
     this.#reader = new Reader(this.#registry, this.#changes);
     this.#classifier = new FailureClassifier(this.#registry, this.#reader, winners);
+    const { relay, key, watchOnly } = parts.config;
+    if (!key || watchOnly) return;
+    this.#crowds = new Crowds(this.#registry, this.#reader);
+    if (relay !== undefined) this.#relay = new Relay(relay, this.#registry, this.#reader);
   }
 
   async scan(): Promise<"whole" | "partial"> {
+    if (this.#crowds?.isUnderWay) return this.#crowds.rehearse();
     await verifyRegistry(this.#registry);
+    await this.#relay?.standing.verify();
     const extent = await this.#reader.scan();
     await this.#changes.announceRivalRuns();
     if (extent === "partial") return extent;
@@ -57,10 +75,13 @@ export class ArcronSource implements Source<Call, ReceiptData, ExecutionDetail> 
     pruneStreaks(this.#registry);
     this.#reviewBackoffs();
     await reviewBonuses(this.#registry);
-    return extent;
+    return this.#crowds?.rehearse() ?? extent;
   }
 
-  /** An upkeep is offered one round before it is due, because a node evaluates a transaction for the next round. */
+  /**
+   * An upkeep is offered one round before it is due, because a node evaluates a transaction for the next round. One
+   * that suits the relay is offered a round sooner still.
+   */
   *dueTimes(): Iterable<DueTask> {
     const { table, records, algod } = this.#registry;
     for (const row of table.rows()) {
@@ -68,7 +89,8 @@ export class ArcronSource implements Source<Call, ReceiptData, ExecutionDetail> 
       const task = String(upkeep.id);
       if (!hasHead(row) || upkeep.isStarved || records.inFlight(task).length > 0) continue;
       const pays = upkeep.feeAt(algod.rounds.height + 2);
-      yield { task, at: { height: upkeep.nextRound - 1 }, pays, ranBefore: upkeep.timesExecuted > 0 };
+      const height = upkeep.nextRound - (this.#relay?.suits(upkeep) ? 2 : 1);
+      yield { task, at: { height }, pays, ranBefore: upkeep.timesExecuted > 0 };
     }
   }
 
@@ -76,17 +98,14 @@ export class ArcronSource implements Source<Call, ReceiptData, ExecutionDetail> 
     const { algod, context } = this.#registry;
     await verifyRegistry(this.#registry);
     const doubted = this.#rows(tasks).filter((row) => row.marks & MARK.doubted);
-    if (doubted.length > 0) {
-      const room = context.budget.requestsFor("scan");
-      await this.#reader.refresh(
-        doubted.map((row) => row.upkeep.id),
-        room,
-      );
-      await this.#changes.announceRivalRuns();
-    }
+    const ids = doubted.map((row) => row.upkeep.id);
+    if (ids.length > 0) await this.#reader.refresh(ids, context.budget.requestsFor("scan"));
     if (!algod.rounds.isFresh) await algod.params();
-    const ready = this.#rows(tasks).filter((row) => !(row.marks & MARK.doubted));
-    return { work: ready.flatMap((row) => executionOf(this.#registry, row) ?? []), failedAttempts: [] };
+    const ready = () => this.#rows(tasks).filter((row) => !(row.marks & MARK.doubted));
+    const { work = [], failedAttempts = [] } = (await this.#relay?.prepare(ready())) ?? {};
+    const plain = ready().flatMap((row) => executionOf(this.#registry, row) ?? []);
+    await this.#changes.announceRivalRuns();
+    return { work: [...plain, ...work], failedAttempts };
   }
 
   wants(occurrence: Occurrence<ExecutionDetail>): boolean {
@@ -94,10 +113,15 @@ export class ArcronSource implements Source<Call, ReceiptData, ExecutionDetail> 
   }
 
   settle(occurrences: Occurrence<ExecutionDetail>[], receipt: Receipt<ReceiptData>): Settlement {
-    return settleExecutions(this.#registry, occurrences, receipt);
+    const isRelayed = occurrences.some(({ detail }) => detail.isRelayed);
+    const loss = isRelayed ? settleIfIdle(this.#registry, occurrences, receipt) : undefined;
+    if (isRelayed) this.#relay?.standing.noteLanding({ isLoss: loss !== undefined });
+    return loss ?? settleExecutions(this.#registry, occurrences, receipt);
   }
 
   async classify(failedAttempts: FailedAttempt<ExecutionDetail>[]): Promise<RetryDecision[]> {
+    if (failedAttempts.some(({ occurrence, failure }) => occurrence.detail.isRelayed && wasSent(failure)))
+      this.#relay?.standing.doubt();
     const retries = await this.#classifier.classify(failedAttempts);
     await this.#changes.announceRivalRuns();
     return retries;
@@ -118,6 +142,10 @@ export class ArcronSource implements Source<Call, ReceiptData, ExecutionDetail> 
   describe(task: string): TaskDetails | undefined {
     const row = /^(0|[1-9]\d{0,19})$/.test(task) ? this.#registry.table.get(BigInt(task)) : undefined;
     return row && detailsOf(this.#registry, row);
+  }
+
+  warning(): Problem | undefined {
+    return this.#relay?.standing.problem();
   }
 
   logFields(): LogFields {

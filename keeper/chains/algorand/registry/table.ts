@@ -17,6 +17,10 @@ export const MARK = {
   aloneOnce: 8,
   /** The upkeep has failed by itself, so it never shares a group again. */
   aloneAlways: 16,
+  /** The upkeep's next run is one of a crowd, and has been rehearsed. */
+  rehearsed: 32,
+  /** That rehearsal needed no further reference, opcode or fee. */
+  plain: 64,
 };
 
 export interface Row {
@@ -26,6 +30,10 @@ export interface Row {
 
 export function hasHead({ marks }: Row): boolean {
   return (marks & (MARK.unread | MARK.unreadable)) === 0;
+}
+
+export function mayShareGroup({ marks }: Row): boolean {
+  return (marks & (MARK.aloneOnce | MARK.aloneAlways)) === 0;
 }
 
 export function headlessRow(id: bigint, mark: number): Row {

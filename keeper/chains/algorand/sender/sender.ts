@@ -12,7 +12,7 @@ import type { AlgorandContext } from "../context.ts";
 import { classifyRefusal, isAlreadySeen } from "../failures.ts";
 import { AlgorandSigner } from "../key.ts";
 import { buildGroup, envelopeOf } from "../transactions.ts";
-import { algoSentBy, type Draft, type Payload, type ReceiptData, type Signed } from "../types.ts";
+import { algoSentBy, type Draft, isRelayed, type Payload, type ReceiptData, type Signed } from "../types.ts";
 import { Tracker } from "./tracker.ts";
 
 /** Bounds the rows and the memory that an outage can tie up. */
@@ -71,6 +71,7 @@ export class AlgorandSender implements Sender<Payload, Signed, ReceiptData> {
         fees: feesByOccurrence(drafts),
         value: algoSentBy(drafts),
         isRepeatSafe,
+        ...(isRelayed(drafts) && { isRelayed: true }),
       };
       const [id = ""] = txIds;
       return { id, signer: address, scope, occurrences, txIds, signed, risk, signedAtMs, mined: false };
@@ -94,7 +95,7 @@ export class AlgorandSender implements Sender<Payload, Signed, ReceiptData> {
   }
 
   trackAt(flights: Flight<Signed>[]): Moment {
-    return { timeMs: Math.min(...flights.map((flight) => this.#tracker.lookAtMs(flight))) };
+    return this.#tracker.trackAt(flights);
   }
 
   track(

@@ -1,7 +1,7 @@
 import type { ChainContext } from "../../../core/ports/context.ts";
 import type { Flight, Receipt, TxUpdate } from "../../../core/ports/sender.ts";
 import type { SentFailure } from "../../../core/ports/work.ts";
-import { exponentialBackoff, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../core/time.ts";
+import { exponentialBackoff, HOUR_MS, MINUTE_MS, type Moment, SECOND_MS } from "../../../core/time.ts";
 import { inParallel } from "../../parallel.ts";
 import type { AlgorandContext } from "../context.ts";
 import { classifyPoolError } from "../failures.ts";
@@ -36,6 +36,8 @@ export interface TrackingState {
   /** No block up to this round holds the flight. */
   absentThrough: number;
   refusal?: SentFailure;
+  /** Whether a relay's call has been asked after in the round that follows its send. */
+  hadEarlyLook?: boolean;
 }
 
 /** Finds what became of flights. What it learns on the way goes in the shared state, which costs no further row. */
@@ -55,9 +57,14 @@ export class Tracker {
     this.#states = context.state("algorand tracking", () => new Map<string, TrackingState>());
   }
 
-  lookAtMs(flight: AlgorandFlight): number {
-    const { lookAtMs, lookedAtRound } = this.#tracking(flight);
-    return this.#algod.rounds.height >= lookedAtRound + ROUNDS_TO_LAND ? 0 : lookAtMs;
+  trackAt(flights: AlgorandFlight[]): Moment {
+    const timeMs = Math.min(...flights.map((flight) => this.#lookAtMs(flight)));
+    const rounds = flights
+      .filter((flight) => this.#isOwedEarlyLook(flight))
+      .map(({ signed }) => signed.firstValid + 1);
+    return rounds.length > 0 && timeMs > this.#context.clock.nowMs()
+      ? { height: Math.min(...rounds) }
+      : { timeMs };
   }
 
   noteUnclearSend(flight: AlgorandFlight): void {
@@ -87,11 +94,15 @@ export class Tracker {
     const { clock, budget } = this.#context;
     let occurrencesLeft = OCCURRENCES_PER_PASS;
     const due = flights.filter((flight) => {
-      if (occurrencesLeft <= 0 || this.lookAtMs(flight) > clock.nowMs()) return false;
+      if (occurrencesLeft <= 0 || this.#lookAtMs(flight) > clock.nowMs()) return false;
       occurrencesLeft -= flight.occurrences.length;
       return true;
     });
-    const updates = await this.#findWhereExpected(due);
+    const [early, expected] = await Promise.all([
+      this.#lookEarly(flights.filter((flight) => !due.includes(flight))),
+      this.#findWhereExpected(due),
+    ]);
+    const updates = [...early, ...expected];
     const isOpen = ({ id }: AlgorandFlight) => this.#states.has(id);
     const sought = due.filter(isOpen);
     const isBurst = sought.length > MAX_ASKED_SINGLY;
@@ -101,14 +112,41 @@ export class Tracker {
     };
     if (isBurst) updates.push(...(await this.#searchBlocks(sought).catch(keepsFound)));
 
-    const early = new Set(isBurst ? sought.filter((flight) => this.#isEarly(flight)) : []);
+    const unripe = new Set(isBurst ? sought.filter((flight) => this.#isEarly(flight)) : []);
     const asked = sought
-      .filter((flight) => isOpen(flight) && !early.has(flight))
+      .filter((flight) => isOpen(flight) && !unripe.has(flight))
       .slice(0, budget.requestsFor("Algorand lookups"));
     const { results, errors } = await inParallel(asked, (flight) => this.#ask(flight, wanted(flight)));
     if (errors.length > 0 && results.size === 0) keepsFound(errors[0]);
-    for (const flight of [...early, ...results.keys()].filter(isOpen)) this.#lookLater(flight);
+    for (const flight of [...unripe, ...results.keys()].filter(isOpen)) this.#lookLater(flight);
     return [...updates, ...[...results.values()].flat()];
+  }
+
+  #lookAtMs(flight: AlgorandFlight): number {
+    const { lookAtMs, lookedAtRound } = this.#tracking(flight);
+    return this.#algod.rounds.height >= lookedAtRound + ROUNDS_TO_LAND ? 0 : lookAtMs;
+  }
+
+  #isOwedEarlyLook(flight: AlgorandFlight): boolean {
+    const { isRelayed = false, firstValid } = flight.signed;
+    const { lookedAtRound, hadEarlyLook } = this.#tracking(flight);
+    return isRelayed && !hadEarlyLook && lookedAtRound <= firstValid;
+  }
+
+  /**
+   * One round after its send, a relay's call may have landed idle, or been dropped at its first real trial. That is
+   * the very round in which a plain `execute` must go, if it is to be no later than without a relay.
+   */
+  async #lookEarly(flights: AlgorandFlight[]): Promise<Update[]> {
+    const { height } = this.#algod.rounds;
+    const asked = flights
+      .filter((flight) => this.#isOwedEarlyLook(flight) && height > flight.signed.firstValid)
+      .slice(0, Math.max(1, this.#context.budget.requestsFor("Algorand lookups") >> 1));
+    const { results } = await inParallel(asked, async (flight) => {
+      this.#tracking(flight).hadEarlyLook = true;
+      return this.#updatesFrom(flight, await this.#algod.pending(flight.id));
+    });
+    return [...results.values()].flat();
   }
 
   /**
@@ -137,12 +175,8 @@ export class Tracker {
   async #ask(flight: AlgorandFlight, isWanted: boolean): Promise<Update[]> {
     const { firstValid, lastValid } = flight.signed;
     const pending = await this.#algod.pending(flight.id);
-    if (pending?.round)
-      return [this.#confirmed(flight, await this.#receipts.of(flight, pending.round, pending.effects))];
-    const dropped = pending?.poolError
-      ? await this.noteRefusal(flight, classifyPoolError(pending.poolError))
-      : [];
-    if (dropped.length > 0) return dropped;
+    const updates = await this.#updatesFrom(flight, pending);
+    if (updates.length > 0) return updates;
 
     await this.#algod.params();
     const { height } = this.#algod.rounds;
@@ -163,6 +197,15 @@ export class Tracker {
     if (isInPool && height < firstValid + ROUNDS_TO_LAND + ROUNDS_TO_SUSPECT) return [];
     this.#algod.distrust("a transaction has not landed");
     return isWanted ? [{ status: "pending", flight, resend: true }] : [];
+  }
+
+  async #updatesFrom(
+    flight: AlgorandFlight,
+    pending: Awaited<ReturnType<Algod["pending"]>>,
+  ): Promise<Update[]> {
+    if (pending?.round)
+      return [this.#confirmed(flight, await this.#receipts.of(flight, pending.round, pending.effects))];
+    return pending?.poolError ? this.noteRefusal(flight, classifyPoolError(pending.poolError)) : [];
   }
 
   /** A node behind a load balancer may simply not know of a flight, so only the blocks prove that it never landed. */

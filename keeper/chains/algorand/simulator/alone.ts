@@ -2,7 +2,7 @@ import type { Failure, Work } from "../../../core/ports/work.ts";
 import type { Simulated } from "../node/replies.ts";
 import { OPCODES_PER_PADDING, paddingDrafts } from "../padding.ts";
 import { MAX_GROUP_SIZE } from "../transactions.ts";
-import type { Call, Draft } from "../types.ts";
+import { type Call, type Draft, isRelayed } from "../types.ts";
 import { opcodesBorrowed } from "./costs.ts";
 import { asAccessList, attach, paddingFor } from "./references.ts";
 import type { SimulateOptions } from "./simulate-group.ts";
@@ -54,8 +54,10 @@ export async function fitAlone(
       const attached = attach(drafts, simulated);
       if (attached.unplaced === 0) return { drafts: attached.drafts, simulated };
 
+      // An access list must be confirmed by a simulation of the call itself, which a relay's call cannot have.
       const [only] = drafts;
-      const listed = only && drafts.length === 1 ? asAccessList(only, simulated, sender) : undefined;
+      const mayList = only && drafts.length === 1 && !isRelayed(drafts);
+      const listed = mayList ? asAccessList(only, simulated, sender) : undefined;
       const confirmed = listed && (await attempt([listed], { strict: true }));
       if (listed && confirmed && !confirmed.failure) return { drafts: [listed], simulated: confirmed };
       padding += paddingFor(attached.unplaced);

@@ -3,12 +3,12 @@ import { allInners } from "../effects.ts";
 import type { Params, Simulated } from "../node/replies.ts";
 import { OPCODES_PER_CALL } from "../padding.ts";
 import { buildGroup, type Envelope } from "../transactions.ts";
-import type { Draft } from "../types.ts";
+import type { Draft, Effects } from "../types.ts";
 
 type Member = Simulated["members"][number];
 
 /** `group-usage` counts minimum fees in millionths. */
-const USAGE_PER_FEE = 1_000_000n;
+export const USAGE_PER_FEE = 1_000_000n;
 /** Signing adds a signature and a group id, and the real fee may take more bytes. */
 const SIGNED_OVERHEAD_BYTES = 75 + 38 + 8;
 
@@ -20,7 +20,7 @@ export function feeNeeded({ effects }: Member, { minFee }: Params): bigint {
 /** What the group needs beyond a minimum fee for each transaction, such as for large notes. */
 export function surcharge({ usage, members }: Simulated, { minFee }: Params): bigint {
   if (usage === undefined) return 0n;
-  const transactions = members.flatMap(({ effects }) => [effects, ...allInners(effects)]).length;
+  const transactions = transactionsOf(members).length;
   const needed = (usage * minFee + USAGE_PER_FEE - 1n) / USAGE_PER_FEE;
   return max(0n, needed - BigInt(transactions) * minFee);
 }
@@ -36,6 +36,10 @@ export function congestionFee(draft: Draft, envelope: Envelope): bigint {
 /** How many more opcodes these members spent than they brought to the pool. */
 export function opcodesBorrowed(members: Member[]): number {
   const spent = members.reduce((total, member) => total + member.opcodes, 0);
-  const calls = members.flatMap(({ effects }) => [effects, ...allInners(effects)]);
-  return spent - calls.filter((call) => call.type === "appl").length * OPCODES_PER_CALL;
+  return spent - transactionsOf(members).filter(({ type }) => type === "appl").length * OPCODES_PER_CALL;
+}
+
+/** The members' transactions, inner ones included. */
+export function transactionsOf(members: Member[]): Effects[] {
+  return members.flatMap(({ effects }) => [effects, ...allInners(effects)]);
 }

@@ -7,11 +7,12 @@ import { classifySimulation } from "../failures.ts";
 import type { Algod } from "../node/algod.ts";
 import type { Simulated } from "../node/replies.ts";
 import { MAX_GROUP_SIZE } from "../transactions.ts";
-import type { Call, Draft, Payload } from "../types.ts";
+import { type Call, type Draft, isRelayed, type Payload } from "../types.ts";
 import { draftsOf, fitAlone, mayLackOpcodes, type Try } from "./alone.ts";
 import { opcodesBorrowed, surcharge } from "./costs.ts";
 import { merge, price } from "./price.ts";
 import { attach } from "./references.ts";
+import { plainExecute, rehearse } from "./rehearsal.ts";
 import { type Payer, simulateGroup } from "./simulate-group.ts";
 
 /** After this many refusals by the registry itself, a rival has probably been by, and one listing will show it. */
@@ -56,7 +57,8 @@ export class GroupBuilder {
     let parts: Group[];
     try {
       const [only] = group;
-      parts = only && group.length === 1 ? await this.#tryAlone(only) : await this.#tryTogether(group);
+      if (only && group.length === 1) parts = await this.#tryAlone(only);
+      else parts = group.every(isKnownPlain) ? this.#takeAsRehearsed(group) : await this.#tryTogether(group);
     } finally {
       this.#requestsLeft += 1;
     }
@@ -100,8 +102,26 @@ export class GroupBuilder {
       const priced = this.#price(work, own(attached.drafts), { ...simulated, members, usage: undefined });
       if (!("cause" in priced) && opcodesBorrowed(members) <= 0) txs.set(work, priced);
     }
+    return this.#acceptIfWhole(group, txs);
+  }
+
+  #takeAsRehearsed(group: Group): Group[] {
+    const txs = new Map<Work<Call>, PreparedTx<Payload>>();
+    for (const work of group) {
+      const members = (work.call.execution?.pays ?? []).map(plainExecute);
+      const priced = price(
+        { work, drafts: draftsOf(work), members, surcharge: 0n },
+        this.#payer,
+        this.#config,
+      );
+      if (!("cause" in priced)) txs.set(work, priced);
+    }
+    return this.#acceptIfWhole(group, txs);
+  }
+
+  /** Work that does not cover its fee, or that runs on its neighbours' opcodes, has no transaction, and is priced alone. */
+  #acceptIfWhole(group: Group, txs: Map<Work<Call>, PreparedTx<Payload>>): Group[] {
     if (txs.size === group.length) return this.#accept(merge([...txs.values()]));
-    // Work that does not cover its fee, or that runs on its neighbours' opcodes, is priced alone.
     return [[...txs.keys()], ...group.filter((work) => !txs.has(work)).map((work) => [work])];
   }
 
@@ -124,8 +144,11 @@ export class GroupBuilder {
   }
 
   readonly #attempt: Try = (drafts, options) => {
-    this.#spend();
-    return simulateGroup(this.#algod, this.#payer, drafts, options);
+    const simulate = (payer: Payer, group: Draft[]) => {
+      this.#spend();
+      return simulateGroup(this.#algod, payer, group, options);
+    };
+    return isRelayed(drafts) ? rehearse(drafts, this.#payer, simulate) : simulate(this.#payer, drafts);
   };
 
   #spend(): void {
@@ -159,23 +182,28 @@ export class GroupBuilder {
   }
 }
 
-/** Fills groups in order. Work that may not share one gets its own. */
+function isKnownPlain({ call }: Work<Call>): boolean {
+  return call.execution?.isKnownPlain === true;
+}
+
+/** Fills groups in order, each with work that is tried in the same way. Work that may not share one gets its own. */
 function intoGroups(work: Work<Call>[]): Group[] {
   const groups: Group[] = [];
-  let shared: Group = [];
-  let room = 0;
+  const filling = new Map<string, { group: Group; room: number }>();
   for (const item of work) {
     if (!item.call.execution?.mayShareGroup) {
       groups.push([item]);
       continue;
     }
-    if (item.occurrences.length > room) {
-      shared = [];
-      room = MAX_GROUP_SIZE;
-      groups.push(shared);
+    const way = isRelayed(draftsOf(item)) ? "relayed" : isKnownPlain(item) ? "rehearsed" : "simulated";
+    let open = filling.get(way);
+    if (!open || item.occurrences.length > open.room) {
+      open = { group: [], room: MAX_GROUP_SIZE };
+      filling.set(way, open);
+      groups.push(open.group);
     }
-    shared.push(item);
-    room -= item.occurrences.length;
+    open.group.push(item);
+    open.room -= item.occurrences.length;
   }
   return groups;
 }

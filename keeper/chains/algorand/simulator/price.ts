@@ -6,7 +6,7 @@ import type { Failure, Work } from "../../../core/ports/work.ts";
 import { payout } from "../effects.ts";
 import type { Simulated } from "../node/replies.ts";
 import type { Envelope } from "../transactions.ts";
-import { algoSentBy, type Call, type Draft, type Payload } from "../types.ts";
+import { algoSentBy, type Call, type Draft, isRelayed, type Payload } from "../types.ts";
 import { congestionFee, feeNeeded } from "./costs.ts";
 
 /** The protocol's minimum fee, in µALGO, on every public network. */
@@ -53,7 +53,9 @@ export function price(
   const cost = fee + algoSentBy(drafts);
   const validRounds = envelope.lastValid - envelope.firstValid;
   const payload = { drafts: priced, validRounds, isRepeatSafe: call.execution !== undefined };
-  return { occurrences, payload, cost, risk: max(0n, cost - (reward ?? 0n)) };
+  // A relay's call can land and earn nothing.
+  const sureReward = isRelayed(drafts) ? 0n : (reward ?? 0n);
+  return { occurrences, payload, cost, risk: max(0n, cost - sureReward) };
 }
 
 /** Joins several tasks' transactions into one group. */
