@@ -3,11 +3,17 @@
 // Fetching takes nothing away from the old signer, so it is safe to repeat, and two signers can swap jobs at once.
 import type { JobRows, Store, UnitOfWork } from "../ports/store.ts";
 import { statusOf } from "../state/status.ts";
+import { DAY_MS } from "../time.ts";
 import { scopeOfJob } from "./code-action.ts";
 import type { JobState, RunDetail } from "./state.ts";
 
 /** The generation of a job that has never run under this signer. */
 export const NO_GENERATION = -1;
+/**
+ * A run that waits in an older copy may have ended under another signer since. Its key then says so, but only for
+ * seven days, so a run that has waited this long in such a copy is not taken.
+ */
+const OLDER_COPY_TRUSTED_MS = 3 * DAY_MS;
 
 /** All that one signer has stored of a job. */
 export interface JobCopy {
@@ -53,7 +59,9 @@ export function handOver(unit: UnitOfWork, names: string[], isRetired: boolean):
   const inFlight = Map.groupBy(occurrences, ({ task }) => task);
   const handover: Handover = { copies: new Map(), busy: [], isPaused: false };
   for (const name of names) {
-    const state = states.get(name);
+    // A signer can accept a webhook before its first pass has stored anything else of the job.
+    const hasRuns = unit.runs.waiting(name).length > 0;
+    const state = states.get(name) ?? (hasRuns ? { generation: NO_GENERATION, hasLeft: true } : undefined);
     if (!state) continue;
     if (!isRetired && (!state.hasLeft || inFlight.has(name))) {
       handover.busy.push(name);
@@ -71,8 +79,8 @@ export function handOver(unit: UnitOfWork, names: string[], isRetired: boolean):
 }
 
 /**
- * Takes over the job from whichever signer ran it last, which may be this one. Runs that were queued at a signer that
- * never came to run the job are taken too.
+ * Takes over the job from whichever signer ran it last, which may be this one. Any signer can have accepted runs while
+ * it waited for the job, so those are taken too.
  */
 export function takeOver(unit: UnitOfWork, name: string, copies: JobCopy[]): void {
   const states = unit.state("jobs", () => new Map());
@@ -80,10 +88,11 @@ export function takeOver(unit: UnitOfWork, name: string, copies: JobCopy[]): voi
   const generationOf = (state: JobState) => state.generation ?? 0;
   const newest = copies.toSorted((a, b) => generationOf(b.state) - generationOf(a.state))[0];
   const taken = newest && generationOf(newest.state) > generationOf(own) ? newest : undefined;
-  const { awaitingSinceMs = 0 } = own;
-  if (taken) unit.importJob(name, scopeOfJob(name), taken.rows, awaitingSinceMs);
-  for (const { state, rows } of copies) {
-    if (state.generation === NO_GENERATION) unit.runs.merge(name, rows.runs);
+  const trustedSinceMs = (own.awaitingSinceMs ?? 0) - OLDER_COPY_TRUSTED_MS;
+  if (taken) unit.importJob(name, scopeOfJob(name), taken.rows, trustedSinceMs);
+  for (const { rows } of copies.filter((copy) => copy !== taken)) {
+    const waiting = rows.runs.waiting.filter(({ queuedAtMs }) => queuedAtMs >= trustedSinceMs);
+    unit.runs.merge(name, { waiting, ended: [] });
   }
 
   const state = taken?.state ?? own;

@@ -76,6 +76,21 @@ test("a webhook's queue and its ended keys move with the job, there and back", a
   expect(post(0, "new").outcome).toBe("repeat");
 });
 
+test.each([
+  ["takes the job over", 1],
+  ["loses the job again at once", 2],
+])("a webhook that a signer accepts before its first pass runs, if the signer then %s", async (_, owner) => {
+  const { chains, deploy, run, keys } = signers(WEBHOOK, 3);
+  deploy(0);
+  await run(4);
+  deploy(1);
+  chains[1].keeper.submit("job", "early", { kind: "webhook", body: "{}" });
+  for (const chain of chains) chain.pass(50);
+  deploy(owner);
+  await run(20);
+  expect(keys()).toEqual(["early"]);
+});
+
 test("a job's storage moves with it", async () => {
   const { chains, deploy, run } = signers({ ...every(10), ...CODE });
   const seen = [];
