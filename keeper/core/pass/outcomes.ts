@@ -93,8 +93,11 @@ async function recordFailed(
       fee,
       earned: 0n,
     });
-    if (flight.signer === network.chain.address) network.funds.adjust(-fee);
-    noteDelivery(network, flight.refusal ?? failure);
+    // An earlier key's flight is never resent, so its loss says nothing about the nodes.
+    if (flight.signer === network.chain.address) {
+      network.funds.adjust(-fee);
+      noteDelivery(network, flight.refusal ?? failure);
+    }
     if (source?.policy.untrusted && failure.cause === "keeper") network.retryBudget.charge(1);
   }
   return retries;

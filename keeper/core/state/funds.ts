@@ -8,6 +8,8 @@ import type { Stats } from "./stats.ts";
 
 /** Waiting work is retried far more often than this. If it is not turned away again, it is no longer waiting. */
 const SHORTFALL_LASTS_MS = 5 * MINUTE_MS;
+/** Near the cap, work waits for each flight to free its share. Without this, every wait would be a new alert. */
+const CAP_WARNING_LASTS_MS = 5 * MINUTE_MS;
 /** Enough to tell whether any work is waiting, however many tasks a registry has. */
 const MAX_TURNED_AWAY = 50;
 
@@ -16,6 +18,8 @@ export interface StoredFunds {
   readAtMs: number;
   /** By task, the work that the balance or `daily_spend` turned away and that has not been afforded since. */
   turnedAway?: Map<string, { by: "balance" | "daily_spend"; cost: bigint; atMs: number }>;
+  /** When `daily_spend` last turned work away. */
+  cappedAtMs?: number;
 }
 
 /** The keeper's balance, and what it may still spend of it. */
@@ -69,7 +73,12 @@ export class Funds {
 
   /** For a new config, whose key or caps may differ. */
   forget(): void {
-    Object.assign(this.#stored, { balance: undefined, readAtMs: 0, turnedAway: undefined });
+    Object.assign(this.#stored, {
+      balance: undefined,
+      readAtMs: 0,
+      turnedAway: undefined,
+      cappedAtMs: undefined,
+    });
   }
 
   /** Follows our own flights between readings, which saves a request for each. */
@@ -89,6 +98,7 @@ export class Funds {
     const { turnedAway } = this.#stored;
     turnedAway.delete(task);
     turnedAway.set(task, { by, cost, atMs: this.#clock.nowMs() });
+    if (by === "daily_spend") this.#stored.cappedAtMs = this.#clock.nowMs();
     const [oldest = task] = turnedAway.keys();
     if (turnedAway.size > MAX_TURNED_AWAY) turnedAway.delete(oldest);
   }
@@ -133,7 +143,10 @@ export class Funds {
   }
 
   isCapped(): boolean {
-    return this.#turnedAwaySince("daily_spend", this.#stats.today.dayMs);
+    const { dayMs } = this.#stats.today;
+    const isRecent =
+      (this.#stored.cappedAtMs ?? -1) >= Math.max(dayMs, this.#clock.nowMs() - CAP_WARNING_LASTS_MS);
+    return isRecent || this.#turnedAwaySince("daily_spend", dayMs);
   }
 
   #turnedAwaySince(limit: "balance" | "daily_spend", sinceMs: number): boolean {

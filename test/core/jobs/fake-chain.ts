@@ -23,6 +23,8 @@ export const CODE = { code: { kind: "run", path: "job.ts", params: {}, secrets: 
  */
 export class FakeChain {
   nowMs = START_MS;
+  /** Under any other name, its flights pass for those of an earlier key. */
+  signer = "keeper";
   blockMs = 2_000;
   confirmations = 1;
   maxInFlight = 64;
@@ -251,7 +253,7 @@ export class FakeChain {
           tracked.height = seen.height;
           return {
             id,
-            signer: "keeper",
+            signer: this.signer,
             scope,
             occurrences,
             txIds: [id],

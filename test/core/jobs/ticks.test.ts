@@ -194,6 +194,27 @@ describe("funds", () => {
     expect(chain.alerts("spend_cap").map(({ status }) => status)).toEqual(["problem"]);
     expect(chain.history("missed")[0].reason).toContain("daily_spend has no room");
   });
+
+  test("work that waits for each flight to free its share of the cap raises spend_cap once", async () => {
+    const job = { ...every(10), calls: () => [{ value: 600n }] };
+    const chain = new FakeChain({ first: job, second: job }, { dailySpend: 1_000n });
+    // A reverted call keeps its value, so only the flights hold the cap.
+    chain.revertsWhenMined = () => "not now";
+    await chain.run(60);
+    expect(new Set(chain.mined.map(({ job }) => job)).size).toBe(2);
+    expect(chain.alerts("spend_cap").map(({ status }) => status)).toEqual(["problem"]);
+  });
+});
+
+test.each([
+  ["keeper", 1],
+  ["an earlier key", 0],
+])("when flights signed by %s reach no block, the nodes are blamed %i times", async (signer, alerts) => {
+  const chain = new FakeChain({ job: { ...every(30), graceMs: 20_000 } });
+  Object.assign(chain, { signer, isHalted: true });
+  await chain.run(240);
+  expect(chain.history("dropped").length).toBeGreaterThan(3);
+  expect(chain.alerts("nodes_down")).toHaveLength(alerts);
 });
 
 test("skip_on_revert takes a revert for not due, with no failure and no alert", async () => {
