@@ -3,6 +3,7 @@ import { register as check } from "./commands/check.ts";
 import { register as clearBackoff } from "./commands/clear-backoff.ts";
 import { register as cron } from "./commands/cron.ts";
 import { register as demo } from "./commands/demo.ts";
+import { register as devnet } from "./commands/devnet.ts";
 import { register as doctor } from "./commands/doctor.ts";
 import { register as init } from "./commands/init.ts";
 import { register as registry } from "./commands/registry.ts";
@@ -19,6 +20,7 @@ await runProgram([
   // In the order that --help lists them.
   demo,
   init,
+  devnet,
   doctor,
   simulate,
   run,

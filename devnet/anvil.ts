@@ -7,6 +7,8 @@ export interface AnvilOptions {
   blockTimeSeconds?: number;
   /** Makes a block only when `mine` is called, so that a test can run the chain on a clock of its own. */
   manualMining?: boolean;
+  /** By default, a free one. */
+  port?: number;
   /** More of anvil's own flags, such as `["--chain-id", "8453"]`. */
   args?: string[];
 }
@@ -23,12 +25,12 @@ export interface Anvil {
   stop(): Promise<void>;
 }
 
-/** Starts anvil on a free loopback port. anvil ends with this process, even a killed one. */
+/** Starts anvil on loopback. anvil ends with this process, even a killed one. */
 export async function startAnvil(options: AnvilOptions = {}): Promise<Anvil> {
-  const { blockTimeSeconds, manualMining, args = [] } = options;
+  const { blockTimeSeconds, manualMining, port = 0, args = [] } = options;
   const mining = blockTimeSeconds === undefined ? [] : ["--block-time", String(blockTimeSeconds)];
   if (manualMining) mining.push("--no-mining");
-  const flags = ["--host", "127.0.0.1", "--port", "0", ...mining, ...args];
+  const flags = ["--host", "127.0.0.1", "--port", String(port), ...mining, ...args];
   const { banner, stop } = await startTethered(await anvilBinary(), flags, /Listening on \S+\s/);
   try {
     const node = parseBanner(banner);

@@ -49,6 +49,7 @@ export function register(program: Command): void {
     )
     .option("--generate-key", "make a key and an admin token in .dev.vars, and print neither")
     .addOption(new Option("--watch-only", "report and alert, but sign nothing").conflicts("generateKey"))
+    .option("--github", "also write a GitHub Actions workflow that deploys on each push")
     .option("--package <spec>", "where the project gets edgekeeper (default: where this copy came from)")
     .option("-y, --yes", "ask nothing, even on a terminal")
     .addHelpText(

@@ -91,7 +91,7 @@ export async function algorandScene(real: boolean, cleanup: AsyncDisposableStack
 }
 
 /** The demo spends the funder's ALGO, so a public network is refused before anything is sent. */
-async function connectLocalNet(): Promise<AlgorandDevnet> {
+export async function connectLocalNet(): Promise<AlgorandDevnet> {
   const chain = connectAlgorand(process.env);
   const { genesisID } = await chain.algod
     .getTransactionParams()
@@ -100,7 +100,7 @@ async function connectLocalNet(): Promise<AlgorandDevnet> {
       throw new BadInput(`ALGOD_SERVER does not answer as algod: ${messageOf(error.cause ?? error)}`);
     });
   if (!LOCAL_GENESIS.test(genesisID))
-    throw new BadInput(`the demo runs only on a LocalNet, and this is ${genesisID}`);
+    throw new BadInput(`--real-algod works only on a LocalNet, and this is ${genesisID}`);
   return chain;
 }
 

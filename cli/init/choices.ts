@@ -16,6 +16,7 @@ export interface Choices extends JsonOptions {
   template?: boolean;
   generateKey?: boolean;
   watchOnly?: boolean;
+  github?: boolean;
   package?: string;
   yes?: boolean;
 }

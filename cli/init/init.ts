@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { basename, resolve } from "node:path";
+import { basename, isAbsolute, resolve } from "node:path";
 import { mnemonicFromSeed } from "algosdk";
 import { generatePrivateKey } from "viem/accounts";
 import { namesInDocument, present } from "../../keeper/config/document.ts";
@@ -7,13 +7,14 @@ import { keeperAddress } from "../../keeper/config/keeper-address.ts";
 import { loadConfig } from "../../keeper/config/load.ts";
 import { BadInput } from "../../keeper/core/bad-input.ts";
 import manifest from "../../package.json" with { type: "json" };
-import { printResult } from "../support/output.ts";
+import { printResult, printWarning } from "../support/output.ts";
 import type { Choices } from "./choices.ts";
 import { type Draft, draftFrom, KEY_VARIABLES } from "./draft.ts";
 import { nextSteps } from "./next-steps.ts";
 import { packageOrigin } from "./origin.ts";
 import { priceJobFiles } from "./price-pusher.ts";
 import { envFile, GITIGNORE, keeperToml, packageJson, WORKER, wranglerToml } from "./templates.ts";
+import { DEPLOY_WORKFLOW, WORKFLOW_PATH } from "./workflow.ts";
 import { SECRETS_FILE, writeProject } from "./write.ts";
 
 export async function init(dir: string, flags: Choices): Promise<void> {
@@ -25,7 +26,14 @@ export async function init(dir: string, flags: Choices): Promise<void> {
   if (!network) throw new Error("the new config has no network");
 
   const origin = choices.package ?? packageOrigin();
-  const { written, kept } = writeProject(dir, projectFiles(projectName(dir), draft, origin));
+  const files = projectFiles(projectName(dir), draft, origin);
+  if (choices.github) files.set(WORKFLOW_PATH, DEPLOY_WORKFLOW);
+  const { written, kept } = writeProject(dir, files);
+  if (choices.github && origin.startsWith("file:") && isAbsolute(origin.slice("file:".length))) {
+    printWarning(
+      `GitHub cannot install edgekeeper from ${origin}. Install it from a git URL, or from a tarball that you commit to the project.`,
+    );
+  }
   const address = keeperAddress(network);
   const isConverted = Boolean(choices.fromEnv) && !choices.generateKey;
   printResult(

@@ -75,7 +75,9 @@ function networkWarnings(network: NetworkConfig, networks: NetworkConfig[]): str
     return jobs.length > 0 ? [] : [`${placeOf(network)}: no job uses it. Add signer = "${signer}" to one`];
   if (registry === undefined) {
     const isIdle = networks.every((each) => each.name !== name || each.jobs.length === 0);
-    return isIdle ? [`networks.${name}: it has nothing to keep. Add a registry or a job`] : [];
+    // Code on another network may read this one.
+    const isRead = watchOnly && networks.some((each) => each.jobs.some((job) => job.code));
+    return isIdle && !isRead ? [`networks.${name}: it has nothing to keep. Add a registry or a job`] : [];
   }
   const uncapped = chain === "evm" && !watchOnly && dailySpend === undefined;
   return uncapped
