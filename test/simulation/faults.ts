@@ -104,6 +104,8 @@ const FAULTS: Record<string, Fault> = {
     witness.note(`  ${JSON.stringify(changes)}`);
     return set(wire.kms, changes, { trouble: undefined, lie: undefined });
   },
+  "bad relay": ({ wire }, random) =>
+    set(wire.relay, { trouble: troubleOf(random, random.chance(0.5)) }, { trouble: undefined }),
   "troubled code": ({ code }, random) =>
     set(code, { trouble: random.pick(["throws", "hangs", "is slow"] as const) }, { trouble: undefined }),
   "slow node": (platform, random) => onNodes(platform, random, { slowMs: SLOW_NODE_MS }),
@@ -134,6 +136,9 @@ const FEATURE_FAULTS: Record<string, (plan: Plan) => unknown> = {
   "troubled code": ({ jobs }) => jobs.coded,
   "troubled KMS": ({ hasKms }) => hasKms,
   "crash after a signature": ({ hasKms }) => hasKms,
+  "bad relay": ({ isPrivate }) => isPrivate,
+  "relay that holds or drops": ({ isPrivate }) => isPrivate,
+  "early proposer": ({ hasRegistry, hasArcronRelay }) => hasRegistry && hasArcronRelay,
   "moved job": ({ hasSecondSigner }) => hasSecondSigner,
   "unreachable signer": ({ hasSecondSigner }) => hasSecondSigner,
 };

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { createDispatcher } from "../../keeper/alerts/dispatcher.ts";
 import { openNetwork } from "../../keeper/network.ts";
 import { KMS_URL } from "./kms.ts";
-import { fullNameOf, type Part, WEBHOOK } from "./plan.ts";
+import { fullNameOf, type Part, RELAY, WEBHOOK } from "./plan.ts";
 import type { Platform } from "./platform.ts";
 import type { SignerObject } from "./signer-object.ts";
 
@@ -35,7 +35,10 @@ export class Instance {
     this.#part = part;
     const clock = { nowMs: platform.nowMs, sleep: (ms) => this.#wait(platform.time.sleep(ms)) };
     const fetch = (url, init) => this.#fetch(url, init);
-    const write = (line) => this.isDead || platform.witness.logged(line);
+    const readers = [platform.witness, platform.routes, platform.earnings];
+    const write = (line) => {
+      if (!this.isDead) for (const reader of readers) reader.logged(line);
+    };
     const sql = object.storage.driver(
       part,
       () => this.#step(),
@@ -82,13 +85,14 @@ export class Instance {
 
   #fetch(url: string, init: RequestInit) {
     this.#step();
-    const { wire, witness } = this.#platform;
+    const { wire, witness, routes } = this.#platform;
     const made = invocation.getStore();
     if (url === WEBHOOK ? ++made.webhook > ALERT_REQUESTS : ++made.node > this.#part.requestBudget) {
       witness.fail("request budget", `one invocation made ${made.node} + ${made.webhook} requests`);
     }
     const reply = wire.fetch(url, init, (transaction) => {
       witness.sent(transaction, this.#part);
+      routes.sent(transaction, this.#part, url === RELAY);
       for (const ambush of this.#platform.ambushes.splice(0)) ambush();
       if (this.diesIn === "after a send") this.diesIn = 0;
     });

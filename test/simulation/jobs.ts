@@ -40,6 +40,7 @@ export interface JobPlan {
   isLimited?: boolean;
   /** By default, the network's own key signs. */
   signer?: "second";
+  via?: "Safe";
   /** Each job has two contracts that it could call. */
   target: number;
 }

@@ -11,6 +11,7 @@ const NETWORK = "simulated";
 export const WEBHOOK = "http://alerts.test/s3cret-webhook-path";
 export const NODE_TOKEN = "s3cret-node-token";
 export const NODE_PATH = "/s3cret-node-path-0123456789abcdef";
+export const RELAY = `http://relay.test${NODE_PATH}`;
 
 export const HOOK_SECRET = `whsec_${btoa("s3cret-hook-0123456789abcdef0123")}`;
 
@@ -27,6 +28,10 @@ export interface Plan {
   hasSecondSigner?: boolean;
   /** Whether the keys are in a KMS, and not in secrets. */
   hasKms?: boolean;
+  /** Whether calls go to a relay, by `send_rpc`. */
+  isPrivate?: boolean;
+  /** Whether upkeeps go through the key's relay app, on a chain that has one. */
+  hasArcronRelay?: boolean;
 }
 
 /** `first` stands for the network's own key. */
@@ -75,6 +80,8 @@ export function firstPlan(random: Random, world: World, { nearMidnight, nearCloc
   return {
     hasSecondSigner,
     hasKms,
+    hasArcronRelay: (world.arcronRelays && random.chance(0.4)) || undefined,
+    isPrivate: (world.answerAsRelay && random.chance(0.15)) || undefined,
     jobs: Object.fromEntries(jobs.map((job) => [job, { ...jobPlan(job, random, world), signer: signer() }])),
     sweepTo: random.chance(0.5) ? 0 : undefined,
     hasRegistry: jobs.length === 0 || random.chance(0.3),
@@ -105,6 +112,7 @@ export function changedPlan(old: Plan, random: Random, world: World): Plan {
     () => Object.assign(plan, { hasRegistry: !plan.hasRegistry }),
     () => Object.assign(plan, { key: 1 - plan.key }),
     () => Object.assign(plan, { nodes: 3 - plan.nodes }),
+    () => Object.assign(plan, { isPrivate: world.answerAsRelay && !plan.isPrivate }),
   ])();
   return plan;
 }
@@ -129,6 +137,9 @@ export function featuresOf(plan: Plan, world: World): string[] {
     caps: plan.isCapped,
     "second signer": plan.hasSecondSigner,
     KMS: plan.hasKms,
+    "Arcron relay": plan.hasRegistry && plan.hasArcronRelay,
+    Safe: Object.values(plan.jobs).some(({ via }) => via),
+    send_rpc: plan.isPrivate,
     "rekeyed account": world.keys[plan.key].isRekeyed,
   };
   const jobs = Object.keys(plan.jobs).map((job) => `job ${job}`);
@@ -145,8 +156,10 @@ export function configOf(plan: Plan, world: World) {
       url: `http://node${node}.test${referenceTo("NODE_PATH")}`,
       token: referenceTo("NODE_TOKEN"),
     })),
+    send_rpc: plan.isPrivate ? [referenceTo("RELAY")] : undefined,
     ...keyTable(plan, plan.key, world),
     registry: plan.hasRegistry ? world.registry : undefined,
+    relay: plan.hasRegistry && plan.hasArcronRelay ? world.arcronRelays[plan.key] : undefined,
     request_budget: plan.requestBudget,
     min_balance: coin(minBalanceOf(world)),
     daily_spend: plan.isCapped ? coin(dailySpend) : undefined,
@@ -159,7 +172,15 @@ export function configOf(plan: Plan, world: World) {
   };
   const toml = stringify({ alerts: { webhook: referenceTo("WEBHOOK") }, networks: { [NETWORK]: network } });
   const secrets = Object.fromEntries(keys.map(({ secret }, key) => [`KEY_${key}`, secret]));
-  return loadConfig(toml, { ...secrets, ...KMS_CREDENTIALS, NODE_PATH, NODE_TOKEN, WEBHOOK, HOOK_SECRET });
+  return loadConfig(toml, {
+    ...secrets,
+    ...KMS_CREDENTIALS,
+    NODE_PATH,
+    NODE_TOKEN,
+    RELAY,
+    WEBHOOK,
+    HOOK_SECRET,
+  });
 }
 
 function keyTable({ hasKms }: Plan, key: number, { keys }: World) {

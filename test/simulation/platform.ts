@@ -1,3 +1,5 @@
+import { Earnings } from "./checks/earnings.ts";
+import { Routes } from "./checks/routes.ts";
 import { Code } from "./code.ts";
 import { configOf, type Plan, type Signer, signerOf, signersOf } from "./plan.ts";
 import type { Random } from "./random.ts";
@@ -22,6 +24,8 @@ export class Platform {
   readonly random: Random;
   readonly wire: Wire;
   readonly code: Code;
+  readonly routes: Routes;
+  readonly earnings: Earnings;
   /** How far the keeper's clock is ahead of true time. */
   skewMs = 0;
   isQuotaSpent = false;
@@ -42,6 +46,8 @@ export class Platform {
     this.random = random;
     this.wire = new Wire(time, world, witness, random);
     this.code = new Code(witness, random);
+    this.routes = new Routes(witness);
+    this.earnings = new Earnings(witness);
     time.after(60_000 - (time.nowMs() % 60_000), () => {
       time.every(60_000, () => this.tick());
       this.tick();
@@ -72,6 +78,7 @@ export class Platform {
       if (!plan.jobs[job]) witness.facts.mark(`job removed: ${job}`);
     }
     if (this.plan) witness.facts.mark("deploy");
+    if (plan.isCapped) witness.facts.mark("cap");
     const number = this.deploys.push({ plan, atMs: time.nowMs() });
     const signers = new Set([...everyObject.keys(), ...signersOf(plan)]);
     const deployment = { number, plan, signers, config: configOf(plan, this.world) };

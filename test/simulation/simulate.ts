@@ -63,6 +63,7 @@ export async function simulate(seed: number, { print, crashAfter }: Options = {}
   checkHeights(platform);
   checkAnswers(witness);
   checkSettling(witness);
+  platform.earnings.check();
   if (!witness.violation) for (const object of platform.objects) readReports(witness, object);
   for (const { storage } of platform.everyObject.values()) storage.close();
   return {

@@ -1,5 +1,5 @@
 import { answerAsKms, KMS_URL } from "./kms.ts";
-import { NODE_PATH, WEBHOOK } from "./plan.ts";
+import { NODE_PATH, RELAY, WEBHOOK } from "./plan.ts";
 import type { Random } from "./random.ts";
 import type { Time } from "./time.ts";
 import type { Witness } from "./witness.ts";
@@ -20,11 +20,12 @@ export interface Link extends NodeState {
 const NO_HEADERS = new Headers();
 const NEVER = new Promise<never>(() => {});
 
-/** The network between the keeper, its nodes, its KMS and its webhook. */
+/** The network between the keeper, its nodes, its relay, its KMS and its webhook. */
 export class Wire {
   readonly nodes: Link[] = [{}, {}];
   readonly webhook: Link = {};
   readonly kms: Link = {};
+  readonly relay: Link = {};
   requests = 0;
   readonly #time: Time;
   readonly #world: World;
@@ -46,7 +47,7 @@ export class Wire {
       body: init.body,
     } as NodeRequest;
     const service = { [WEBHOOK]: this.webhook, [KMS_URL]: this.kms }[url];
-    const link = service ?? this.nodes[Number(hostname[4])];
+    const link = service ?? (url === RELAY ? this.relay : this.nodes[Number(hostname[4])]);
     const sent = service ? [] : this.#world.sentIn(request);
     sent.forEach(onSent);
     this.requests += 1;
@@ -55,10 +56,12 @@ export class Wire {
     const trouble = (sent.length > 0 || !onlySends) && this.#random.chance(share) ? kind : undefined;
     this.#witness.note(`  ask ${hostname} ${summaryOf(request)} ${trouble ?? ""}`);
     if (link === this.kms && (trouble || link.lie)) this.#witness.facts.mark("KMS trouble");
-    if (!service && (trouble || link.stale || link.slowMs)) this.#witness.facts.mark("node trouble");
+    if (!service && (trouble || link.stale || link.slowMs))
+      this.#witness.facts.mark(url === RELAY ? "relay trouble" : "node trouble");
     if (link.stale) this.#witness.facts.mark("old head");
     const serve = async () => {
       try {
+        if (link === this.relay) return this.#world.answerAsRelay(request);
         if (link === this.kms) return answerAsKms(request, link.lie, this.#world, this.#random);
         return link === this.webhook ? this.#receive(request) : await this.#world.answer(request, link);
       } catch (error) {

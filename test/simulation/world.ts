@@ -41,6 +41,8 @@ export interface Transaction {
     | "registry"
     | "filler"
     | "unknown";
+  /** The contract that makes its call. */
+  via?: "Safe" | "Arcron relay";
   /** Set if the transaction bids more than the config allows. */
   overCap?: string;
   /** Whether its nonce, or its first valid round, is a false one that a node named. It can only be waited out. */
@@ -51,7 +53,10 @@ export interface Transaction {
 export interface Landing extends Transaction {
   height: number;
   timeMs: number;
+  /** False too if a Safe has only logged that its call failed. */
   succeeded: boolean;
+  /** Whether it is a call of the Arcron relay that landed too early to do anything. */
+  isIdle?: boolean;
   /** Fees and value, less what the transaction earned. */
   spent: bigint;
   /** For a sweep, the keeper's balance just after it. */
@@ -68,6 +73,8 @@ export interface World {
   sign(key: number, message: Uint8Array, random: Random): Uint8Array;
   sweepAccounts: string[];
   registry: string | bigint;
+  /** On Algorand, the relay app of each key. */
+  arcronRelays?: bigint[];
   blockMs: number;
   nowMs(): number;
   height(): number;
@@ -94,6 +101,8 @@ export interface World {
   coin(amount: bigint): string;
 
   answer(request: NodeRequest, node: NodeState): NodeReply | Promise<NodeReply>;
+  /** Only a chain that has `send_rpc` has this. */
+  answerAsRelay?(request: NodeRequest): NodeReply;
   staleView(lagMs: number, isFrozen: boolean): unknown;
   /** A node marks a lie as a fact whenever the lie changes an answer. */
   lies: string[];

@@ -11,7 +11,7 @@ export const FIRST_ROUND = 5_000;
 
 /** The stand-in for algod, with a record of all that it was given, from which a node that lags is made. */
 export class AlgorandChain {
-  readonly settings = { devMode: false, olderNode: false, feePerByte: 0 };
+  readonly settings = { devMode: false, landsEarly: false, olderNode: false, feePerByte: 0 };
   readonly node;
   readonly #time: Time;
   readonly #startMs: number;
@@ -25,6 +25,11 @@ export class AlgorandChain {
     ledger.accept = (group) => {
       accept(group);
       this.#record((replica) => replica.accept(group));
+    };
+    const proposeAll = ledger.proposeAll.bind(ledger);
+    ledger.proposeAll = () => {
+      proposeAll();
+      this.#record((replica) => replica.proposeAll());
     };
     this.node = this.#nodeOn(ledger, time);
   }

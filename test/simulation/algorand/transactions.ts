@@ -7,6 +7,7 @@ import { JOBS, meaningOf, wagePurpose } from "../jobs.ts";
 import type { Transaction } from "../world.ts";
 
 export const REGISTRY = 100n;
+export const RELAYS = [101n, 102n];
 export const MAX_FEE = 10_000n;
 export const [TICK] = abiCall("tick()uint64");
 export const PAYMENT = 500n;
@@ -19,6 +20,7 @@ const SELECTORS = {
   renewer: algosdk.ABIMethod.fromSignature(RENEW).getSelector(),
   polled: algosdk.ABIMethod.fromSignature(UPDATE_EPOCH).getSelector(),
 };
+const [RELAY_RUN] = abiCall("run(uint64,uint64,uint64)void", 0, 0, 0);
 export const [EXECUTE] = abiCall("execute(uint64)uint64");
 
 const accounts = [1, 2, 3, 4, 5, 6, 7, 8, 9].map((byte) =>
@@ -52,7 +54,8 @@ export function decodeGroup(bytes: Uint8Array) {
 
 export function describe(txn: algosdk.Transaction, id: string): Transaction {
   const overCap = txn.fee > MAX_FEE ? `pays ${txn.fee}, over max_fee` : undefined;
-  return { id, from: String(txn.sender), overCap, purpose: purposeOf(txn) };
+  const via = RELAYS.includes(txn.applicationCall?.appIndex) ? "Arcron relay" : undefined;
+  return { id, via, from: String(txn.sender), overCap, purpose: purposeOf(txn) };
 }
 
 function purposeOf({ payment, applicationCall: call, rekeyTo }: algosdk.Transaction): Transaction["purpose"] {
@@ -62,6 +65,7 @@ function purposeOf({ payment, applicationCall: call, rekeyTo }: algosdk.Transact
   if (payment) return { sweepTo: SWEEP_ACCOUNTS.indexOf(String(payment.receiver)), amount: payment.amount };
   const calls = (selector) => call?.onComplete === 0 && Buffer.compare(call.appArgs[0], selector) === 0;
   if (call?.appIndex === REGISTRY && calls(EXECUTE)) return "registry";
+  if (RELAYS.includes(call?.appIndex) && calls(RELAY_RUN)) return "registry";
   const place = Number(call?.appIndex) - 200;
   const [job, target] = [JOBS[place >> 1], place % 2];
   if (job && calls(ANSWER_SELECTOR)) {

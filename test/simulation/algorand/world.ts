@@ -3,6 +3,7 @@ import algosdk from "algosdk";
 import { membersOf } from "../../../devnet/algod/admission.ts";
 import { jobTarget } from "../../../devnet/algod/programs/job-target.ts";
 import { registry } from "../../../devnet/algod/programs/registry.ts";
+import { relay } from "../../../devnet/algod/programs/relay.ts";
 import { demoTarget } from "../../../devnet/algod/programs/targets.ts";
 import { decodeUpkeep, upkeepBoxName } from "../../../devnet/algod/programs/upkeep-box.ts";
 import { seedUpkeeps } from "../../../devnet/algod/seed.ts";
@@ -28,6 +29,7 @@ import {
   PAYMENT,
   REGISTRY,
   REKEYED,
+  RELAYS,
   RENEW,
   RENEWAL,
   RIVAL,
@@ -54,6 +56,7 @@ export class AlgorandWorld implements World {
   readonly keys: World["keys"];
   readonly sweepAccounts = SWEEP_ACCOUNTS;
   readonly registry = REGISTRY;
+  readonly arcronRelays = RELAYS;
   readonly reserve = 100_000_000n;
   readonly float: bigint;
   readonly blockMs = ROUND_MS;
@@ -82,6 +85,10 @@ export class AlgorandWorld implements World {
       this.#chain.settings.feePerByte = this.#random.pick([10, 100]);
       return () => void Object.assign(this.#chain.settings, { feePerByte: 0 });
     },
+    "early proposer": () => {
+      this.#chain.settings.landsEarly = true;
+      return () => void Object.assign(this.#chain.settings, { landsEarly: false });
+    },
     "new task": () => void this.#register(STEADY_TARGET),
     "cancelled task": () => {
       const name = upkeepBoxName(BigInt(this.#random.between(0, Number(this.#upkeeps) - 1)));
@@ -102,6 +109,10 @@ export class AlgorandWorld implements World {
     this.#chain.settings.olderNode = random.chance(0.2);
     this.#chain.edit((state) => {
       deploy(state, REGISTRY, registry);
+      for (const [key, app] of RELAYS.entries()) {
+        deploy(state, app, relay, this.keys[key].address);
+        state.credit(appAddress(app), ACCOUNT_MINIMUM);
+      }
       for (const app of [...appsOf(TICKING_JOBS), STEADY_TARGET, MOODY_TARGET])
         deploy(state, app, demoTarget);
       for (const app of [...appsOf(ANSWERING_JOBS), EMITTER]) deploy(state, app, jobTarget);
@@ -220,6 +231,7 @@ export class AlgorandWorld implements World {
         const trueForMs = armedAtMs && this.#truth.time.nowMs() - armedAtMs;
         this.#landings.push({
           ...describe(txn, id),
+          isIdle: RELAYS.includes(app) && inners.length === 0,
           height: round,
           timeMs,
           succeeded: true,
@@ -276,6 +288,8 @@ export class AlgorandWorld implements World {
       callArgs: [TICK],
       intervalRounds: BigInt(intervalRounds),
       policy,
+      // Only the higher fee pays for a relay.
+      fee: this.#random.pick([4_000n, 6_000n]),
       feeCap,
       balance: 10n ** 8n,
     };
@@ -322,11 +336,11 @@ export class AlgorandWorld implements World {
   }
 }
 
-function deploy(state: State, id: bigint, { artifact, initialGlobals }) {
+function deploy(state: State, id: bigint, { artifact, initialGlobals }, creator = RIVAL) {
   const [approvalProgram, clearProgram] = ["approval", "clear"].map((name) =>
     Buffer.from(artifact.byteCode[name], "base64"),
   );
-  const app = { creator: RIVAL, extraPages: 0, schema: artifact.state.schema.global, deposit: 0n };
+  const app = { creator, extraPages: 0, schema: artifact.state.schema.global, deposit: 0n };
   state.apps.set(id, { ...app, approvalProgram, clearProgram, globals: initialGlobals });
 }
 

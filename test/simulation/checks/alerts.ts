@@ -8,6 +8,8 @@ import { endsARun, isShortOfFunds } from "./ticks.ts";
 const RECENT_MS = 150_000;
 /** A cap that is raised and cleared more often than this in one run is flapping. */
 const MAX_CAP_ALERTS = 3;
+/** After this many losses, the keeper stops using the Arcron relay. */
+const RELAY_LOSSES = 3;
 
 type Rule = (alert, plan: Part, witness: Witness) => boolean;
 
@@ -23,7 +25,7 @@ const RULES: Record<string, Rule> = {
   // The models' upkeeps hold funds for about a week, so either answer can be right.
   short_runway: (_alert, plan) => plan.hasRegistry,
 
-  unserviced: (_alert, plan, witness) => witness.firstFaultMs !== undefined || isShortOfFunds(plan, witness),
+  unserviced: (_alert, _plan, witness) => witness.firstFaultMs !== undefined || isShortOfFunds(witness),
 
   job_failing({ task }, _plan, { facts, records }) {
     if (task === "moody")
@@ -43,9 +45,7 @@ const RULES: Record<string, Rule> = {
     const isBehind = task === "backlog" || task === "listener";
     const isFlooded = isRecorded && plan.jobs[task]?.maxQueued !== undefined;
     return (
-      task === "oversized" ||
-      isFlooded ||
-      ((hasFault || isShortOfFunds(plan, witness)) && (isRecorded || isBehind))
+      task === "oversized" || isFlooded || ((hasFault || isShortOfFunds(witness)) && (isRecorded || isBehind))
     );
   },
 
@@ -69,10 +69,23 @@ const RULES: Record<string, Rule> = {
     return plan.isCapped && needed > world.dailySpend && raised.length <= MAX_CAP_ALERTS;
   },
 
-  nodes_down: (_alert, _plan, { facts }) =>
-    facts.within(RECENT_MS, "node trouble", "halted chain", "congestion", "expired lease"),
+  nodes_down({ text }, _plan, { facts }) {
+    const relayTroubles = text.startsWith("No node") ? [] : ["relay trouble", "relay that holds or drops"];
+    return facts.within(
+      RECENT_MS,
+      "node trouble",
+      "halted chain",
+      "congestion",
+      "expired lease",
+      ...relayTroubles,
+    );
+  },
 
   signer_down: (_alert, _plan, { facts }) => facts.within(RECENT_MS, "KMS trouble"),
+
+  relay_unused: (_alert, _plan, witness) =>
+    witness.world.landings().filter(({ isIdle }) => isIdle).length >= RELAY_LOSSES ||
+    wasTold(witness, "shows no balance", "invents a confirmation"),
 
   stuck_transaction({ txId, atMs }, _plan, { signings, facts, world, time }) {
     const minedAtMs = world.landings().find(({ id }) => id === txId)?.timeMs;
@@ -95,8 +108,8 @@ export function checkAlert(alert, plan: Part, witness: Witness) {
 }
 
 /** Whether the alert only repeats a lie that a node has just served. If so, the run counts as excused. */
-function wasTold({ facts, excuses }: Witness, lie: string) {
-  const isBelieved = facts.within(RECENT_MS, lie);
+function wasTold({ facts, excuses }: Witness, ...lies: string[]) {
+  const isBelieved = facts.within(RECENT_MS, ...lies);
   if (isBelieved) excuses.believed("true alerts");
   return isBelieved;
 }
@@ -108,6 +121,7 @@ function wasMined({ txId }, _plan: Part, { world, facts, signings }: Witness) {
     return facts.ever("rival keeper") || world.landings().some(({ purpose }) => purpose === "registry");
   }
   return (
-    world.landings().some(({ id, succeeded }) => id === txId && succeeded) || facts.ever(`undone ${txId}`)
+    world.landings().some(({ id, succeeded, isIdle }) => id === txId && succeeded && !isIdle) ||
+    facts.ever(`undone ${txId}`)
   );
 }

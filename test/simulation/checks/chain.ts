@@ -3,6 +3,7 @@ import { BASE_WAGE, CONDITIONAL_JOBS, LIMITED_DAILY_AMOUNT, QUEUED_JOBS } from "
 import type { Part } from "../plan.ts";
 import type { Witness } from "../witness.ts";
 import type { Landing } from "../world.ts";
+import { hadOnly } from "./routes.ts";
 
 const DAY_MS = 86_400_000;
 const MAX_PAID_TRIES = 3;
@@ -32,8 +33,8 @@ export function checkChain(witness: Witness) {
 
 /** A receipt needs no signature, so a KMS that is down must not hold it up. */
 export function checkSettling(witness: Witness) {
-  const { world, faults, facts, records } = witness;
-  if ([...faults].some((fault) => fault !== "troubled KMS") || facts.ever("a limit was met")) return;
+  const { world, records } = witness;
+  if (!hadOnly(witness, "troubled KMS")) return;
   const allowedMs = ((world.settings.confirmations ?? 0) + 2) * world.blockMs + SETTLING_MS;
   for (const { tx_id, atMs } of records.filter(({ event }) => event === "executed")) {
     const tookMs = atMs - world.landings().find(({ id }) => id === tx_id)?.timeMs;

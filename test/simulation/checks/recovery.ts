@@ -58,7 +58,8 @@ function unwell(
   { instance, signer, part: plan }: SignerObject,
 ): string | undefined {
   const isLow = world.spendable(world.keys[plan.key].address) < minBalanceOf(world);
-  const isStillTrue = ({ kind }) => kind === "short_runway" || (kind === "low_balance" && isLow);
+  const isStillTrue = ({ kind }) =>
+    ["short_runway", "relay_unused"].includes(kind) || (kind === "low_balance" && isLow);
   const alerts = witness.alerts.filter((alert) => alert.signer === signer);
   const latest = new Map(alerts.map((alert) => [`${alert.kind} ${alert.task}`, alert]));
   const open = [...latest.values()].find((alert) => alert.status === "problem" && !isStillTrue(alert));

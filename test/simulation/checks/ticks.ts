@@ -1,7 +1,7 @@
 // Every tick either runs in time or is recorded, and never both.
 import { MAX_SKEW_MS } from "../faults.ts";
-import { CONDITIONAL_JOBS, type JobPlan, QUEUED_JOBS, TWO_CALL_JOBS, ticksAt } from "../jobs.ts";
-import { type Plan, partOf, signerOf } from "../plan.ts";
+import { CONDITIONAL_JOBS, type JobPlan, QUEUED_JOBS, ticksAt } from "../jobs.ts";
+import { partOf, signerOf } from "../plan.ts";
 import type { Platform } from "../platform.ts";
 import type { Witness } from "../witness.ts";
 
@@ -44,11 +44,11 @@ export function checkTicks(platform: Platform) {
     // An operator's retry reopens a tick that is over.
     if (witness.commands.some(({ name, task }) => name === "retryNow" && task === job)) continue;
     for (const run of callsOf(witness, job).filter(({ purpose }) => purpose.step !== 1)) {
-      if (job !== "backlog") checkInTime(platform, job, run);
+      if (job !== "backlog") checkInTime(witness, job, run);
       if (CONDITIONAL_JOBS.includes(job)) checkNoticed(platform, job, run);
     }
   }
-  if (isShortOfFunds(deploys[0].plan, witness)) return;
+  if (isShortOfFunds(witness)) return;
   const early = witness.records.filter(
     ({ event, job, atMs }) => event === "missed" && job !== "oversized" && !(atMs >= witness.firstFaultMs),
   );
@@ -78,10 +78,10 @@ export function checkRefusal(witness: Witness) {
   }
 }
 
-function checkInTime({ witness, deploys }: Platform, job: string, { id, tickMs, signedAtMs, plan }) {
+function checkInTime(witness: Witness, job: string, { id, tickMs, signedAtMs, plan }) {
   const tick = new Date(tickMs).toISOString();
-  // A run whose calls are decided does not give way to the next tick, so a cap can hold it for the whole of its grace.
-  const isHeld = TWO_CALL_JOBS.includes(job) && isShortOfFunds(deploys[0].plan, witness);
+  // A run whose calls are decided does not give way to the next tick, so it can be held for the whole of its grace.
+  const isHeld = job === "coded" && (isShortOfFunds(witness) || signedAtMs > witness.firstFaultMs);
   const allowedMs = isHeld ? (plan.jobs[job].graceSeconds ?? 600) * 1_000 : lifeMs(plan.jobs[job], tickMs);
   if (signedAtMs > tickMs + allowedMs + slackMs(witness, signedAtMs)) {
     witness.fail("in time", `${job} signed ${id} ${signedAtMs - tickMs} ms after its tick of ${tick}`);
@@ -150,8 +150,8 @@ function recordOf({ records }: Witness, job: string, tickMs: number) {
   return records.find((record) => record.job === job && endsARun(record) && covers(record));
 }
 
-export function isShortOfFunds(plan: Plan, { world }: Witness) {
-  return plan.isCapped || world.float < world.reserve;
+export function isShortOfFunds({ world, facts }: Witness) {
+  return facts.ever("cap") || world.float < world.reserve;
 }
 
 export function endsARun({ event, gave_up }) {

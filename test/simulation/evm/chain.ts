@@ -103,7 +103,15 @@ export class EvmChain {
     return `gas price below minimum: gas tip cap ${tip}, minimum needed ${this.tipFloor}`;
   }
 
-  mine(timestamp: number, { empty = false } = {}) {
+  /** Whether its nonce is used, or it is next and would revert. */
+  wouldFail(tx: Tx): boolean {
+    const nonce = nonceOf(this.head.state, tx.from);
+    if (tx.nonce !== nonce) return tx.nonce < nonce;
+    return !apply({ ...this.head, state: new Map(this.head.state) }, tx).succeeded;
+  }
+
+  /** `relayed` are the transactions that reach the block's builder past the pool. */
+  mine(timestamp: number, { empty = false, relayed = [] } = {}) {
     const number = this.blocks.length;
     const header = {
       number,
@@ -113,14 +121,17 @@ export class EvmChain {
     };
     const block = { ...header, state: new Map(this.head.state), receipts: new Map(), edits: [] };
     this.blocks.push(block);
-    const waiting = [...this.pool.values()].sort((a, b) => a.nonce - b.nonce || Number(b.tip - a.tip));
+    const waiting = [...relayed, ...this.pool.values()].sort(
+      (a, b) => a.nonce - b.nonce || Number(b.tip - a.tip),
+    );
     for (const tx of empty ? [] : waiting) {
       const nonce = nonceOf(block.state, tx.from);
       const isPayable = costOf(tx) <= balanceOf(block.state, tx.from);
       const pays = tx.cap - this.baseFee >= this.leastTip && tx.tip >= this.leastTip;
       const isMined = tx.nonce === nonce && isPayable && pays;
       if (isMined) block.receipts.set(tx.hash, apply(block, tx));
-      if (isMined || tx.nonce < nonce || !isPayable) this.pool.delete(placeOf(tx));
+      const isOver = isMined || tx.nonce < nonce || (!isPayable && !relayed.includes(tx));
+      if (isOver) this.pool.delete(placeOf(tx));
     }
   }
 

@@ -34,6 +34,8 @@ export interface Provider {
   /** An old node has no `eth_simulateV1`. */
   isOld: boolean;
   maxLogBlocks: number;
+  /** How far a node that inflates the height overstates it. */
+  falseBlocks: number;
   /** Counts one call, and says whether the provider's limit has room for it. */
   admits(): boolean;
 }
@@ -117,7 +119,8 @@ export class EvmNode {
   eth_getBlockByNumber(tag, isFull: boolean) {
     if (tag !== "latest" && !this.#blocks[Number(tag)]) return null;
     const { number, hash, timestamp, baseFee, receipts } = this.#at(tag);
-    const claimed = tag === "latest" && this.#tells("inflates the height") ? number + 500 : number;
+    const claimed =
+      tag === "latest" && this.#tells("inflates the height") ? number + this.#provider.falseBlocks : number;
     const transactions = [...receipts.values()].map(({ tx }) =>
       isFull ? { hash: tx.hash, from: tx.from, nonce: hex(tx.nonce) } : tx.hash,
     );

@@ -32,6 +32,7 @@ import {
 } from "./contracts.ts";
 import { CHAIN_ID, EvmNode, LIES, type Provider } from "./node.ts";
 import { KEEPERS_CALLS, MOODY_TASK, newTask, overdueIn, startCycle } from "./registry.ts";
+import { Relay } from "./relay.ts";
 import { parseRaw } from "./transactions.ts";
 
 const KEYS = ["first", "second", "third"]
@@ -65,6 +66,7 @@ export class EvmWorld implements World {
   readonly #random: Random;
   readonly #chain: EvmChain;
   readonly #provider: Provider;
+  readonly #relay: Relay;
   readonly #oversizedGas: bigint;
   #tasks = 0n;
 
@@ -89,6 +91,10 @@ export class EvmWorld implements World {
       set(true);
       return () => set(false);
     },
+    "relay that holds or drops": () => {
+      this.#relay.behaviour = this.#random.pick(["holds", "drops"] as const);
+      return () => void Object.assign(this.#relay, { behaviour: undefined });
+    },
     "emptied pool": () => void this.#chain.pool.clear(),
     "stranger with the key": () => void this.#offer(OURS[0], RIVAL, "0x"),
     "new task": () => void this.#register({}),
@@ -108,6 +114,7 @@ export class EvmWorld implements World {
     this.#provider = {
       isOld: random.chance(0.2),
       maxLogBlocks: random.pick([10, 10_000]),
+      falseBlocks: random.pick([100, 500, 1_000_000]),
       admits: random.chance(0.12) ? meter(truth, random.pick([6, 25])) : () => true,
     };
     // The first is over the cap on gas. The second is over the cap on fees, at the usual price.
@@ -124,6 +131,7 @@ export class EvmWorld implements World {
     const isSlowToFinish = (this.settings.confirmations + 4) * blockMs >= 120_000;
     this.jobs = JOBS.filter((job) => job !== "renewer" && !(isSlowToFinish && TWO_CALL_JOBS.includes(job)));
     this.#chain = new EvmChain(this.#seconds);
+    this.#relay = new Relay(this.#chain, truth);
     if (random.chance(0.1)) this.#chain.tipFloor = GWEI / 2n;
     this.#chain.edit((state) => {
       for (const address of OURS) credit(state, address, this.float);
@@ -201,6 +209,10 @@ export class EvmWorld implements World {
     return { status: 200, body: JSON.stringify(reply) };
   }
 
+  answerAsRelay({ body }) {
+    return { status: 200, body: JSON.stringify(this.#relay.answer(body)) };
+  }
+
   /** How many blocks the node has. */
   staleView(lagMs: number, isFrozen: boolean) {
     const untilMs = isFrozen ? this.#truth.time.nowMs() : Number.POSITIVE_INFINITY;
@@ -263,7 +275,7 @@ export class EvmWorld implements World {
     if (facts.holds("halted chain")) return;
     if (facts.holds("rival keeper")) this.#race();
     if (facts.holds("reorgs") && this.#random.chance(0.5)) this.#reorg(this.settings.confirmations - 1);
-    this.#chain.mine(this.#seconds);
+    this.#chain.mine(this.#seconds, { relayed: this.#relay.offers() });
   }
 
   /** Some of the transactions that a reorg undoes go back to the pool, and the rest are forgotten. */
