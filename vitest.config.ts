@@ -15,6 +15,7 @@ const SLOW = [
   "test/*/worker.test.ts",
   "test/algorand/keeper.scenario.test.ts",
   "test/dashboard/pages.test.ts",
+  "test/evm/scenarios/private.test.ts",
   "test/scripts/launch.test.ts",
   "test/worker/deploy.test.ts",
 ];

@@ -308,3 +308,42 @@ describe("with code jobs", () => {
     ).toContainEqual(finding("fail", "config", "bad.ts"));
   });
 });
+
+describe("with send_rpc", () => {
+  const job = `every = "1h"\n${PING}`;
+  async function relayThat(addFault = (_proxy) => {}) {
+    const proxy = await startFaultProxy(anvil.url);
+    onTestFinished(() => proxy.stop());
+    addFault(proxy);
+    return proxy;
+  }
+
+  test("judges each relay by itself, asks it only for its chain, and names who sees the calldata", async () => {
+    const relays = [
+      await relayThat(),
+      await relayThat((proxy) => withoutMethods(proxy, "eth_chainId")),
+      await relayThat((proxy) => onCall(proxy, "eth_chainId", rpcResult("0x1"))),
+      await relayThat((proxy) => proxy.add(() => new Response("bad key SecretToken123", { status: 401 }))),
+    ];
+    const settings = `send_rpc = ${JSON.stringify(relays.map(({ url }) => `${url}/?key=SecretToken123`))}`;
+    const findings = await examined({ settings, jobs: { job }, selfHosted: true });
+    expect(findings.filter(({ check }) => /^(relay|send_rpc)/.test(check))).toEqual([
+      finding("ok", "relay 1", "is on chain 31337"),
+      finding("ok", "relay 2", "does not say which chain"),
+      finding("fail", "relay 3", "another chain"),
+      finding("fail", "relay 4", "HTTP 401"),
+      finding("ok", "send_rpc", "first simulated on 127.0.0.1"),
+    ]);
+    expect(JSON.stringify(findings)).not.toContain("SecretToken123");
+    const methods = relays.flatMap(({ requests }) => requests.flatMap(callsOf)).map(({ method }) => method);
+    expect(new Set(methods)).toEqual(new Set(["eth_chainId"]));
+  });
+
+  test("warns of jobs that share the key, and of a URL that is also in rpc", async () => {
+    const toml = tomlOf(anvil.url, { settings: `send_rpc = "${anvil.url}"`, jobs: { job, other: job } });
+    expect(checksOf(await examined({ files: { "keeper.toml": toml } }), "send_rpc").slice(1)).toEqual([
+      finding("warn", "send_rpc", "both rpc and send_rpc"),
+      finding("warn", "send_rpc", "holds up all of them"),
+    ]);
+  });
+});

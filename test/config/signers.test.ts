@@ -70,3 +70,20 @@ test.each([
   const lines = Promise.try(() => load(NETWORK + tables)).catch((error) => error.message.split("\n"));
   return expect(lines).resolves.toEqual([expect.stringMatching(message)]);
 });
+
+test("a signer takes the network's send_rpc unless it has its own, and a relay's credentials are secrets", () => {
+  const shared = 'send_rpc = "http://127.0.0.1:2/SharedToken123"\n';
+  const own = 'send_rpc = [{ url = "http://127.0.0.1:3", headers = { x-key = "OwnToken123" } }]\n';
+  expect(load(NETWORK + shared + SWAPS + SWAP).networks[0].sendRpc).toHaveLength(1);
+  const { networks, secrets } = load(NETWORK + KEY + shared + SWAPS + own + SWAP);
+  expect(networks.map(({ sendRpc }) => new URL(sendRpc[0].url).port)).toEqual(["2", "3"]);
+  expect(secrets).toEqual(expect.arrayContaining(["SharedToken123", "OwnToken123"]));
+});
+
+test.each(["[]", '""', `"\${UNSET}"`, `["\${BLANK}"]`])(
+  "send_rpc = %s is refused, and not taken to mean public",
+  (value) => {
+    const toml = `${NETWORK}${SWAPS}send_rpc = ${value}\n${SWAP}`;
+    expect(() => load(toml, { ...VARIABLES, BLANK: "" })).toThrow(/signers\.swaps\.send_rpc/);
+  },
+);

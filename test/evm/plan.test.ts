@@ -30,13 +30,18 @@ function decide(flights, { pool = {}, baseFee = GWEI, balance = parseEther("1"),
   const price = priceOf({ baseFee, tip: GWEI, gasPrice: 0n, dataFeePerByte: 0n, pool }, rules);
   const head = { height: 100, finalHeight: 99, price, balance };
   const usual = { nowMs: NOW_MS, head, blockMs: 2_000, nextNonce: 5, isCountProven: true, wasUnheard: false };
-  return plan({ ...usual, ...seen, flights: [flights].flat().map(flightOf) }, rules);
+  return plan({ ...usual, nextNonceSinceMs: 0, ...seen, flights: [flights].flat().map(flightOf) }, rules);
 }
 
 const minedIn = (blockNumber) => ({ nonce: 4, receipt: { blockNumber } });
 const refused = (kind, times = 1) => ({ signed: { refused: { kind, reason: "its words", times } } });
 const missingFor = (ms, more = {}) => ({ missing: { sinceMs: NOW_MS - ms, ...more } });
 const OURS = { hash: "0xours", height: 98 };
+const relayed = (ageMs, more = {}) => ({
+  ageMs,
+  signed: { isPrivate: true, relayedAtMs: NOW_MS - ageMs },
+  ...more,
+});
 const NOOP = { noopsFrom: 1 };
 
 describe("plan", () => {
@@ -78,6 +83,15 @@ describe("plan", () => {
     ["a third, of bytes that the node has", { ...refused("unknown", 3), isKnownToNode: true }, {}, ["resend"]],
     ["a refusal as underpriced, in a market over the cap", refused("underpriced"), { baseFee: 9n * GWEI, caps: { maxGasPrice: 3n * GWEI } }, []],
     ["a payable tip floor, in a market over the cap", refused("under the floor"), { baseFee: 9n * GWEI, pool: { minTip: 2n * GWEI }, caps: { maxGasPrice: 5n * GWEI } }, []],
+    ["a private call that a relay has", relayed(29_000), { wasUnheard: true }, []],
+    ["one that no relay has taken", { ageMs: 2_000, signed: { isPrivate: true } }, {}, ["resend"]],
+    ["one that a reorg has unmined", relayed(4_000, { fields: { mined: true } }), {}, ["resend"]],
+    ["one past bump_after, with another behind it", [relayed(31_000), relayed(31_000, { nonce: 6 })], {}, ["bump", "next relay"]],
+    ["the same, in a market that has passed both", [relayed(31_000), relayed(31_000, { nonce: 6 })], { baseFee: 9n * GWEI }, ["bump", "bump", "next relay"]],
+    ["one whose turn has just come", relayed(9_000), { nextNonceSinceMs: NOW_MS }, ["resend"]],
+    ["one whose turn has just come, 16 minutes on", relayed(LONG_MS), { nextNonceSinceMs: NOW_MS }, ["bump"]],
+    ["one that has been next for 5 minutes", relayed(300_000), {}, ["cancel", "next relay"]],
+    ["one whose nonce is used, with no receipt", relayed(4_000, { nonce: 4 }), {}, ["await receipt", "distrust node"]],
     ["a refused no-op", { signed: { ...refused("invalid").signed, ...NOOP } }, {}, []],
     ["a refused call that was mined after all", { ...minedIn(99), ...refused("invalid") }, {}, ["settle"]],
   ])("%s", (_, flights, seen, actions) => {

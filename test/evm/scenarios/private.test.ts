@@ -10,6 +10,8 @@ import { callOf, registryWith } from "./registry-suite.ts";
 import { startWorld, Target } from "./world.ts";
 
 const TOKEN = "RelayToken0123456789";
+/** An empty chain's base fee falls so fast that, without a tip to match it, a bid would soon be too high to raise. */
+const STEADY_PRICE = { settings: 'min_tip = "2 gwei"' };
 let world;
 let scene;
 let relays: MockRelay[] = [];
@@ -90,7 +92,7 @@ describe("a call that the relay holds unseen", () => {
   test("is not resent in each block, is bumped only to the relay, and blames no node", async () => {
     const [relay] = await newScene();
     relay.treats = () => "hold";
-    const run = await open({ swap: work(1) });
+    const run = await open({ swap: work(1) }, STEADY_PRICE);
     await run.runFor(25_000);
     expect(relay.taken).toHaveLength(1);
     await run.runFor(15_000);
@@ -114,7 +116,7 @@ describe("a call that the relay holds unseen", () => {
     const [relay] = await newScene();
     relay.treats = () => "hold";
     const jobs = { swap: work(1) };
-    const run = scene.reopen(await open(jobs), optionsFor(jobs));
+    const run = scene.reopen(await open(jobs, STEADY_PRICE), optionsFor(jobs, STEADY_PRICE));
     await run.runFor(36_000);
     expect(run.events("bumped")).toHaveLength(1);
     relay.treats = () => "include";
@@ -258,6 +260,16 @@ describe("a relay that fails", () => {
     expect([await scene.runs(1), relay.taken.length], run.log()).toEqual([1, 1]);
     expect(reasons).toContain("cannot handle");
     expect(reasons).not.toContain(relay.taken[0].raw.slice(0, 40));
+  });
+
+  test("to take a call, and is then removed, leaves those bytes unsent", async () => {
+    const [relay] = await newScene();
+    relay.proxy.add(answer(502, "down"), { when: ({ body }) => body.includes(SEND) });
+    allowsPublicCalls = true;
+    const jobs = { swap: work(1) };
+    const run = scene.reopen(await open(jobs), optionsFor(jobs, { isPrivate: false }));
+    await run.runFor(40_000);
+    expect([isNoop(scene.sends()[0]), await scene.runs(1)], run.log()).toEqual([true, 1]);
   });
 
   test("after taking a call does not keep the no-op from freeing its nonce", async () => {
