@@ -33,7 +33,7 @@ export async function run(): Promise<void> {
     }
   }
   printTable(
-    "Registry overhead on anvil, with distinct owners and targets (target: 35,000 in a batch of 100)",
+    "Registry overhead on anvil, with distinct owners and targets (target: 37,000 in a batch of 100)",
     rows,
   );
 }

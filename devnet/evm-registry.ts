@@ -6,6 +6,7 @@ import {
   getAddress,
   type Hex,
   http,
+  maxUint128,
   maxUint256,
   parseEther,
   parseEventLogs,
@@ -44,7 +45,6 @@ export interface LocalTask {
   value?: bigint;
 }
 
-export const LOCAL_FEE_CAP = parseEther("0.001");
 const DAY_SECS = 86_400;
 /** A new task waits for the next cycle, and a demo should not wait long. */
 const DEMO_CYCLE_SECS = 20n;
@@ -59,7 +59,7 @@ export async function deployDemoRegistry(owner: Wallet, harvestPeriodSecs: bigin
   const deployed = await deployRegistry(owner, { config: { cycleDurationSecs: DEMO_CYCLE_SECS } });
   const { registry } = deployed;
   const target = await deployCounter(owner, harvestPeriodSecs);
-  await fundOwner(owner, deployed, parseEther("100"));
+  await fundOwner(owner, deployed, parseEther("100"), parseEther("1000"));
   const cronTask = await registerTask(owner, registry, { target, call: TICK, cron: "* * * * *" });
   const predicateTask = await registerTask(owner, registry, { target, call: HARVEST, when: READY });
   return { registry, counter: target, cronTask: `${cronTask}`, predicateTask: `${predicateTask}` };
@@ -97,9 +97,10 @@ export async function fundOwner(
   wallet: Wallet,
   { registry, token }: Deployed,
   gas = parseEther("1"),
+  fees = parseEther("100"),
 ): Promise<void> {
   const wrapped = { address: token, abi: wrappedCoinAbi };
-  await wallet.writeContract({ ...wrapped, functionName: "deposit", value: parseEther("1") });
+  await wallet.writeContract({ ...wrapped, functionName: "deposit", value: fees });
   if (gas > 0n)
     await wallet.writeContract({
       address: registry,
@@ -113,6 +114,12 @@ export async function fundOwner(
   );
 }
 
+/** A fee cap that no congestion can pass. */
+export function feeWhenFull(wallet: Wallet, address: Address, maxGas: bigint): Promise<bigint> {
+  const functionName = "estimateAutomationFeeWithCommittedOccupancy";
+  return wallet.readContract({ address, abi: registryAbi, functionName, args: [maxGas, maxUint128] });
+}
+
 /** Returns the task's index. */
 export async function registerTask(wallet: Wallet, registry: Address, task: LocalTask): Promise<bigint> {
   const { target, call, when, cron, maxGas = 100_000n, gasPriceCap = parseGwei("100") } = task;
@@ -124,7 +131,7 @@ export async function registerTask(wallet: Wallet, registry: Address, task: Loca
     lifeSecs ? timestamp + BigInt(lifeSecs) : 0n,
     maxGas,
     gasPriceCap,
-    LOCAL_FEE_CAP,
+    await feeWhenFull(wallet, registry, maxGas),
   ] as const;
   const contract = { address: registry, abi: registryAbi };
   const sent = cron

@@ -18,12 +18,13 @@ const ABIS = {
 const BYTECODES = {
   registry: [
     "AutomationRegistry",
-    "CycleModule",
-    "RemovalModule",
-    "RegistrationModule",
-    "KeeperViewModule",
-    "AdminModule",
-    "ViewModule",
+    "modules/CycleModule",
+    "modules/RemovalModule",
+    "modules/RegistrationModule",
+    "modules/UpdateModule",
+    "modules/KeeperViewModule",
+    "modules/AdminModule",
+    "modules/ViewModule",
   ],
   "demo-counter": ["DemoCounter"],
   "wrapped-coin": ["WrappedCoin"],
@@ -44,10 +45,12 @@ function build(): Map<string, string> {
     files.set(`${name}-abi.ts`, `${HEADER}export const ${camelCase(name)}Abi = [\n${items}] as const;\n`);
   }
   for (const [name, contracts] of Object.entries(BYTECODES)) {
-    const constants = contracts.map(
-      (contract) =>
-        `export const ${camelCase(contract)}Bytecode: Hex =\n  "${compiled[contract]?.bytecode}";\n`,
-    );
+    const constants = contracts
+      .map((source) => basename(source))
+      .map(
+        (contract) =>
+          `export const ${camelCase(contract)}Bytecode: Hex =\n  "${compiled[contract]?.bytecode}";\n`,
+      );
     files.set(`${name}-bytecode.ts`, `${HEADER}import type { Hex } from "viem";\n\n${constants.join("")}`);
   }
   return files;

@@ -10,7 +10,7 @@ import {
   type Wallet,
   walletOn,
 } from "../../devnet/evm-registry.ts";
-import { DEFAULT_CONFIG, deployRegistry } from "../../keeper/chains/evm/registry/deploy.ts";
+import { deployRegistry } from "../../keeper/chains/evm/registry/deploy.ts";
 import { referenceTo } from "../../keeper/config/variables.ts";
 import { type CompiledContract, compileSolidity } from "../../scripts/solc.ts";
 
@@ -47,12 +47,17 @@ export async function deployCrowd(
   const deployed = await deployRegistry(admin);
   for (let number = 0; number < count; number++) {
     const owner = walletOn(anvil, keccak256(toHex(`owner ${number}`)));
-    await node.setBalance({ address: owner.account.address, value: parseEther("10") });
+    await node.setBalance({ address: owner.account.address, value: parseEther("110") });
     const target = await deployContract(owner, creation);
     await fundOwner(owner, deployed);
     await registerTask(owner, deployed.registry, { ...task, target });
   }
-  await node.increaseTime({ seconds: Number(DEFAULT_CONFIG.cycleDurationSecs) });
+  const { cycleDurationSecs } = await admin.readContract({
+    address: deployed.registry,
+    abi: registryAbi,
+    functionName: "getConfig",
+  });
+  await node.increaseTime({ seconds: Number(cycleDurationSecs) });
   await node.mine({ blocks: 1 });
   await startNextCycle(admin, deployed.registry);
   return { registry: deployed.registry };

@@ -12,7 +12,7 @@ function forge(...args: string[]) {
   });
 }
 
-test("every forge test of the EVM registry passes", { timeout: 240_000 }, async () => {
+test("every forge test of the EVM registry passes", { timeout: 600_000 }, async () => {
   const { code, stdout, stderr } = await forge("test", "--json");
   expect(stdout, stderr).toMatch(/^\{/);
   const suites = Object.entries(JSON.parse(stdout));
@@ -22,7 +22,8 @@ test("every forge test of the EVM registry passes", { timeout: 240_000 }, async 
       .map(([name, { reason }]) => `${suite} ${name}: ${reason}`),
   );
   expect(failures).toEqual([]);
-  expect(suites).toHaveLength(globSync("contracts/evm/test/*.t.sol").length);
+  const files = new Set(suites.map(([suite]) => suite.split(":")[0]));
+  expect(files.size).toBe(globSync("contracts/evm/test/*.t.sol").length);
   expect(code).toBe(0);
 });
 

@@ -1,6 +1,6 @@
 import { encodeFunctionData, parseEther, parseGwei } from "viem";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { deployContract, LOCAL_FEE_CAP, registerTask, TICK } from "../../devnet/evm-registry.ts";
+import { deployContract, feeWhenFull, registerTask, TICK } from "../../devnet/evm-registry.ts";
 import { onCall } from "../../devnet/rpc-faults.ts";
 import { encodePayload, encodePredicate } from "../../keeper/chains/evm/registry/payloads.ts";
 import { Target } from "../evm-simulation/simulator.ts";
@@ -67,7 +67,7 @@ test("a predicate that divides by the gas price and the base fee is not taken fo
     BigInt(Math.floor(world.nowMs / 1_000) + 86_400),
     100_000n,
     parseGwei("100"),
-    LOCAL_FEE_CAP,
+    await feeWhenFull(world.admin, world.registry, 100_000n),
     0n,
     [],
   ];

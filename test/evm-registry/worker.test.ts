@@ -1,18 +1,17 @@
 // The keeper in workerd, on anvil, held to the registry's rules by arithmetic of the test's own.
-import { erc20Abi, parseEther, parseGwei } from "viem";
+import { erc20Abi, parseEther } from "viem";
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { LOCAL_FEE_CAP } from "../../devnet/evm-registry.ts";
-import { DEFAULT_CONFIG } from "../../keeper/chains/evm/registry/deploy.ts";
 import { min, sum } from "../../keeper/core/bigints.ts";
 import { startKeeper } from "../support/keeper.ts";
 import { CYCLE_MS, registryToml, Subject, World } from "./world.ts";
 
-const CYCLE_SECS = DEFAULT_CONFIG.cycleDurationSecs;
-const FLAT_FEE = DEFAULT_CONFIG.flatRegistrationFeeWei;
+const CYCLE_SECS = BigInt(CYCLE_MS / 1_000);
 
 let world: World;
+let config, terms;
 beforeAll(async () => {
   world = await World.start();
+  [config, terms] = await Promise.all([world.read("getConfig"), world.read("getKeeperTerms")]);
 });
 beforeEach(() => world.reset());
 afterAll(() => world.anvil.stop());
@@ -37,15 +36,15 @@ const tokensOf = (address) =>
 
 /** A task of 100,000 gas, in a registry with no congestion. */
 function feeFor(secs) {
-  const share = (secs * 100_000n * 10n ** 8n) / DEFAULT_CONFIG.registryMaxGasCap;
-  return (DEFAULT_CONFIG.automationBaseFeeWeiPerSec * share) / 10n ** 8n;
+  const share = (secs * 100_000n * 10n ** 8n) / config.registryMaxGasCap;
+  return (config.automationBaseFeeWeiPerSec * share) / 10n ** 8n;
 }
 
 /** What each run should have paid, from its block's base fee and its transaction's price. */
 async function owedFor({ args, blockNumber, transactionHash }) {
   const { baseFeePerGas } = await world.admin.getBlock({ blockNumber });
   const { effectiveGasPrice } = await world.admin.getTransactionReceipt({ hash: transactionHash });
-  const most = baseFeePerGas + parseGwei("2");
+  const most = baseFeePerGas + terms.maxTipWei;
   return args.gasUsed * min(effectiveGasPrice, most) + (args.gasUsed * most) / 5n;
 }
 
@@ -103,12 +102,12 @@ test("tasks live through cycles to expiry, cancellation and stop, and every bala
   await world.act(() => world.node.mine({ blocks: 1 }));
   expect(await world.read("totalTasks")).toBe(0n);
 
-  const alicePaid = FLAT_FEE + 2n * feeFor(CYCLE_SECS) + feeFor(expiryTime - lastStart);
-  const bobPaid = 2n * FLAT_FEE + 4n * feeFor(CYCLE_SECS) - feeFor(cycleStart + CYCLE_SECS - stoppedAt) / 2n;
+  const flatFee = config.flatRegistrationFeeWei;
+  const alicePaid = flatFee + 2n * feeFor(CYCLE_SECS) + feeFor(expiryTime - lastStart);
+  const bobPaid = 2n * flatFee + 4n * feeFor(CYCLE_SECS) - feeFor(cycleStart + CYCLE_SECS - stoppedAt) / 2n;
   expect(expiryTime - lastStart).toBeLessThan(CYCLE_SECS);
-  expect(alicePaid).toBeLessThan(LOCAL_FEE_CAP);
-  expect(await tokensOf(alice.account.address)).toBe(parseEther("1") - alicePaid);
-  expect(await tokensOf(bob.account.address)).toBe(parseEther("1") - bobPaid);
+  expect(await tokensOf(alice.account.address)).toBe(parseEther("100") - alicePaid);
+  expect(await tokensOf(bob.account.address)).toBe(parseEther("100") - bobPaid);
   expect((await tokensOf(world.registry)) + (await tokensOf(me.account.address))).toBe(alicePaid + bobPaid);
   expect(await world.read("getTotalLockedBalance")).toBe(0n);
 

@@ -44,13 +44,17 @@ export class World {
   #headMs = 0;
   #snapshot;
 
-  static async start() {
+  /** `deploy` is `deployRegistry`, or a function like it. */
+  static async start(deploy = deployRegistry) {
     const world = new World();
     const anvil = await startAnvil();
     const [admin, alice, bob, rival, me] = anvil.keys.map((key) => walletOn(anvil, key));
     const node = createTestClient({ mode: "anvil", transport: http(anvil.url) });
     await node.setBlockTimestampInterval({ interval: BLOCK_MS / 1_000 });
-    const deployed = await deployRegistry(admin, { terms: { brokenGraceSecs: 60 } });
+    const deployed = await deploy(admin, {
+      config: { cycleDurationSecs: BigInt(CYCLE_MS / 1_000) },
+      terms: { brokenGraceSecs: 60 },
+    });
     const target = await deployContract(admin, Subject.bytecode);
     for (const owner of [alice, bob]) await fundOwner(owner, deployed);
     Object.assign(world, { anvil, node, admin, alice, bob, rival, me, target, ...deployed });

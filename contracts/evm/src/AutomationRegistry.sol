@@ -8,14 +8,23 @@ import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
 import {Executor} from "./Executor.sol";
 import {IExecution} from "./interfaces/IAutomationRegistry.sol";
-import "./interfaces/Types.sol";
+import {
+    ChainLimits,
+    Config,
+    DataLengthCaps,
+    GasAccount,
+    KeeperTerms,
+    Outcome,
+    RunResult,
+    TaskType
+} from "./interfaces/Types.sol";
 import {CronSchedule} from "./libraries/CronSchedule.sol";
 import {Settings} from "./libraries/Settings.sol";
-import {CycleClock} from "./modules/CycleClock.sol";
-import {Forwarder} from "./modules/Forwarder.sol";
-import {Task} from "./modules/RegistryStorage.sol";
-import {Runs} from "./modules/Runs.sol";
-import {Treasury} from "./modules/Treasury.sol";
+import {CycleClock} from "./mixins/CycleClock.sol";
+import {Forwarder} from "./mixins/Forwarder.sol";
+import {Task} from "./mixins/RegistryStorage.sol";
+import {Runs} from "./mixins/Runs.sol";
+import {Treasury} from "./mixins/Treasury.sol";
 
 /// @notice The registry's address and storage. It runs tasks and keeps their prepaid coin itself, and
 /// forwards every other call of `IAutomationRegistry` to its modules.
@@ -54,7 +63,7 @@ contract AutomationRegistry is IExecution, Runs, Treasury, CycleClock, Forwarder
     function execute(uint64[] calldata taskIndexes) external nonReentrant returns (RunResult[] memory results) {
         require(_callerIsPlainAccount(), CallerNotPlainAccount());
         require(taskIndexes.length > 0, TaskIndexesCannotBeEmpty());
-        Occasion memory on = _occasion(block.timestamp, block.number, block.basefee);
+        RunContext memory context = _runContext(block.timestamp, block.number, block.basefee);
         uint256[] memory queue = _inRunningOrder(taskIndexes);
         // The share of a task that does not run stays with the keeper, so padding a batch earns nothing.
         uint256 sharedGas = UNMETERED_RUN_GAS + Math.ceilDiv(BATCH_GAS, queue.length);
@@ -66,7 +75,7 @@ contract AutomationRegistry is IExecution, Runs, Treasury, CycleClock, Forwarder
         for (uint256 i = 0; i < queue.length; i++) {
             RunResult memory result = results[i];
             result.taskIndex = uint64(queue[i]);
-            reward += _serve(result, on, sharedGas);
+            reward += _serve(result, context, sharedGas);
             payment += result.payment;
             // Memory costs more as it grows, and no task should pay for what the ones before it used.
             Memory.unsafeSetFreeMemoryPointer(free);
@@ -74,6 +83,11 @@ contract AutomationRegistry is IExecution, Runs, Treasury, CycleClock, Forwarder
         // System tasks come last.
         if (_tasks[uint64(queue[queue.length - 1])].taskType == TaskType.GST) _reward(reward);
         if (payment > 0) Address.sendValue(payable(msg.sender), payment);
+    }
+
+    function getCurrentRun() external view returns (address taskOwner, uint64 taskIndex, uint64 tick) {
+        uint256 run = _currentRun;
+        if (run != 0) return (_tasks[uint64(run >> 64)].owner, uint64(run >> 64), uint64(run));
     }
 
     function depositGas() external payable nonReentrant {
@@ -102,16 +116,12 @@ contract AutomationRegistry is IExecution, Runs, Treasury, CycleClock, Forwarder
         Address.sendValue(payable(recipient), amount);
     }
 
-    /// @return keys Ascending: a user task's index, or a flag, priority and index for a system task.
-    /// An insertion sort: one pass for a keeper that has
-    /// sorted them, and at its own cost for one that has not.
+    /// @dev An insertion sort: one pass for a keeper that has sorted them, and at its own cost for one that has not.
+    /// @return keys The tasks' `_sortKey`s, ascending.
     function _inRunningOrder(uint64[] calldata taskIndexes) private view returns (uint256[] memory keys) {
         keys = new uint256[](taskIndexes.length);
         for (uint256 i = 0; i < keys.length; i++) {
-            uint64 taskIndex = taskIndexes[i];
-            Task storage task = _tasks[taskIndex];
-            uint256 key =
-                task.taskType == TaskType.UST ? taskIndex : 1 << 128 | uint256(task.priority) << 64 | taskIndex;
+            uint256 key = _sortKey(taskIndexes[i]);
             uint256 place = i;
             unchecked {
                 for (; place > 0 && keys[place - 1] > key; place--) {
@@ -122,23 +132,35 @@ contract AutomationRegistry is IExecution, Runs, Treasury, CycleClock, Forwarder
         }
     }
 
+    /// @dev Orders by type, then priority, then index. The index is the low 64 bits, so a cast recovers it.
+    function _sortKey(uint64 taskIndex) private view returns (uint256) {
+        Task storage task = _tasks[taskIndex];
+        return task.taskType == TaskType.UST ? taskIndex : 1 << 128 | uint256(task.priority) << 64 | taskIndex;
+    }
+
     /// @return reward What a system task's run has earned in the fee token.
-    function _serve(RunResult memory result, Occasion memory on, uint256 sharedGas) private returns (uint256 reward) {
+    function _serve(RunResult memory result, RunContext memory context, uint256 sharedGas)
+        private
+        returns (uint256 reward)
+    {
         uint256 gasAtStart = gasleft();
         Task storage task = _tasks[result.taskIndex];
-        Outcome outcome = _checkTiming(task, on);
+        Outcome outcome = _checkTiming(task, context);
         if (outcome != Outcome.RUNNABLE) return _skip(result, task, outcome);
-        Run memory run = _runOf(task, on.maxGasPrice);
-        outcome = _checkFunds(run, on);
-        if (outcome == Outcome.RUNNABLE) outcome = _attempt(result.taskIndex, task, run, on.predicateGasCap);
+        Run memory run = _runOf(task, context.maxGasPrice);
+        uint256 tick = _dueTick(task, run, context.time);
+        outcome = _checkTerms(run, tick, context);
+        if (outcome == Outcome.RUNNABLE) {
+            outcome = _attempt(result.taskIndex, task, run, tick, context.predicateGasCap);
+        }
         if (outcome != Outcome.SUCCEEDED && outcome != Outcome.FAILED) return _skip(result, task, outcome);
 
         result.outcome = outcome;
-        uint256 tick = _useUpTick(task, run);
+        _useUpTick(task, run);
         unchecked {
             result.gasUsed = Math.min(gasAtStart - gasleft() + sharedGas, run.maxGas + MAX_OVERHEAD_GAS);
         }
-        reward = _settle(result, task, run, on);
+        reward = _settle(result, task, run, context);
         bool success = outcome == Outcome.SUCCEEDED;
         emit TaskExecuted(
             result.taskIndex, run.owner, msg.sender, success, uint64(tick), result.gasUsed, result.payment
@@ -151,7 +173,7 @@ contract AutomationRegistry is IExecution, Runs, Treasury, CycleClock, Forwarder
         return 0;
     }
 
-    function _attempt(uint64 taskIndex, Task storage task, Run memory run, uint256 predicateGasCap)
+    function _attempt(uint64 taskIndex, Task storage task, Run memory run, uint256 tick, uint256 predicateGasCap)
         private
         returns (Outcome)
     {
@@ -163,25 +185,26 @@ contract AutomationRegistry is IExecution, Runs, Treasury, CycleClock, Forwarder
             if (outcome != Outcome.RUNNABLE) return outcome;
             gasLimit = Math.saturatingSub(gasLimit, gasUsed);
         }
-        return _act(taskIndex, task, run, gasLimit) ? Outcome.SUCCEEDED : Outcome.FAILED;
+        _currentRun = 1 << 128 | uint256(taskIndex) << 64 | tick;
+        bool success = _act(taskIndex, task, run, gasLimit);
+        _currentRun = 0;
+        return success ? Outcome.SUCCEEDED : Outcome.FAILED;
     }
 
-    /// @return tick The one that was due, or 0 for a task with no schedule.
-    function _useUpTick(Task storage task, Run memory run) private returns (uint256 tick) {
+    function _useUpTick(Task storage task, Run memory run) private {
         (task.lastRunBlock, task.lastRunTime) = (uint40(block.number), uint40(block.timestamp));
-        if (run.schedule.length == 0) return 0;
-        tick = task.nextTick;
+        if (run.schedule.length == 0) return;
         task.nextTick = uint40(CronSchedule.nextTick(_scheduleOf(run), block.timestamp));
     }
 
-    function _settle(RunResult memory result, Task storage task, Run memory run, Occasion memory on)
+    function _settle(RunResult memory result, Task storage task, Run memory run, RunContext memory context)
         private
         returns (uint256 reward)
     {
         if (run.isSystem) {
             reward = _allowReward(task, result.gasUsed * _rewardGasPrice());
         } else {
-            result.payment = _payment(on, result.gasUsed, Math.min(tx.gasprice, run.maxGasPrice), run.maxGasPrice);
+            result.payment = _payment(context, result.gasUsed, Math.min(tx.gasprice, run.maxGasPrice), run.maxGasPrice);
         }
         _debit(run.owner, result.outcome == Outcome.SUCCEEDED ? result.payment + run.value : result.payment);
     }
@@ -198,7 +221,7 @@ contract AutomationRegistry is IExecution, Runs, Treasury, CycleClock, Forwarder
         }
     }
 
-    /// @dev `_checkFunds` has seen that the balance covers this, and nothing could touch it since.
+    /// @dev `_checkTerms` has seen that the balance covers this, and nothing could touch it since.
     function _debit(address taskOwner, uint256 amount) private {
         GasAccount storage account = _gasAccounts[taskOwner];
         (uint104 balance, uint104 withdrawing) = (account.balance - uint104(amount), account.withdrawing);

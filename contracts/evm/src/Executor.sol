@@ -4,7 +4,8 @@ pragma solidity ^0.8.28;
 import {ERC1155Holder} from "@openzeppelin/contracts/token/ERC1155/utils/ERC1155Holder.sol";
 import {ERC721Holder} from "@openzeppelin/contracts/token/ERC721/utils/ERC721Holder.sol";
 import {Address} from "@openzeppelin/contracts/utils/Address.sol";
-import {IKeeperViews} from "./interfaces/IAutomationRegistry.sol";
+import {IExecution, IKeeperViews} from "./interfaces/IAutomationRegistry.sol";
+import {IExecutor} from "./interfaces/IExecutor.sol";
 
 enum Answer {
     FALSE,
@@ -17,7 +18,7 @@ enum Answer {
 /// @notice Makes one owner's calls, so that a target can tell owners apart and no call comes from the
 /// registry, which holds everybody's money. Each owner has a clone of this contract. It keeps no state.
 /// @dev A target gets all of `gasLimit` or is not called, so no caller can starve it into failing.
-contract Executor is ERC721Holder, ERC1155Holder {
+contract Executor is IExecutor, ERC721Holder, ERC1155Holder {
     /// @dev Enough for a sentence, and too little for a target to run up the cost of copying it.
     uint256 private constant MAX_REASON_BYTES = 256;
     /// @dev More than making a call can cost: a cold, delegated address, and a transfer of value.
@@ -89,6 +90,11 @@ contract Executor is ERC721Holder, ERC1155Holder {
         return Address.verifyCallResult(success, result);
     }
 
+    function currentRun() external view returns (bool running, uint64 taskIndex, uint64 tick) {
+        (address taskOwner, uint64 index, uint64 time) = IExecution(registry).getCurrentRun();
+        if (IKeeperViews(registry).executorOf(taskOwner) == address(this)) return (true, index, time);
+    }
+
     /// @return input Where the data now lies: in free memory, until something is next allocated.
     function _copy(bytes calldata data) private pure returns (uint256 input) {
         assembly ("memory-safe") {
@@ -98,6 +104,7 @@ contract Executor is ERC721Holder, ERC1155Holder {
     }
 
     /// @dev A call keeps back a 64th of the gas that is left. Unchecked: the registry's limits are below 2^32.
+    /// The revert is empty on purpose, since that is how the registry tells it from a target's failure.
     function _requireGas(uint256 gasLimit) private view {
         unchecked {
             require(gasleft() >= gasLimit * 64 / 63 + CALL_COST_GAS);

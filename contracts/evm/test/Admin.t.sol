@@ -64,10 +64,11 @@ contract AdminTest is Fixture {
     }
 
     function test_BuffersEveryFieldInItsPlace() public {
-        Config memory config = Config(1, 2, 3, 4, 5, 106, 107, 8, 9, 10, 11, 12, 13);
+        Config memory config = Config(1, 2, 3, 4, 5, 806, 807, 608, 9, 10, 11, 12, 13);
         vm.expectEmit();
         emit ConfigBufferUpdated(config);
         _buffer(config);
+        _skip(1 days);
         _nextCycle();
         vm.assertEq(abi.encode(registry.getConfig()), abi.encode(config));
     }
@@ -93,15 +94,18 @@ contract AdminTest is Fixture {
     }
 
     function test_TheHighestFeesCannotJamATransition() public {
-        _register(ALICE);
         Config memory config = _config();
+        (config.automationBaseFeeWeiPerSec, config.congestionBaseFeeWeiPerSec) = (0, 0);
+        _deploy(config, true);
+        _registerCron("0 0 1 1 *", _neverExpiring());
         (config.automationBaseFeeWeiPerSec, config.congestionBaseFeeWeiPerSec) = (2 ** 127, 2 ** 62);
         (config.registryMaxGasCap, config.congestionThresholdPercentage) = (GAS, 0);
         (config.congestionExponent, config.maxCongestionExponent) = (64, 64);
         _buffer(config);
+        _skip(1 days);
         _nextCycle();
         _assertCycle(2, CycleState.STARTED);
-        _assertSpent(ALICE, FLAT_FEE);
+        vm.assertEq(registry.totalTasks(), 0);
     }
 
     function test_RefusesOtherBadSettings() public {

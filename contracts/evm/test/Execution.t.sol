@@ -80,7 +80,7 @@ contract ExecutionTest is Fixture {
     function test_AddsTheFlatPremium() public {
         KeeperTerms memory terms = _terms();
         (terms.premiumBps, terms.flatPremiumWei) = (0, 777);
-        registry.updateKeeperTerms(terms);
+        _deploy(_config(), terms, true);
         RunResult memory result = _run(_active(_request()), Outcome.SUCCEEDED);
         vm.assertEq(result.payment, result.gasUsed * 11 gwei + 777);
     }

@@ -46,6 +46,30 @@ contract FeesTest is Fixture {
         vm.assertEq(registry.estimateAutomationFeeWithCommittedOccupancy(100_001, 0), 14_696_123_521_396);
     }
 
+    function test_ASmallTaskIsBilledAndRefundedAsOneOf100000Gas() public {
+        vm.assertEq(registry.estimateAutomationFee(0), 0);
+        vm.assertEq(registry.estimateAutomationFee(1), CYCLE_FEE);
+        Request memory r = _request();
+        r.maxGasAmount = 30_000;
+        _active(r);
+        vm.prank(ALICE);
+        registry.stopTasks(_list(0));
+        _assertSpent(ALICE, FLAT_FEE + CYCLE_FEE / 2);
+    }
+
+    function test_TheEstimateReadsTheBufferedConfig() public {
+        Config memory config = _config();
+        config.cycleDurationSecs = 3 * CYCLE;
+        _buffer(config);
+        vm.assertEq(registry.estimateAutomationFee(GAS), 3 * CYCLE_FEE);
+        config.cycleDurationSecs = CYCLE / 2;
+        _buffer(config);
+        vm.assertEq(registry.estimateAutomationFee(GAS), CYCLE_FEE / 2);
+        config.flatRegistrationFeeWei++;
+        _buffer(config);
+        vm.assertEq(registry.estimateAutomationFee(GAS), CYCLE_FEE, "while that waits for its notice");
+    }
+
     function test_TheRateIsFixedBeforeAnyTaskIsDropped() public {
         Request memory large = _request();
         (large.maxGasAmount, large.feeCap) = (11e6 - GAS, 500 ether);

@@ -140,47 +140,31 @@ contract HostileTest is Fixture {
     }
 
     function testFuzz_NoTermsTakeMoreThanATasksOwnCapsAllow(uint64 flatPremium, uint64 maxTip) public {
-        _active(_request());
+        _registerCron("* * * * *", _neverExpiring());
         KeeperTerms memory terms = _terms();
         (terms.flatPremiumWei, terms.premiumBps, terms.maxTipWei) = (flatPremium % 0.9 ether, 10_000, maxTip);
         registry.updateKeeperTerms(terms);
+        _skip(1 days);
+        _nextCycle();
         vm.txGasPrice(1000 gwei);
         _execute(_list(0));
         vm.assertGe((2 * GAS + 400_000) * 100 gwei, 1 ether - _gasBalance(ALICE));
     }
 
     function test_AFlatPremiumThatATasksCapDoesNotCoverPricesItOut() public {
-        Request memory r = _request();
-        _register(BOB, r);
-        _active(r);
         KeeperTerms memory terms = _terms();
         terms.flatPremiumWei = 100_000 * 100 gwei;
-        registry.updateKeeperTerms(terms);
-        _run(0, Outcome.SUCCEEDED);
+        _deploy(_config(), terms, true);
+        Request memory r = _request();
+        r.expiryTime += 1 days;
+        _run(_active(r), Outcome.SUCCEEDED);
 
         terms.flatPremiumWei++;
         registry.updateKeeperTerms(terms);
-        _run(0, Outcome.INADMISSIBLE);
-        vm.expectRevert(abi.encodeWithSelector(GasPriceCapBelowMinimum.selector, 100 gwei, 100 gwei + 1));
-        _register(BOB, r);
-        _remove(0, TaskRemovalReason.GAS_CONFIG_UPDATE);
-        _assertSpent(BOB, FLAT_FEE);
+        _skip(1 days);
         _nextCycle();
         _assertSpent(ALICE, FLAT_FEE + CYCLE_FEE);
-    }
-
-    function test_AModuleIsInertAtItsOwnAddress() public {
-        IAutomationRegistry module = IAutomationRegistry(modules[5]);
-        vm.expectRevert(UnauthorizedAccount.selector);
-        module.enableAutomation();
-        vm.expectRevert(AutomationNotEnabled.selector);
-        module.stopTasks(_list(0));
-    }
-
-    function test_CoinAndUnknownCallsAreRefused() public {
-        (bool tookCoin,) = address(registry).call{value: 1}("");
-        (bool tookCall,) = address(registry).call("what");
-        (bool tookBoth,) = address(registry).call{value: 1}(abi.encodeCall(registry.monitorCycleEnd, ()));
-        vm.assertTrue(!tookCoin && !tookCall && !tookBoth);
+        vm.expectRevert(abi.encodeWithSelector(GasPriceCapBelowMinimum.selector, 100 gwei, 100 gwei + 1));
+        _register(BOB, r);
     }
 }

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.28;
 
-import "./support/Fixture.sol";
+import "./support/Shipped.sol";
 
 /// @notice Everything that anybody can do, in any order.
-contract Actors is Fixture {
+contract Actors is Shipped {
     address[3] public owners = [ALICE, BOB, SYSTEM];
+    bool private immutable _isShipped;
+
+    constructor(bool isShipped) {
+        _isShipped = isShipped;
+    }
 
     function deployed() external view returns (IAutomationRegistry, Token) {
         return (registry, token);
@@ -16,16 +21,45 @@ contract Actors is Fixture {
         (, uint64 start, uint64 duration,) = registry.getCycleInfo();
         Request memory r = _request();
         r.payloadTx = _payload(uint128(seed % 3) * 0.01 ether, address(target), abi.encodeCall(Target.act, ()));
-        r.maxGasAmount = 60_000 + gas % 2e6;
+        r.maxGasAmount = 60_000 + gas % (_config().registryMaxGasCap / 10);
         r.feeCap = registry.estimateAutomationFee(r.maxGasAmount) * uint128(1 + seed % 4);
-        r.expiryTime = (start + duration > _now() ? start + duration : _now()) + 1 + life % (4 * CYCLE);
+        r.expiryTime =
+            (start + duration > _now() ? start + duration : _now()) + 1 + uint64(life) * 4 * duration / 65_536;
         target.setPredicate(Target.Mood.WILLING);
         registry.updateChainLimits(ChainLimits(15e6, 0));
         _mend(ALICE);
         _mend(BOB);
-        if (seed % 5 == 0) _registerSystem(uint64(life), r);
-        else if (seed % 5 == 1) _registerCron("*/3 * * * *", r);
-        else _register(owners[seed % 2], r);
+        if (seed % 7 == 0) {
+            r.maxGasAmount = 60_000 + gas % 150_000;
+            _registerSystem(uint64(life), r);
+        } else if (seed % 7 == 1) {
+            _registerCron("*/3 * * * *", r);
+        } else if (seed % 7 == 2) {
+            r.expiryTime = _now() + 1 + life % (2 * duration);
+            r.feeCap += registry.estimateStartFee(r.maxGasAmount, r.expiryTime);
+            _registerTask(r, TaskTerms("*/3 * * * *", r.maxGasAmount, r.gasPriceCap, r.feeCap, 60), true);
+        } else {
+            _register(owners[seed % 2], r);
+        }
+    }
+
+    function change(uint256 seed, uint32 gas) external {
+        uint64[] memory tasks = registry.getTaskIdList();
+        if (_state() != CycleState.STARTED || tasks.length == 0) return;
+        TaskMetadata memory task = registry.getTaskDetails(tasks[seed % tasks.length]);
+        if (task.taskType == TaskType.GST || task.taskState == TaskState.CANCELLED || task.expiryTime <= _now()) {
+            return;
+        }
+        registry.updateChainLimits(ChainLimits(15e6, 0));
+        _mend(task.owner);
+        TaskTerms memory terms = registry.getTaskTerms(task.taskIndex);
+        terms.maxGasAmount = 60_000 + gas % (_config().registryMaxGasCap / 10);
+        terms.automationFeeCapForCycle = registry.estimateAutomationFee(terms.maxGasAmount) * (1 + gas % 3)
+            + registry.estimateStartFee(terms.maxGasAmount, 0);
+        vm.startPrank(task.owner);
+        registry.updateTask(task.taskIndex, terms);
+        if (task.taskState == TaskState.PENDING && gas % 2 == 0) registry.startTask(task.taskIndex);
+        vm.stopPrank();
     }
 
     function end(uint256 seed, uint8 how) external {
@@ -50,7 +84,7 @@ contract Actors is Fixture {
     }
 
     function keep(uint16 wait, uint8 batch, uint32 baseFee) external {
-        _skip(wait % CYCLE);
+        _skip(wait % 50 == 0 ? 1 days : uint256(wait) * _config().cycleDurationSecs / 65_536);
         vm.fee(baseFee);
         vm.txGasPrice(uint256(baseFee) + uint256(batch) * 1e7);
         if (registry.totalTasks() > 0) _execute(registry.getTaskIdList());
@@ -84,9 +118,17 @@ contract Actors is Fixture {
         if (!registry.isAutomationEnabled()) return registry.enableAutomation();
         if (what % 8 == 0) try registry.disableAutomation() {} catch {}
         Config memory config = _config();
-        config.cycleDurationSecs = 300 + value % CYCLE;
-        config.automationBaseFeeWeiPerSec = 1 + uint128(value) * 1e13;
+        config.cycleDurationSecs = 600 + uint64(value) * config.cycleDurationSecs / 65_536;
+        config.automationBaseFeeWeiPerSec = registry.getConfig().automationBaseFeeWeiPerSec * (50 + what % 100) / 100;
         _buffer(config);
+    }
+
+    function _config() internal view override returns (Config memory) {
+        return _isShipped ? Shipped._config() : Fixture._config();
+    }
+
+    function _terms() internal view override returns (KeeperTerms memory) {
+        return _isShipped ? Shipped._terms() : Fixture._terms();
     }
 
     function _mend(address owner) private {
@@ -95,17 +137,18 @@ contract Actors is Fixture {
     }
 }
 
-contract InvariantsTest {
+abstract contract Invariants {
     struct FuzzSelector {
         address addr;
         bytes4[] selectors;
     }
 
-    Actors private actors = new Actors();
+    Actors private actors;
     IAutomationRegistry private registry;
     Token private token;
 
-    function setUp() public {
+    function _start(Actors actors_) internal {
+        actors = actors_;
         actors.setUp();
         (registry, token) = actors.deployed();
     }
@@ -143,12 +186,30 @@ contract InvariantsTest {
     function _assertCommitted(TaskMetadata[] memory tasks) private view {
         (, uint64 start, uint64 duration, CycleState state) = registry.getCycleInfo();
         if (state == CycleState.FINISHED) return;
-        uint256[2] memory committed;
+        // A slow transition commits a task that would have outlasted the cycle, had that started on time.
+        uint256[2] memory least;
+        uint256[2] memory most;
         for (uint256 i = 0; i < tasks.length; i++) {
-            if (tasks[i].taskState == TaskState.CANCELLED || tasks[i].expiryTime <= start + duration) continue;
-            committed[uint256(tasks[i].taskType)] += tasks[i].maxGasAmount;
+            if (tasks[i].taskState == TaskState.CANCELLED) continue;
+            most[uint256(tasks[i].taskType)] += tasks[i].maxGasAmount;
+            if (tasks[i].expiryTime > start + duration) least[uint256(tasks[i].taskType)] += tasks[i].maxGasAmount;
         }
-        vm.assertEq(registry.getGasCommittedForNextCycle(), committed[0], "user gas");
-        vm.assertEq(registry.getSystemGasCommittedForNextCycle(), committed[1], "system gas");
+        uint256[2] memory committed =
+            [uint256(registry.getGasCommittedForNextCycle()), registry.getSystemGasCommittedForNextCycle()];
+        for (uint256 i = 0; i < 2; i++) {
+            vm.assertTrue(least[i] <= committed[i] && committed[i] <= most[i]);
+        }
+    }
+}
+
+contract InvariantsOnSuprasSettingsTest is Invariants {
+    function setUp() public {
+        _start(new Actors(false));
+    }
+}
+
+contract InvariantsOnShippedDefaultsTest is Invariants {
+    function setUp() public {
+        _start(new Actors(true));
     }
 }

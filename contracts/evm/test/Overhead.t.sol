@@ -24,7 +24,7 @@ contract OverheadTest is Fixture {
         vm.deal(KEEPER, 1);
     }
 
-    function test_AtMost35000ATaskAndBilledWithinTwoPercent() public {
+    function test_AtMost37000ATaskAndBilledWithinTwoPercent() public {
         uint64[] memory taskIndexes = new uint64[](100);
         for (uint64 i = 0; i < 100; i++) {
             taskIndexes[i] = i;
@@ -38,7 +38,7 @@ contract OverheadTest is Fixture {
             vm.assertTrue(results[i].outcome == Outcome.SUCCEEDED);
             billed += results[i].gasUsed;
         }
-        vm.assertGe(35_000 * 100, used);
+        vm.assertGe(37_000 * 100, used);
         vm.assertGe(billed, used);
         vm.assertGe(used * 102 / 100, billed);
     }

@@ -193,6 +193,7 @@ contract RegistrationTest is Fixture {
     function test_ABufferedGasCapBindsAtOnce() public {
         Config memory config = _config();
         (config.registryMaxGasCap, config.sysRegistryMaxGasCap) = (GAS - 1, GAS - 1);
+        (config.automationBaseFeeWeiPerSec, config.congestionBaseFeeWeiPerSec) = (1, 1);
         _buffer(config);
         Request memory r = _request();
         r.feeCap = 1e5 ether;

@@ -53,12 +53,13 @@ contract TransitionTest is Fixture {
     }
 
     function test_DropsATaskWhoseFeeCapIsSurpassed() public {
-        Request memory r = _request();
+        Request memory r = _expiring(2 days);
         r.feeCap = CYCLE_FEE;
         _register(ALICE, r);
         Config memory config = _config();
         config.automationBaseFeeWeiPerSec *= 2;
         _buffer(config);
+        _skip(1 days);
         _endCycle();
         vm.expectEmit();
         emit TaskCancelledCapacitySurpassed(0, ALICE, 2 * CYCLE_FEE, CYCLE_FEE, _txHash(0));
@@ -131,6 +132,19 @@ contract TransitionTest is Fixture {
         vm.txGasPrice(1 gwei);
         _nextCycle();
         vm.assertEq(token.balanceOf(KEEPER), 0);
+    }
+
+    function test_ARewardThatNoFeesCoverYetIsPaidWhenTheTransitionEnds() public {
+        _active(_request());
+        registry.withdrawFees(FLAT_FEE, BOB);
+        vm.fee(1000 gwei);
+        vm.txGasPrice(1000 gwei);
+        _endCycle();
+        vm.assertEq(token.balanceOf(KEEPER), 0);
+        _process(1);
+        vm.assertEq(token.balanceOf(KEEPER), 0.002 ether);
+        _nextCycle();
+        vm.assertEq(token.balanceOf(KEEPER), 0.004 ether, "paid once");
     }
 
     function test_AnEstimateAtNoGasPriceIsEnoughAtAnyPrice() public {

@@ -82,7 +82,7 @@ beforeAll(async () => {
     "local",
     "--config",
     config,
-    ...params({ flatRegistrationFeeWei: "10000000000000001", taskCapacity: 9 }),
+    ...params({ flatRegistrationFeeWei: "10000000000000001", taskCapacity: 9, cycleDurationSecs: 600 }),
     "--json",
   ];
   const { stdout, stderr } = await invoke(args, { env: { CREATOR_KEY: ownerKey } });
@@ -315,6 +315,8 @@ describe("the owner", () => {
 
   it("sets a flat premium, which the default gas price cap then covers", async () => {
     await own("configure", ...params({ flatPremiumWei: `${parseEther("0.01") + 1n}` }));
+    await wait(86_400);
+    await keep("monitorCycleEnd");
     expect(await refusal(dim("--cron", "@daily", "--gas-price-cap", "100 gwei"))).toContain(
       "minimum of 100000000001 wei",
     );
@@ -363,7 +365,7 @@ describe("a fee token that is not a wrapped coin", () => {
       "deploy",
       "--token",
       dollar,
-      ...params({ flatRegistrationFeeWei: 1e6, automationBaseFeeWeiPerSec: 1e4 }),
+      ...params({ flatRegistrationFeeWei: 1e6, automationBaseFeeWeiPerSec: 1e4, cycleDurationSecs: 600 }),
     ]);
     expect(deployed.warnings.join()).toContain("USD has 6 decimals");
     const daily = dim("--cron", "@daily", "--registry", deployed.registry);

@@ -3,7 +3,22 @@ pragma solidity ^0.8.28;
 
 import {IRegistryErrors} from "./IRegistryErrors.sol";
 import {IRegistryEvents} from "./IRegistryEvents.sol";
-import "./Types.sol";
+import {
+    ChainLimits,
+    Config,
+    CronInfo,
+    CronSpec,
+    CycleState,
+    DataLengthCaps,
+    GasAccount,
+    KeeperTerms,
+    RunResult,
+    TaskMetadata,
+    TaskPage,
+    TaskRemovalReason,
+    TaskStatus,
+    TaskTerms
+} from "./Types.sol";
 
 interface IExecution {
     /// @notice Runs those of the tasks that are runnable, and pays the caller. Results come in the order of
@@ -12,6 +27,9 @@ interface IExecution {
     /// gas for all of its `maxGasAmount`. The sum of `TaskStatus.gasLimit` and 100,000 is always enough, with
     /// 300,000 more if there is a system task to be rewarded for.
     function execute(uint64[] calldata taskIndexes) external returns (RunResult[] memory results);
+
+    /// @notice The task whose call is being made, and the tick that it serves. All zero outside such a call.
+    function getCurrentRun() external view returns (address taskOwner, uint64 taskIndex, uint64 tick);
 
     /// @notice Prepays the gas and call value of all the caller's tasks.
     function depositGas() external payable;
@@ -85,6 +103,18 @@ interface IRegistration {
         uint128 automationFeeCapForCycle
     ) external returns (uint64 taskIndex);
 
+    /// @notice `register` or `registerCron`, as `terms.cronExpression` says, with the choices that they lack.
+    /// @param startNow Also calls `startTask`. The task may then expire within this cycle.
+    /// @param maxFlatFee The most that the caller will pay as the flat fee.
+    function registerTask(
+        bytes calldata payloadTx,
+        bytes calldata predicate,
+        uint64 expiryTime,
+        TaskTerms calldata terms,
+        bool startNow,
+        uint128 maxFlatFee
+    ) external returns (uint64 taskIndex);
+
     /// @param priority 0 means the task's index.
     function registerSystemTask(
         bytes calldata payloadTx,
@@ -96,6 +126,21 @@ interface IRegistration {
     ) external returns (uint64 taskIndex);
 }
 
+interface IUpdates {
+    /// @notice Makes the caller's pending task active, for the fee for the rest of this cycle.
+    function startTask(uint64 taskIndex) external;
+
+    /// @notice Changes the caller's task, which keeps its index and its state, and then waits for a minute.
+    /// The deposit follows the fee cap. More gas is paid for at once, and less gas from the next cycle.
+    function updateTask(uint64 taskIndex, TaskTerms calldata terms) external;
+
+    function getTaskTerms(uint64 taskIndex) external view returns (TaskTerms memory);
+
+    /// @notice What starting a task would cost now.
+    /// @param expiryTime 0 means until cancelled.
+    function estimateStartFee(uint128 maxGasAmount, uint64 expiryTime) external view returns (uint128);
+}
+
 interface IAdministration {
     function enableRegistration() external;
     function disableRegistration() external;
@@ -105,7 +150,8 @@ interface IAdministration {
     /// @notice Takes only from what is not locked.
     function withdrawFees(uint256 amount, address recipient) external;
 
-    /// @notice Takes effect with the next cycle, but the new gas caps bound registrations at once.
+    /// @notice Takes effect with the next cycle, but the new gas caps bound registrations at once. A rise
+    /// waits for the first cycle to end after a day's notice, and may at most double a price.
     function updateConfigBuffer(
         uint64 taskDurationCapSecs,
         uint128 registryMaxGasCap,
@@ -130,6 +176,8 @@ interface IAdministration {
     ) external;
 
     function updateChainLimits(ChainLimits calldata limits) external;
+
+    /// @notice Takes effect at once, unless it is worse for tasks. Then it waits as a rise in the config does.
     function updateKeeperTerms(KeeperTerms calldata terms) external;
 
     /// @notice Takes effect once the new owner accepts.
@@ -141,6 +189,8 @@ interface IAdministration {
     function feeToken() external view returns (address);
     function getConfig() external view returns (Config memory);
     function getConfigBuffer() external view returns (bool ifExists, Config memory pendingConfig);
+    /// @notice When the notice of each rise runs out, or 0 if none was given. `terms` counts only with its time.
+    function getPendingChanges() external view returns (uint64 configTime, uint64 termsTime, KeeperTerms memory terms);
     function getDataLengthCaps() external view returns (DataLengthCaps memory);
     function getChainLimits() external view returns (ChainLimits memory);
     function getKeeperTerms() external view returns (KeeperTerms memory);
@@ -180,6 +230,9 @@ interface IKeeperViews {
 }
 
 interface IViews {
+    /// @notice Which release of these contracts this is. The first release lacks this function.
+    function getRelease() external pure returns (uint256);
+
     function getCycleInfo()
         external
         view
@@ -236,9 +289,10 @@ interface IViews {
 /// @notice Unaudited. Nothing can be upgraded. What is trusted, and what follows if that trust is misplaced:
 /// - The fee token moves exactly what it is told to, within 200,000 gas, and balances change in no other
 ///   way. Otherwise refunds can be stuck, and wait in `claimRefund`. Cycles and prepaid coin are not affected.
-/// - The owner sets fair terms. It can stop automation, price tasks out, and raise a run's price to a bound
-///   that the task's own caps set. It cannot otherwise take a deposit, a locked fee or prepaid coin, nor act
-///   as an executor.
+/// - The owner sets fair terms. It can stop automation or shut tasks out at once, for full refunds. After a
+///   day's notice it can raise prices, up to a task's own caps. An owner of tasks who does not leave then pays
+///   them from its allowance and its prepaid coin, and forfeits a deposit if that allowance runs out. The
+///   registry's owner cannot withdraw a deposit, a locked fee or prepaid coin, nor act as an executor.
 /// - Some keeper finds the work worth doing. Otherwise runs are late or never happen, and nothing is lost but
 ///   the fee for the cycle. Keepers choose when a runnable task runs, and what runs just before it.
 /// - `block.number` and `block.timestamp` are the chain's. Where blocks share a number, they share one run.
@@ -249,6 +303,7 @@ interface IAutomationRegistry is
     ICycles,
     IRemoval,
     IRegistration,
+    IUpdates,
     IAdministration,
     IKeeperViews,
     IViews

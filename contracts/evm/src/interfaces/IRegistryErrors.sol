@@ -23,6 +23,7 @@ interface IRegistryErrors {
     error AddressCannotBeEOA();
     error AddressCannotBeZero();
     error AuxDataTooLarge();
+    error FlatFeeAboveMaximum(uint128 flatFee);
     error GasCommittedExceedsMaxGasCap();
     error GasPriceCapBelowMinimum(uint128 gasPriceCap, uint256 minGasPrice);
     error InsufficientFeeCapForCycle(uint128 estimate);
@@ -42,10 +43,12 @@ interface IRegistryErrors {
     error StaticCallToPredicateFailed();
     error TaskCapacityReached();
     error TaskExpiresBeforeNextCycle();
+    error TaskNotPending();
 
     // Schedules. `position` counts bytes from 0.
     error InvalidCronExpression(uint256 position);
     error CronNeverTicks();
+    error InvalidDeadline();
     error NotCronTask();
 
     // Ending a task
@@ -69,6 +72,7 @@ interface IRegistryErrors {
     error AddressAlreadyExists();
     error AddressDoesNotExist();
     error CongestionExponentExceedsMax();
+    error CycleTooShort();
     error InvalidChainLimits();
     error InvalidCongestionExponent();
     error InvalidCongestionThreshold();
@@ -81,6 +85,7 @@ interface IRegistryErrors {
     error InvalidSysTaskCapacity();
     error InvalidSysTaskDuration();
     error InvalidTaskCapacity();
+    error PriceRiseTooSteep();
     error UnacceptableRegistryMaxGasCap();
     error UnacceptableSysRegistryMaxGasCap();
 }

@@ -1,7 +1,19 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.28;
 
-import "./Types.sol";
+import {
+    CancelledTask,
+    ChainLimits,
+    Config,
+    CycleState,
+    KeeperTerms,
+    Outcome,
+    StoppedTask,
+    TaskMetadata,
+    TaskRemovalReason,
+    TaskTerms,
+    TaskType
+} from "./Types.sol";
 
 interface IRegistryEvents {
     // Tasks
@@ -15,8 +27,11 @@ interface IRegistryEvents {
     event SystemTaskRegistered(
         uint64 indexed taskIndex, address indexed owner, uint256 timestamp, TaskMetadata taskMetadata
     );
-    /// @notice Follows the `TaskRegistered` of a cron task.
+    /// @notice Follows the `TaskRegistered` of a cron task, and a `TaskUpdated` that changed its schedule.
     event CronScheduled(uint64 indexed taskIndex, address indexed owner, string cronExpression, uint64 nextTick);
+    /// @notice The task became active in the middle of a cycle.
+    event TaskStarted(uint64 indexed taskIndex, address indexed owner);
+    event TaskUpdated(uint64 indexed taskIndex, address indexed owner, TaskTerms terms);
     event TasksCancelled(CancelledTask[] cancelledTasks, address indexed owner);
     event TasksStopped(StoppedTask[] stoppedTasks, address indexed owner);
     event PredicateMarkedBroken(uint64 indexed taskIndex, address indexed owner, uint64 removableTime);
@@ -66,6 +81,7 @@ interface IRegistryEvents {
         uint64 durationSecs,
         CycleState indexed oldState
     );
+    /// @notice Once for a transition, or once for each of its batches if it has more than 2,200 tasks.
     event ActiveTasks(uint64 indexed cycleIndex, uint64[] taskIndexes);
     event RemovedTasks(uint64 indexed cycleIndex, uint64[] taskIndexes);
     event TaskCycleFeeWithdraw(uint64 indexed cycleIndex, uint64 indexed taskIndex, address indexed owner, uint128 fee);
@@ -100,6 +116,9 @@ interface IRegistryEvents {
     event AuthorizationGranted(address indexed account, uint256 indexed timestamp);
     event AuthorizationRevoked(address indexed account, uint256 indexed timestamp);
     event ConfigBufferUpdated(Config pendingConfig);
+    /// @notice Follows the `ConfigBufferUpdated` of a rise, which no cycle adopts before `earliestTime`.
+    event ConfigNoticeGiven(uint64 earliestTime);
+    event KeeperTermsNoticeGiven(KeeperTerms terms, uint64 earliestTime);
     event DataLengthCapsUpdated(
         uint16 maxPayloadLength, uint16 maxPredicateLength, uint16 maxAuxDataLength, uint16 maxAuxDataEntries
     );

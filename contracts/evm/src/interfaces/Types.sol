@@ -25,7 +25,8 @@ enum TaskRemovalReason {
     GAS_CONFIG_UPDATE
 }
 
-/// @notice What running a task came to, or would. Of several reasons not to run, the first listed is given.
+/// @notice What running a task came to, or would. Of several reasons not to run, the first listed is given,
+/// except that the last two are checked before UNDERFUNDED.
 enum Outcome {
     /// Only from views.
     RUNNABLE,
@@ -49,7 +50,11 @@ enum Outcome {
     UNDERFUNDED,
     BASE_FEE_ABOVE_CAP,
     PREDICATE_FALSE,
-    PREDICATE_BROKEN
+    PREDICATE_BROKEN,
+    /// Its last tick passed its deadline, and the next has not come.
+    TICK_MISSED,
+    /// Its owner changed it less than a minute ago.
+    JUST_CHANGED
 }
 
 struct Config {
@@ -97,6 +102,18 @@ struct KeeperTerms {
     uint128 maxRewardPerTask;
     /// In the fee token: the most that all transitions and system tasks pay in a cycle.
     uint128 maxRewardPerCycle;
+}
+
+/// @notice What an owner can change about a task.
+struct TaskTerms {
+    /// Empty for a task that runs whenever its predicate is true.
+    string cronExpression;
+    uint128 maxGasAmount;
+    uint128 gasPriceCap;
+    /// Also the deposit.
+    uint128 automationFeeCapForCycle;
+    /// How long after its time a tick may still run: at least 60, or 0 for no limit.
+    uint32 deadlineSecs;
 }
 
 struct TaskMetadata {
@@ -153,7 +170,7 @@ struct CronSpec {
 struct CronInfo {
     string cronExpression;
     CronSpec cronSpec;
-    /// In the past while a tick waits to be run.
+    /// In the past while a tick waits to be run, until its deadline.
     uint64 nextTick;
     uint64 lastRunTime;
     address target;

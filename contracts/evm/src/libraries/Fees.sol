@@ -6,6 +6,8 @@ import {Config} from "../interfaces/Types.sol";
 
 /// @notice Supra's fee arithmetic. Every division rounds down, and their order is part of the result.
 library Fees {
+    /// @dev A task takes a place, and a keeper's gas in each transition, however little gas it asks for.
+    uint256 internal constant MIN_BILLED_GAS = 100_000;
     uint256 private constant ONE = 1e8;
 
     /// @notice What the whole registry costs each second, with this much of its gas committed.
@@ -18,9 +20,14 @@ library Fees {
         return config.automationBaseFeeWeiPerSec + config.congestionBaseFeeWeiPerSec * (growth - ONE) / ONE;
     }
 
-    /// @notice One task's share of that rate, for a time.
+    function rateWhenFull(Config memory config) internal pure returns (uint256) {
+        return rate(config, 1, 1);
+    }
+
+    /// @notice One task's share of that rate, for a time. The floor on its gas is not Supra's.
     function fee(uint256 ratePerSec, uint256 secs, uint256 taskGas, uint256 gasCap) internal pure returns (uint256) {
-        return ratePerSec * (secs * taskGas * ONE / gasCap) / ONE;
+        if (taskGas == 0) return 0;
+        return ratePerSec * (secs * Math.max(taskGas, MIN_BILLED_GAS) * ONE / gasCap) / ONE;
     }
 
     function _power(uint256 base, uint256 exponent) private pure returns (uint256 result) {

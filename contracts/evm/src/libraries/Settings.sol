@@ -29,9 +29,7 @@ library Settings {
         require(config.sysTaskDurationCapSecs > cycleSecs, Errors.InvalidSysTaskDuration());
         require(config.sysRegistryMaxGasCap > 0, Errors.InvalidSysRegistryMaxGasCap());
         require(config.sysTaskCapacity > 0, Errors.InvalidSysTaskCapacity());
-
-        uint256 rateWhenFull = Fees.rate(config, 1, 1);
-        require(rateWhenFull <= type(uint128).max, Errors.InvalidCongestionExponent());
+        require(Fees.rateWhenFull(config) <= type(uint128).max, Errors.InvalidCongestionExponent());
     }
 
     function validate(DataLengthCaps memory caps) internal pure {

@@ -44,7 +44,7 @@ abstract contract Fixture is IRegistryErrors, IRegistryEvents {
         vm.warp(GENESIS);
         token = new Token();
         target = new Target();
-        string[5] memory names = ["admin", "registration", "removal", "keeperView", "cycle"];
+        string[6] memory names = ["admin", "update", "registration", "removal", "keeperView", "cycle"];
         modules.push(_create(vm.envBytes("viewModuleBytecode")));
         for (uint256 i = 0; i < names.length; i++) {
             bytes memory code = vm.envBytes(string.concat(names[i], "ModuleBytecode"));
@@ -54,7 +54,11 @@ abstract contract Fixture is IRegistryErrors, IRegistryEvents {
     }
 
     function _deploy(Config memory config, bool enabled) internal {
-        bytes memory args = abi.encode(modules[5], this, token, enabled, config, ChainLimits(15e6, 0), _terms());
+        _deploy(config, _terms(), enabled);
+    }
+
+    function _deploy(Config memory config, KeeperTerms memory terms, bool enabled) internal {
+        bytes memory args = abi.encode(modules[6], this, token, enabled, config, ChainLimits(15e6, 0), terms);
         registry = IAutomationRegistry(_create(bytes.concat(vm.envBytes("automationRegistryBytecode"), args)));
         registry.grantAuthorization(SYSTEM);
         _fund(ALICE);
@@ -68,11 +72,11 @@ abstract contract Fixture is IRegistryErrors, IRegistryEvents {
         require(created != address(0), "not deployed");
     }
 
-    function _config() internal pure returns (Config memory) {
+    function _config() internal view virtual returns (Config memory) {
         return Config(2e7, 2e7, 5e17, FLAT_FEE, 5e17, 604_800, 15_552_000, CYCLE, 400, 100, 50, 6, 6);
     }
 
-    function _terms() internal pure returns (KeeperTerms memory) {
+    function _terms() internal view virtual returns (KeeperTerms memory) {
         return KeeperTerms(2 gwei, 2000, 0, 200_000, 300, 0.001 ether, 0.1 ether);
     }
 
@@ -88,6 +92,11 @@ abstract contract Fixture is IRegistryErrors, IRegistryEvents {
         r.payloadTx = _payload(0, address(target), abi.encodeCall(Target.act, ()));
         r.predicate = abi.encode(target, abi.encodeCall(Target.ready, ()));
         (r.expiryTime, r.maxGasAmount, r.gasPriceCap, r.feeCap) = (_now() + 1 days, GAS, 100 gwei, DEPOSIT);
+    }
+
+    function _neverExpiring() internal view returns (Request memory r) {
+        r = _request();
+        r.expiryTime = 0;
     }
 
     function _payload(uint128 value, address to, bytes memory data) internal pure returns (bytes memory) {
@@ -110,6 +119,11 @@ abstract contract Fixture is IRegistryErrors, IRegistryEvents {
         return registry.registerCron(
             expression, r.payloadTx, r.predicate, r.expiryTime, r.maxGasAmount, r.gasPriceCap, r.feeCap
         );
+    }
+
+    function _registerTask(Request memory r, TaskTerms memory terms, bool startNow) internal returns (uint64) {
+        vm.prank(ALICE);
+        return registry.registerTask(r.payloadTx, r.predicate, r.expiryTime, terms, startNow, type(uint128).max);
     }
 
     function _registerSystem(uint64 priority, Request memory r) internal returns (uint64) {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.28;
 
+import {IExecutor} from "../../src/interfaces/IExecutor.sol";
+
 /// @notice A task's target and predicate, each as well or badly behaved as a test wants.
 contract Target {
     enum Mood {
@@ -21,6 +23,7 @@ contract Target {
     address public caller;
     uint256 public gasGiven;
     bytes public forwardResult;
+    bytes public notedRun;
 
     function setAction(Mood mood) external {
         _action = mood;
@@ -38,6 +41,11 @@ contract Target {
 
     function noteGas() external {
         gasGiven = gasleft();
+    }
+
+    function noteRun() external {
+        (bool running, uint64 taskIndex, uint64 tick) = IExecutor(msg.sender).currentRun();
+        notedRun = abi.encode(running, taskIndex, tick);
     }
 
     function forward(address to, bytes calldata data) external {

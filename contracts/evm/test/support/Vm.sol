@@ -23,6 +23,7 @@ interface Vm {
     function assertEq(bytes calldata left, bytes calldata right) external pure;
     function assertGe(uint256 left, uint256 right) external pure;
     function assertTrue(bool condition) external pure;
+    function cool(address account) external;
     function deal(address account, uint256 balance) external;
     function envBytes(string calldata name) external view returns (bytes memory);
     function etch(address account, bytes calldata code) external;
@@ -34,9 +35,11 @@ interface Vm {
     function fee(uint256 baseFee) external;
     function getRecordedLogs() external returns (Log[] memory);
     function lastCallGas() external view returns (Gas memory);
+    function pauseGasMetering() external;
     function prank(address sender) external;
     function prank(address sender, address origin) external;
     function recordLogs() external;
+    function resumeGasMetering() external;
     function revertToState(uint256 snapshot) external returns (bool);
     function roll(uint256 blockNumber) external;
     function snapshotState() external returns (uint256);

@@ -1,48 +1,17 @@
-import {
-  type Account,
-  type Address,
-  type Chain,
-  type Client,
-  type ContractFunctionReturnType,
-  concat,
-  encodeDeployData,
-  getAddress,
-  getContractAddress,
-  type Hex,
-  pad,
-  parseEther,
-  parseGwei,
-  type Transport,
-} from "viem";
-import {
-  getBlock,
-  getGasPrice,
-  getTransactionCount,
-  sendTransaction,
-  waitForTransactionReceipt,
-} from "viem/actions";
+import { type Address, concat, encodeDeployData, getAddress, getContractAddress, type Hex, pad } from "viem";
+import { getTransactionCount, sendTransaction, waitForTransactionReceipt } from "viem/actions";
 import { registryAbi } from "../../../../contracts/evm/artifacts/registry-abi.ts";
 import * as code from "../../../../contracts/evm/artifacts/registry-bytecode.ts";
 import { wrappedCoinBytecode } from "../../../../contracts/evm/artifacts/wrapped-coin-bytecode.ts";
-import { max } from "../../../core/bigints.ts";
+import { type Market, type RegistrySettings, type SettingOverrides, settingsFor } from "./defaults.ts";
+import { type Deployer, readMarket } from "./market.ts";
 
-export type Deployer = Client<Transport, Chain | undefined, Account>;
+export type { ChainLimits, KeeperTerms, RegistryConfig } from "./defaults.ts";
+export type { Deployer };
 
-type Read<Name extends "getConfig" | "getChainLimits" | "getKeeperTerms"> = ContractFunctionReturnType<
-  typeof registryAbi,
-  "view",
-  Name
->;
-export type RegistryConfig = Read<"getConfig">;
-export type ChainLimits = Read<"getChainLimits">;
-export type KeeperTerms = Read<"getKeeperTerms">;
-
-export interface DeployOptions {
+export interface DeployOptions extends SettingOverrides {
   /** The ERC-20 that fees are paid in. Without it, a wrapped native coin is deployed. */
   token?: Address;
-  config?: Partial<RegistryConfig>;
-  limits?: Partial<ChainLimits>;
-  terms?: Partial<KeeperTerms>;
   /** Whether the first cycle starts at once. It does, unless this is false. */
   enabled?: boolean;
 }
@@ -53,41 +22,18 @@ export interface Deployment {
   token: Address;
   firstNonce: number;
   creations: Hex[];
+  settings: RegistrySettings;
+  /** The prices that the default fees were worked out from. */
+  market: Market;
 }
 
-/** Supra's genesis values, with room for 400 tasks. */
-export const DEFAULT_CONFIG: RegistryConfig = {
-  registryMaxGasCap: 80_000_000n,
-  sysRegistryMaxGasCap: 2_000_000n,
-  automationBaseFeeWeiPerSec: 1_714_530_600_000n,
-  flatRegistrationFeeWei: 21_431_633_000_000n,
-  congestionBaseFeeWeiPerSec: 1_714_530_600_000n,
-  taskDurationCapSecs: 604_800n,
-  sysTaskDurationCapSecs: 2_626_560n,
-  cycleDurationSecs: 600n,
-  taskCapacity: 400,
-  sysTaskCapacity: 40,
-  congestionThresholdPercentage: 50,
-  congestionExponent: 6,
-  maxCongestionExponent: 6,
-};
-
-/** A task of this size still fits in a transaction under EIP-7825's cap of 2^24. */
-const DEFAULT_LIMITS: ChainLimits = { txGasLimitCap: 15_000_000, minGasPrice: 0n };
-
-const DEFAULT_TERMS: Omit<KeeperTerms, "maxTipWei"> = {
-  premiumBps: 2_000,
-  flatPremiumWei: 0n,
-  predicateGasCap: 200_000,
-  brokenGraceSecs: 3_600,
-  maxRewardPerTask: parseEther("0.001"),
-  maxRewardPerCycle: parseEther("0.1"),
-};
-const MIN_MAX_TIP = parseGwei("0.001");
+/** The default config where gas costs 1 gwei. */
+export const DEFAULT_CONFIG = settingsFor({ gasPrice: 10n ** 9n, tip: 0n, dataFee: 0n }).config;
 
 /** Each module is deployed with the address of the one before it here, and forwards unknown calls to that. */
 const FORWARDING_MODULES = [
   code.adminModuleBytecode,
+  code.updateModuleBytecode,
   code.registrationModuleBytecode,
   code.removalModuleBytecode,
   code.keeperViewModuleBytecode,
@@ -117,20 +63,14 @@ export async function planDeployment(client: Deployer, options: DeployOptions = 
   const token = options.token ?? add(wrappedCoinBytecode);
   let module = add(code.viewModuleBytecode);
   for (const bytecode of FORWARDING_MODULES) module = add(concat([bytecode, pad(module)]));
-  const config = { ...DEFAULT_CONFIG, ...options.config };
-  const limits = { ...DEFAULT_LIMITS, ...options.limits };
-  const terms = { ...DEFAULT_TERMS, maxTipWei: await generousTip(client), ...options.terms };
+  const market = await readMarket(client);
+  const settings = settingsFor(market, options);
+  const { config, limits, terms } = settings;
   const args = [module, from, token, options.enabled ?? true, config, limits, terms] as const;
   const registry = add(
     encodeDeployData({ abi: registryAbi, bytecode: code.automationRegistryBytecode, args }),
   );
-  return { registry, token, firstNonce, creations };
-}
-
-/** Twice what the chain asks now. Tips differ a thousandfold between chains, so no constant would do. */
-async function generousTip(client: Deployer): Promise<bigint> {
-  const [gasPrice, block] = await Promise.all([getGasPrice(client), getBlock(client)]);
-  return max(2n * (gasPrice - (block.baseFeePerGas ?? 0n)), MIN_MAX_TIP);
+  return { registry, token, firstNonce, creations, settings, market };
 }
 
 async function create(client: Deployer, creations: Hex[], firstNonce: number): Promise<void> {

@@ -22,6 +22,8 @@ export const Outcome = {
   BASE_FEE_ABOVE_CAP: 13,
   PREDICATE_FALSE: 14,
   PREDICATE_BROKEN: 15,
+  TICK_MISSED: 16,
+  JUST_CHANGED: 17,
 } as const;
 
 const OUTCOME_WORDS: Record<number, string> = {
@@ -41,6 +43,8 @@ const OUTCOME_WORDS: Record<number, string> = {
   [Outcome.BASE_FEE_ABOVE_CAP]: "the base fee is above its gas price cap",
   [Outcome.PREDICATE_FALSE]: "its predicate is false",
   [Outcome.PREDICATE_BROKEN]: "its predicate reverts, or does not return a bool",
+  [Outcome.TICK_MISSED]: "its last tick passed its deadline, and the next has not come",
+  [Outcome.JUST_CHANGED]: "its owner changed it less than a minute ago",
 };
 
 export function outcomeInWords(outcome: number): string {

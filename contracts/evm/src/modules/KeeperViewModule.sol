@@ -3,13 +3,14 @@ pragma solidity ^0.8.28;
 
 import {Memory} from "@openzeppelin/contracts/utils/Memory.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
-import {IKeeperViews} from "./interfaces/IAutomationRegistry.sol";
-import "./interfaces/Types.sol";
-import {CronParser} from "./libraries/CronParser.sol";
-import {CronSchedule} from "./libraries/CronSchedule.sol";
-import {Forwarder} from "./modules/Forwarder.sol";
-import {Task} from "./modules/RegistryStorage.sol";
-import {Runs} from "./modules/Runs.sol";
+import {IKeeperViews} from "../interfaces/IAutomationRegistry.sol";
+import {CronInfo, CronSpec, GasAccount, Outcome, TaskPage, TaskStatus} from "../interfaces/Types.sol";
+import {CronParser} from "../libraries/CronParser.sol";
+import {CronSchedule} from "../libraries/CronSchedule.sol";
+import {Records} from "../libraries/Records.sol";
+import {Forwarder} from "../mixins/Forwarder.sol";
+import {Task} from "../mixins/RegistryStorage.sol";
+import {Runs} from "../mixins/Runs.sol";
 
 /// @notice The views that Supra has no need of: what is runnable, schedules, executors and prepaid coin.
 contract KeeperViewModule is IKeeperViews, Runs, Forwarder {
@@ -23,13 +24,13 @@ contract KeeperViewModule is IKeeperViews, Runs, Forwarder {
         view
         returns (TaskPage memory page)
     {
-        Occasion memory on = _nextBlock(time, baseFee);
-        (page.time, page.cycleIndex, page.cycleState) = (uint64(on.time), _cycle.index, on.cycleState);
-        (page.cycleStartTime, page.cycleEndTime) = (_cycle.startTime, uint64(on.cycleEndTime));
+        RunContext memory context = _nextBlock(time, baseFee);
+        (page.time, page.cycleIndex, page.cycleState) = (uint64(context.time), _cycle.index, context.cycleState);
+        (page.cycleStartTime, page.cycleEndTime) = (_cycle.startTime, uint64(context.cycleEndTime));
         (page.premiumBps, page.flatPremiumWei) = (_terms.premiumBps, _terms.flatPremiumWei);
         page.totalTasks = _totalTasks();
         page.nextPosition = Math.min(position, page.totalTasks);
-        _fill(page, Math.min(limit, page.totalTasks - page.nextPosition), on, attentionOnly);
+        _fill(page, Math.min(limit, page.totalTasks - page.nextPosition), context, attentionOnly);
     }
 
     function getTaskStatus(uint64 taskIndex, uint64 time, uint256 baseFee)
@@ -38,9 +39,9 @@ contract KeeperViewModule is IKeeperViews, Runs, Forwarder {
         returns (TaskStatus memory status)
     {
         _existing(taskIndex);
-        Occasion memory on = _nextBlock(time, baseFee);
-        require(gasleft() >= _gasToCall(on.predicateGasCap) + MAX_OVERHEAD_GAS, InsufficientGas());
-        _describe(status, taskIndex, on);
+        RunContext memory context = _nextBlock(time, baseFee);
+        require(gasleft() >= _gasToCall(context.predicateGasCap) + MAX_OVERHEAD_GAS, InsufficientGas());
+        _describe(status, taskIndex, context);
     }
 
     function getTasksToProcess(uint256 limit) external view returns (uint64[] memory) {
@@ -51,9 +52,9 @@ contract KeeperViewModule is IKeeperViews, Runs, Forwarder {
         Task storage task = _existing(taskIndex);
         require(task.nextTick != 0, NotCronTask());
         Run memory run = _runOf(task, 0);
-        info.cronExpression = _readRecord(task).cronExpression;
+        info.cronExpression = Records.read(task.record).cronExpression;
         info.cronSpec = _scheduleOf(run);
-        (info.nextTick, info.lastRunTime) = (task.nextTick, task.lastRunTime);
+        (info.nextTick, info.lastRunTime) = (uint64(_dueTick(task, run, block.timestamp)), task.lastRunTime);
         (info.target, info.executor) = (run.target, address(run.executor));
     }
 
@@ -73,20 +74,20 @@ contract KeeperViewModule is IKeeperViews, Runs, Forwarder {
         return _gasAccounts[taskOwner];
     }
 
-    function _nextBlock(uint64 time, uint256 baseFee) private view returns (Occasion memory) {
-        return _occasion(time == 0 ? block.timestamp : time, block.number + 1, baseFee);
+    function _nextBlock(uint64 time, uint256 baseFee) private view returns (RunContext memory) {
+        return _runContext(time == 0 ? block.timestamp : time, block.number + 1, baseFee);
     }
 
-    function _fill(TaskPage memory page, uint256 limit, Occasion memory on, bool attentionOnly) private view {
+    function _fill(TaskPage memory page, uint256 limit, RunContext memory context, bool attentionOnly) private view {
         TaskStatus[] memory tasks = new TaskStatus[](limit);
         uint64 taskIndex = _tasks[RING].next;
         for (uint256 skipped = 0; skipped < page.nextPosition; skipped++) {
             taskIndex = _tasks[taskIndex].next;
         }
-        uint256 gasForOne = _gasToCall(on.predicateGasCap) + MAX_OVERHEAD_GAS;
+        uint256 gasForOne = _gasToCall(context.predicateGasCap) + MAX_OVERHEAD_GAS;
         uint256 count = 0;
         for (; limit > 0 && gasleft() >= gasForOne + count * GAS_TO_RETURN_A_TASK; limit--) {
-            _describe(tasks[count], taskIndex, on);
+            _describe(tasks[count], taskIndex, context);
             if (!attentionOnly || _needsAttention(tasks[count])) count++;
             taskIndex = _tasks[taskIndex].next;
             page.nextPosition++;
@@ -98,12 +99,13 @@ contract KeeperViewModule is IKeeperViews, Runs, Forwarder {
     }
 
     /// @dev Writes every field, and keeps no memory that it allocates.
-    function _describe(TaskStatus memory status, uint64 taskIndex, Occasion memory on) private view {
+    function _describe(TaskStatus memory status, uint64 taskIndex, RunContext memory context) private view {
         Memory.Pointer free = Memory.getFreeMemoryPointer();
         Task storage task = _tasks[taskIndex];
-        Run memory run = _runOf(task, on.maxGasPrice);
+        Run memory run = _runOf(task, context.maxGasPrice);
         status.taskIndex = taskIndex;
-        status.outcome = _foresee(task, run, on);
+        status.nextTick = uint64(_dueTick(task, run, context.time));
+        status.outcome = _foresee(task, run, status.nextTick, context);
         status.owner = task.owner;
         status.target = run.target;
         status.selector = bytes4(run.data);
@@ -112,8 +114,7 @@ contract KeeperViewModule is IKeeperViews, Runs, Forwarder {
         status.taskState = task.state;
         status.priority = _priority(taskIndex, task);
         status.expiryTime = task.expiryTime == NEVER ? 0 : task.expiryTime;
-        status.nextTick = task.nextTick;
-        status.retryTime = uint64(_retryTime(task));
+        status.retryTime = uint64(Math.max(_retryTime(task), run.heldUntil));
         status.brokenSince = task.brokenSince;
         status.removableTime = task.brokenSince == 0 ? 0 : _removableTime(task);
         status.lastRunTime = task.lastRunTime;
@@ -122,17 +123,21 @@ contract KeeperViewModule is IKeeperViews, Runs, Forwarder {
         status.maxGasAmount = task.maxGasAmount;
         status.gasLimit = _gasToCall(task.maxGasAmount) + GAS_AROUND_CALLS;
         status.gasPrice = run.maxGasPrice;
-        status.maxCost = _maxCost(run, on);
-        status.gasBalance = _spendable(task.owner, on.time);
+        status.maxCost = _maxCost(run, context);
+        status.gasBalance = _spendable(task.owner, context.time);
         status.value = uint128(run.value);
         Memory.unsafeSetFreeMemoryPointer(free);
     }
 
-    function _foresee(Task storage task, Run memory run, Occasion memory on) private view returns (Outcome outcome) {
-        outcome = _checkTiming(task, on);
-        if (outcome == Outcome.RUNNABLE) outcome = _checkFunds(run, on);
+    function _foresee(Task storage task, Run memory run, uint256 tick, RunContext memory context)
+        private
+        view
+        returns (Outcome outcome)
+    {
+        outcome = _checkTiming(task, context);
+        if (outcome == Outcome.RUNNABLE) outcome = _checkTerms(run, tick, context);
         if (outcome == Outcome.RUNNABLE) {
-            (outcome,) = _checkPredicate(run, Math.min(task.maxGasAmount, on.predicateGasCap));
+            (outcome,) = _checkPredicate(run, Math.min(task.maxGasAmount, context.predicateGasCap));
         }
     }
 

@@ -4,12 +4,20 @@ pragma solidity ^0.8.28;
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {SafeERC20} from "@openzeppelin/contracts/token/ERC20/utils/SafeERC20.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
-import {IRemoval} from "./interfaces/IAutomationRegistry.sol";
-import "./interfaces/Types.sol";
-import {Forwarder} from "./modules/Forwarder.sol";
-import {Task} from "./modules/RegistryStorage.sol";
-import {Runs} from "./modules/Runs.sol";
-import {Treasury} from "./modules/Treasury.sol";
+import {IRemoval} from "../interfaces/IAutomationRegistry.sol";
+import {
+    CancelledTask,
+    CycleState,
+    Outcome,
+    StoppedTask,
+    TaskRemovalReason,
+    TaskState,
+    TaskType
+} from "../interfaces/Types.sol";
+import {Forwarder} from "../mixins/Forwarder.sol";
+import {Task} from "../mixins/RegistryStorage.sol";
+import {Runs} from "../mixins/Runs.sol";
+import {Treasury} from "../mixins/Treasury.sol";
 
 /// @notice The ways that a task ends in the middle of a cycle.
 contract RemovalModule is IRemoval, Runs, Treasury, Forwarder {

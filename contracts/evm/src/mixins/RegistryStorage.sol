@@ -4,10 +4,20 @@ pragma solidity ^0.8.28;
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {IRegistryErrors} from "../interfaces/IRegistryErrors.sol";
 import {IRegistryEvents} from "../interfaces/IRegistryEvents.sol";
-import "../interfaces/Types.sol";
+import {
+    ChainLimits,
+    Config,
+    CycleState,
+    DataLengthCaps,
+    GasAccount,
+    KeeperTerms,
+    TaskState,
+    TaskType
+} from "../interfaces/Types.sol";
 
 /// @dev A user task's run reads the first two slots, and writes only the first.
 struct Task {
+    // Slot 0: whether it is due.
     uint40 lastRunBlock;
     uint40 lastRunTime;
     /// 0 for a task with no schedule.
@@ -19,40 +29,31 @@ struct Task {
     uint8 failures;
     TaskState state;
     TaskType taskType;
-    //
+    // Slot 1: what it calls.
     /// Holds its `Record` as code.
     address record;
     /// Saturated. The record has the number as it was given.
     uint96 gasPriceCap;
-    //
+    // Slot 2: what it has paid for.
     /// Zero if there is no such task.
     address owner;
-    /// When it was charged for this cycle by the second. 0 if it was charged as PENDING, or not at all.
+    /// When it was charged for this cycle by the second. 0 if it was charged for all of it, or not at all.
     uint40 chargedTime;
+    /// When it last paid in the middle of a cycle, for the rest of that cycle.
+    uint40 paidFromTime;
+    /// Whether it has gas that no transition has charged for yet. Such a task pays for the whole of the next cycle.
+    bool isNewLoad;
     /// Whether it is counted in `_gasForNextCycle`.
     bool committed;
-    //
+    // Slot 3: its deposit, and its place in the list.
     /// Also its fee cap.
     uint128 deposit;
     uint64 previous;
     uint64 next;
-    //
-    /// These three are for system tasks only.
+    // Slot 4: for system tasks only.
     uint64 priority;
     uint64 rewardCycle;
     uint128 rewarded;
-}
-
-/// @dev What never changes about a task.
-struct Record {
-    bytes payloadTx;
-    bytes predicate;
-    /// An encoded `CronSpec`, or empty.
-    bytes schedule;
-    uint128 gasPriceCap;
-    uint64 registrationTime;
-    bytes[] auxData;
-    string cronExpression;
 }
 
 /// @dev The cycle that is running, or that ran last. Refunds are priced from it, whatever the config has become.
@@ -97,6 +98,8 @@ abstract contract RegistryStorage is IRegistryErrors, IRegistryEvents {
     bool internal _automationEnabled;
     bool internal _registrationEnabled;
     bool internal _hasConfigBuffer;
+    /// @dev When the notice of a buffered rise runs out. 0 if the buffer holds no rise.
+    uint64 internal _configBufferTime;
     mapping(address account => bool) internal _authorized;
 
     Config internal _config;
@@ -104,6 +107,9 @@ abstract contract RegistryStorage is IRegistryErrors, IRegistryEvents {
     DataLengthCaps internal _lengthCaps;
     ChainLimits internal _chainLimits;
     KeeperTerms internal _terms;
+    KeeperTerms internal _termsBuffer;
+    /// @dev When the notice of the buffered terms runs out. 0 if there are none.
+    uint64 internal _termsBufferTime;
 
     Cycle internal _cycle;
     Transition internal _transition;
@@ -118,7 +124,11 @@ abstract contract RegistryStorage is IRegistryErrors, IRegistryEvents {
     uint256 internal _totalUnclaimed;
     mapping(address taskOwner => uint256) internal _unclaimed;
     mapping(address taskOwner => GasAccount) internal _gasAccounts;
+    /// @dev What a keeper earned in a transition, before the fees that pay for it were unlocked.
+    mapping(address keeper => uint256) internal _deferredRewards;
 
+    /// @dev While a task's call is being made: a set bit, the task's index and its tick, 64 bits apart.
+    uint256 internal transient _currentRun;
     bool private transient _entered;
 
     /// @dev On every function that a task or the token could use to change state in the middle of another.
@@ -148,8 +158,8 @@ abstract contract RegistryStorage is IRegistryErrors, IRegistryEvents {
         return _cycle.state == CycleState.FINISHED || _cycle.state == CycleState.SUSPENDED;
     }
 
-    function _nextCycleGasCap(TaskType taskType) internal view returns (uint256) {
-        Config storage config = _hasConfigBuffer ? _configBuffer : _config;
-        return taskType == TaskType.UST ? config.registryMaxGasCap : config.sysRegistryMaxGasCap;
+    /// @notice Whether the buffer holds a config that the end of this cycle is sure to adopt.
+    function _isConfigBufferDue() internal view returns (bool) {
+        return _hasConfigBuffer && (_configBufferTime <= _cycleEndTime() || _configBufferTime <= block.timestamp);
     }
 }

@@ -3,9 +3,11 @@ pragma solidity ^0.8.28;
 
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {Answer, Executor} from "../Executor.sol";
-import "../interfaces/Types.sol";
+import {ChainLimits, CronSpec, CycleState, GasAccount, Outcome, TaskState, TaskType} from "../interfaces/Types.sol";
 import {CodeStore} from "../libraries/CodeStore.sol";
+import {CronSchedule} from "../libraries/CronSchedule.sol";
 import {Encoded} from "../libraries/Encoded.sol";
+import {Records} from "../libraries/Records.sol";
 import {Task} from "./RegistryStorage.sol";
 import {TaskBook} from "./TaskBook.sol";
 
@@ -15,7 +17,7 @@ abstract contract Runs is TaskBook {
     using Encoded for bytes;
 
     /// @dev The block that tasks are judged for, with the settings that all of them share.
-    struct Occasion {
+    struct RunContext {
         uint256 time;
         uint256 blockNumber;
         uint256 baseFee;
@@ -29,7 +31,7 @@ abstract contract Runs is TaskBook {
         uint256 predicateGasCap;
     }
 
-    /// @dev All that a run needs of a task, read once. Each of the last two may be empty.
+    /// @dev All that a run needs of a task, read once. The predicate and the schedule may be empty.
     struct Run {
         bool isSystem;
         uint256 maxGas;
@@ -42,6 +44,8 @@ abstract contract Runs is TaskBook {
         bytes data;
         bytes predicate;
         bytes schedule;
+        uint256 deadlineSecs;
+        uint256 heldUntil;
     }
 
     /// @dev The most that a run is billed beyond `maxGasAmount`, its share of the transaction included.
@@ -53,39 +57,48 @@ abstract contract Runs is TaskBook {
     uint256 private constant FIRST_BACKOFF_SECS = 10;
     uint256 private constant MAX_BACKOFF_SECS = 1 hours;
 
-    function _occasion(uint256 time, uint256 blockNumber, uint256 baseFee) internal view returns (Occasion memory on) {
-        (on.time, on.blockNumber, on.baseFee) = (time, blockNumber, baseFee);
-        (on.cycleEndTime, on.cycleState, on.enabled) = (_cycleEndTime(), _cycle.state, _automationEnabled);
-        on.limits = _limits();
-        on.maxGasPrice = baseFee + _terms.maxTipWei;
-        (on.premiumBps, on.flatPremium) = (_terms.premiumBps, _terms.flatPremiumWei);
-        on.predicateGasCap = _terms.predicateGasCap;
+    function _runContext(uint256 time, uint256 blockNumber, uint256 baseFee)
+        internal
+        view
+        returns (RunContext memory context)
+    {
+        (context.time, context.blockNumber, context.baseFee) = (time, blockNumber, baseFee);
+        (context.cycleEndTime, context.cycleState, context.enabled) =
+        (_cycleEndTime(), _cycle.state, _automationEnabled);
+        context.limits = _limits();
+        context.maxGasPrice = baseFee + _terms.maxTipWei;
+        (context.premiumBps, context.flatPremium) = (_terms.premiumBps, _terms.flatPremiumWei);
+        context.predicateGasCap = _terms.predicateGasCap;
     }
 
     /// @notice RUNNABLE, unless the task's state or the time says otherwise.
-    function _checkTiming(Task storage task, Occasion memory on) internal view returns (Outcome) {
+    function _checkTiming(Task storage task, RunContext memory context) internal view returns (Outcome) {
         // Read together, these cost one load.
         (uint256 expiryTime, uint256 tick, uint256 lastRunBlock) = (task.expiryTime, task.nextTick, task.lastRunBlock);
         (TaskState state, uint256 failures) = (task.state, task.failures);
         if (expiryTime == 0) return Outcome.UNKNOWN_TASK;
-        if (on.time >= expiryTime) return Outcome.EXPIRED;
-        if (state == TaskState.CANCELLED && on.time >= on.cycleEndTime) return Outcome.CANCELLED;
+        if (context.time >= expiryTime) return Outcome.EXPIRED;
+        if (state == TaskState.CANCELLED && context.time >= context.cycleEndTime) return Outcome.CANCELLED;
         if (state == TaskState.PENDING) return Outcome.PENDING;
-        if (on.cycleState != CycleState.STARTED) {
+        if (context.cycleState != CycleState.STARTED) {
             // A schedule does not wait for the bookkeeping between two cycles.
-            if (tick == 0 || on.cycleState != CycleState.FINISHED || !on.enabled) return Outcome.NO_CYCLE;
+            if (tick == 0 || context.cycleState != CycleState.FINISHED || !context.enabled) return Outcome.NO_CYCLE;
         }
-        if (!_isAdmissible(task, on.limits)) return Outcome.INADMISSIBLE;
-        if (lastRunBlock == on.blockNumber) return Outcome.RAN_THIS_BLOCK;
-        if (on.time < tick) return Outcome.NOT_DUE;
-        if (failures > 0 && on.time < _retryTime(task)) return Outcome.BACKING_OFF;
+        if (!_isAdmissible(task, context.limits)) return Outcome.INADMISSIBLE;
+        if (lastRunBlock == context.blockNumber) return Outcome.RAN_THIS_BLOCK;
+        if (context.time < tick) return Outcome.NOT_DUE;
+        if (failures > 0 && context.time < _retryTime(task)) return Outcome.BACKING_OFF;
         return Outcome.RUNNABLE;
     }
 
-    /// @notice RUNNABLE, unless money says otherwise.
-    function _checkFunds(Run memory run, Occasion memory on) internal view returns (Outcome) {
-        if (_spendable(run.owner, on.time) < _maxCost(run, on)) return Outcome.UNDERFUNDED;
-        return !run.isSystem && on.baseFee > run.maxGasPrice ? Outcome.BASE_FEE_ABOVE_CAP : Outcome.RUNNABLE;
+    /// @notice RUNNABLE, unless the task's terms or its owner's money say otherwise.
+    /// @param tick What `_dueTick` gives.
+    function _checkTerms(Run memory run, uint256 tick, RunContext memory context) internal view returns (Outcome) {
+        if (context.time < tick) return Outcome.TICK_MISSED;
+        // A batch that a keeper sized and priced before a change must not meet the new terms.
+        if (context.time < run.heldUntil) return Outcome.JUST_CHANGED;
+        if (_spendable(run.owner, context.time) < _maxCost(run, context)) return Outcome.UNDERFUNDED;
+        return !run.isSystem && context.baseFee > run.maxGasPrice ? Outcome.BASE_FEE_ABOVE_CAP : Outcome.RUNNABLE;
     }
 
     /// @notice RUNNABLE, unless the predicate says otherwise.
@@ -114,14 +127,24 @@ abstract contract Runs is TaskBook {
         (address store, uint256 gasPriceCap) = (task.record, task.gasPriceCap);
         run.maxGasPrice = Math.min(maxGasPrice, gasPriceCap);
         bytes memory record = CodeStore.read(store);
-        bytes memory payloadTx = record.bytesAt(2);
-        run.owner = record.addressAt(0);
-        run.executor = Executor(payable(record.addressAt(1)));
+        bytes memory payloadTx = record.bytesAt(Records.PAYLOAD);
+        run.owner = record.addressAt(Records.OWNER);
+        run.executor = Executor(payable(record.addressAt(Records.EXECUTOR)));
         run.value = payloadTx.wordAt(0);
         run.target = payloadTx.addressAt(1);
         run.data = payloadTx.bytesAt(2);
-        run.predicate = record.bytesAt(3);
-        run.schedule = record.bytesAt(4);
+        run.predicate = record.bytesAt(Records.PREDICATE);
+        run.schedule = record.bytesAt(Records.SCHEDULE);
+        run.deadlineSecs = record.wordAt(Records.DEADLINE_SECS);
+        run.heldUntil = record.wordAt(Records.HELD_UNTIL);
+    }
+
+    /// @notice The earliest tick that has neither run nor passed its deadline. 0 for a task with no schedule.
+    function _dueTick(Task storage task, Run memory run, uint256 time) internal view returns (uint256 tick) {
+        if (run.schedule.length == 0) return 0;
+        tick = task.nextTick;
+        if (run.deadlineSecs == 0 || time <= tick + run.deadlineSecs) return tick;
+        return CronSchedule.nextTick(_scheduleOf(run), time - run.deadlineSecs - 1);
     }
 
     /// @dev Only for a task that has one. A struct of plain values is encoded just as it lies in memory.
@@ -157,22 +180,22 @@ abstract contract Runs is TaskBook {
     }
 
     /// @dev Unchecked: a payment is below 2^131, and a value below 2^128.
-    function _maxCost(Run memory run, Occasion memory on) internal pure returns (uint256) {
+    function _maxCost(Run memory run, RunContext memory context) internal pure returns (uint256) {
         if (run.isSystem) return run.value;
         unchecked {
-            return _payment(on, run.maxGas + MAX_OVERHEAD_GAS, run.maxGasPrice, run.maxGasPrice) + run.value;
+            return _payment(context, run.maxGas + MAX_OVERHEAD_GAS, run.maxGasPrice, run.maxGasPrice) + run.value;
         }
     }
 
     /// @dev The premium is priced at `maxPrice`, so a higher bid earns none. Unchecked: gas is below 2^33,
     /// and prices are below 2^96.
-    function _payment(Occasion memory on, uint256 gasUsed, uint256 price, uint256 maxPrice)
+    function _payment(RunContext memory context, uint256 gasUsed, uint256 price, uint256 maxPrice)
         internal
         pure
         returns (uint256)
     {
         unchecked {
-            return gasUsed * price + gasUsed * maxPrice * on.premiumBps / 10_000 + on.flatPremium;
+            return gasUsed * price + gasUsed * maxPrice * context.premiumBps / 10_000 + context.flatPremium;
         }
     }
 }

@@ -2,27 +2,25 @@
 pragma solidity ^0.8.28;
 
 import {Clones} from "@openzeppelin/contracts/proxy/Clones.sol";
-import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
-import {SafeERC20} from "@openzeppelin/contracts/token/ERC20/utils/SafeERC20.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
-import {Answer, Executor} from "./Executor.sol";
-import {IRegistration} from "./interfaces/IAutomationRegistry.sol";
-import "./interfaces/Types.sol";
-import {CronParser} from "./libraries/CronParser.sol";
-import {CronSchedule} from "./libraries/CronSchedule.sol";
-import {Forwarder} from "./modules/Forwarder.sol";
-import {Record, Task} from "./modules/RegistryStorage.sol";
-import {Runs} from "./modules/Runs.sol";
+import {Answer, Executor} from "../Executor.sol";
+import {IRegistration} from "../interfaces/IAutomationRegistry.sol";
+import {AccessListEntry, CycleState, TaskTerms, TaskType} from "../interfaces/Types.sol";
+import {Record} from "../libraries/Records.sol";
+import {Admission} from "../mixins/Admission.sol";
+import {Forwarder} from "../mixins/Forwarder.sol";
+import {Task} from "../mixins/RegistryStorage.sol";
 
 /// @notice Admits tasks. The checks come in Supra's order.
-contract RegistrationModule is IRegistration, Runs, Forwarder {
-    using SafeERC20 for IERC20;
-
+contract RegistrationModule is IRegistration, Admission, Forwarder {
     struct Request {
         TaskType taskType;
         uint64 expiryTime;
         uint128 maxGasAmount;
         uint128 feeCap;
+        bool startNow;
+        /// 0 for a task with no schedule.
+        uint40 firstTick;
         Record record;
     }
 
@@ -41,9 +39,9 @@ contract RegistrationModule is IRegistration, Runs, Forwarder {
         uint64,
         bytes[] memory auxData
     ) external nonReentrant returns (uint64 taskIndex) {
-        Record memory record = Record(payloadTx, predicate, "", gasPriceCap, uint64(block.timestamp), auxData, "");
-        taskIndex = _admit(Request(TaskType.UST, expiryTime, maxGasAmount, automationFeeCapForCycle, record));
-        _collectDeposit(taskIndex);
+        Request memory request = _request(payloadTx, predicate, expiryTime, maxGasAmount);
+        request.record.auxData = auxData;
+        return _registerForUser(request, gasPriceCap, automationFeeCapForCycle);
     }
 
     function registerCron(
@@ -55,14 +53,27 @@ contract RegistrationModule is IRegistration, Runs, Forwarder {
         uint128 gasPriceCap,
         uint128 automationFeeCapForCycle
     ) external nonReentrant returns (uint64 taskIndex) {
-        CronSpec memory schedule = CronParser.parse(expression);
-        Record memory record = Record(
-            payloadTx, predicate, abi.encode(schedule), gasPriceCap, uint64(block.timestamp), new bytes[](0), expression
-        );
-        taskIndex = _admit(Request(TaskType.UST, expiryTime, maxGasAmount, automationFeeCapForCycle, record));
-        _tasks[taskIndex].nextTick = uint40(CronSchedule.nextTick(schedule, block.timestamp));
-        _collectDeposit(taskIndex);
-        emit CronScheduled(taskIndex, msg.sender, record.cronExpression, _tasks[taskIndex].nextTick);
+        Request memory request = _request(payloadTx, predicate, expiryTime, maxGasAmount);
+        request.firstTick = _setSchedule(request.record, expression);
+        return _registerForUser(request, gasPriceCap, automationFeeCapForCycle);
+    }
+
+    function registerTask(
+        bytes memory payloadTx,
+        bytes memory predicate,
+        uint64 expiryTime,
+        TaskTerms memory terms,
+        bool startNow,
+        uint128 maxFlatFee
+    ) external nonReentrant returns (uint64 taskIndex) {
+        require(_config.flatRegistrationFeeWei <= maxFlatFee, FlatFeeAboveMaximum(_config.flatRegistrationFeeWei));
+        Request memory request = _request(payloadTx, predicate, expiryTime, terms.maxGasAmount);
+        if (bytes(terms.cronExpression).length > 0) {
+            request.firstTick = _setSchedule(request.record, terms.cronExpression);
+        }
+        (request.record.deadlineSecs, request.startNow) = (terms.deadlineSecs, startNow);
+        _checkDeadline(request.record);
+        return _registerForUser(request, terms.gasPriceCap, terms.automationFeeCapForCycle);
     }
 
     function registerSystemTask(
@@ -74,10 +85,38 @@ contract RegistrationModule is IRegistration, Runs, Forwarder {
         bytes[] memory auxData
     ) external nonReentrant returns (uint64 taskIndex) {
         require(_authorized[msg.sender], UnauthorizedAccount());
-        Record memory record = Record(payloadTx, predicate, "", 0, uint64(block.timestamp), auxData, "");
-        taskIndex = _admit(Request(TaskType.GST, expiryTime, maxGasAmount, 0, record));
+        Request memory request = _request(payloadTx, predicate, expiryTime, maxGasAmount);
+        (request.taskType, request.record.auxData) = (TaskType.GST, auxData);
+        taskIndex = _admit(request);
         _tasks[taskIndex].priority = priority == 0 ? taskIndex : priority;
         emit SystemTaskRegistered(taskIndex, msg.sender, block.timestamp, _metadata(taskIndex));
+    }
+
+    function _request(bytes memory payloadTx, bytes memory predicate, uint64 expiryTime, uint128 maxGasAmount)
+        private
+        view
+        returns (Request memory request)
+    {
+        (request.expiryTime, request.maxGasAmount) = (expiryTime, maxGasAmount);
+        (request.record.payloadTx, request.record.predicate) = (payloadTx, predicate);
+        request.record.registrationTime = uint64(block.timestamp);
+    }
+
+    function _registerForUser(Request memory request, uint128 gasPriceCap, uint128 feeCap)
+        private
+        returns (uint64 taskIndex)
+    {
+        (request.record.gasPriceCap, request.feeCap) = (gasPriceCap, feeCap);
+        taskIndex = _admit(request);
+        uint128 flatFee = _config.flatRegistrationFeeWei;
+        _totalDeposits += feeCap;
+        emit TaskRegistered(taskIndex, msg.sender, flatFee, feeCap, _metadata(taskIndex));
+
+        uint256 startFee = request.startNow ? _start(taskIndex, _tasks[taskIndex]) : 0;
+        _collect(startFee + flatFee + feeCap);
+        if (request.firstTick > 0) {
+            emit CronScheduled(taskIndex, msg.sender, request.record.cronExpression, request.firstTick);
+        }
     }
 
     function _admit(Request memory request) private returns (uint64 taskIndex) {
@@ -92,33 +131,20 @@ contract RegistrationModule is IRegistration, Runs, Forwarder {
         Executor executor = _callersExecutor();
         if (!scheduled || request.record.predicate.length > 0) _tryPredicate(request, executor);
         _checkCapacity(request.taskType);
-        if (request.taskType == TaskType.UST) _checkPrices(request);
+        if (request.taskType == TaskType.UST) {
+            _checkPrices(request.maxGasAmount, request.record.gasPriceCap, request.feeCap);
+        }
         if (!endless) _checkExpiry(request);
-        uint256 committed = uint256(_gasForNextCycle[uint256(request.taskType)]) + request.maxGasAmount;
-        require(committed <= _nextCycleGasCap(request.taskType), GasCommittedExceedsMaxGasCap());
+        _checkRoom(request.taskType, request.maxGasAmount);
 
         Task storage task;
         (taskIndex, task) = _append(request.taskType);
         task.owner = msg.sender;
         task.expiryTime = endless ? NEVER : uint40(request.expiryTime);
         task.maxGasAmount = uint32(request.maxGasAmount);
-        task.deposit = request.feeCap;
+        (task.deposit, task.nextTick, task.isNewLoad) = (request.feeCap, request.firstTick, true);
         _writeRecord(task, request.record);
-        _setCommitted(task, true);
-    }
-
-    function _collectDeposit(uint64 taskIndex) private {
-        uint128 deposit = _tasks[taskIndex].deposit;
-        uint128 flatFee = _config.flatRegistrationFeeWei;
-        _totalDeposits += deposit;
-        emit TaskRegistered(taskIndex, msg.sender, flatFee, deposit, _metadata(taskIndex));
-
-        uint256 amount = uint256(flatFee) + deposit;
-        if (amount == 0) return;
-        uint256 balanceBefore = _feeToken.balanceOf(address(this));
-        _feeToken.safeTransferFrom(msg.sender, address(this), amount);
-        // A token that taxes transfers would have this deposit refunded from other people's.
-        require(_feeToken.balanceOf(address(this)) >= balanceBefore + amount, TransferFailed());
+        _setCommitted(task, task.expiryTime > _cycleEndTime());
     }
 
     function _callersExecutor() private returns (Executor) {
@@ -151,12 +177,6 @@ contract RegistrationModule is IRegistration, Runs, Forwarder {
         require(data.length >= SELECTOR_BYTES, InvalidPayloadLength());
     }
 
-    function _checkGas(uint128 maxGasAmount) private view {
-        uint64 cap = _chainLimits.txGasLimitCap;
-        require(maxGasAmount > 0, InvalidMaxGasAmount());
-        require(maxGasAmount <= cap, MaxGasAmountExceedsChainCap(maxGasAmount, cap));
-    }
-
     function _tryPredicate(Request memory request, Executor executor) private view {
         bytes memory predicate = request.record.predicate;
         require(predicate.length <= _lengthCaps.maxPredicateLength, PredicateTooLarge());
@@ -176,19 +196,10 @@ contract RegistrationModule is IRegistration, Runs, Forwarder {
         require(_taskCount[uint256(taskType)] < capacity, TaskCapacityReached());
     }
 
-    function _checkPrices(Request memory request) private view {
-        uint128 gasPriceCap = request.record.gasPriceCap;
-        require(gasPriceCap > 0, InvalidGasPriceCap());
-        uint128 minGasPrice = _limits().minGasPrice;
-        require(gasPriceCap >= minGasPrice, GasPriceCapBelowMinimum(gasPriceCap, minGasPrice));
-        uint128 estimate = _estimateFee(request.maxGasAmount, _gasForNextCycle[uint256(TaskType.UST)]);
-        require(request.feeCap >= estimate, InsufficientFeeCapForCycle(estimate));
-    }
-
     function _checkExpiry(Request memory request) private view {
         uint256 cap = request.taskType == TaskType.UST ? _config.taskDurationCapSecs : _config.sysTaskDurationCapSecs;
         require(request.expiryTime > block.timestamp, InvalidExpiryTime());
         require(request.expiryTime - block.timestamp <= cap && request.expiryTime < NEVER, InvalidTaskDuration());
-        require(request.expiryTime > _cycleEndTime(), TaskExpiresBeforeNextCycle());
+        require(request.startNow || request.expiryTime > _cycleEndTime(), TaskExpiresBeforeNextCycle());
     }
 }

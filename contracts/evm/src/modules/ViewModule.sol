@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.28;
 
-import {IViews} from "./interfaces/IAutomationRegistry.sol";
-import "./interfaces/Types.sol";
-import {Fees} from "./libraries/Fees.sol";
-import {Task} from "./modules/RegistryStorage.sol";
-import {Treasury} from "./modules/Treasury.sol";
+import {IViews} from "../interfaces/IAutomationRegistry.sol";
+import {CycleState, TaskMetadata, TaskState, TaskType} from "../interfaces/Types.sol";
+import {Fees} from "../libraries/Fees.sol";
+import {Task} from "../mixins/RegistryStorage.sol";
+import {Treasury} from "../mixins/Treasury.sol";
 
 /// @notice Supra's views of cycles, fees and tasks. The last module: a call that it does not know reverts.
 contract ViewModule is IViews, Treasury {
+    function getRelease() external pure returns (uint256) {
+        return 2;
+    }
+
     function getCycleInfo() external view returns (uint64, uint64, uint64, CycleState) {
         return (_cycle.index, _cycle.startTime, _cycle.durationSecs, _cycle.state);
     }
@@ -152,7 +156,7 @@ contract ViewModule is IViews, Treasury {
 
     /// @notice The tasks as they were when the transition began: those that are left, merged with the dropped.
     function _snapshot() private view returns (uint64[] memory merged) {
-        merged = new uint64[](_totalTasks() + _transition.droppedCount);
+        merged = new uint64[](_transitionSize());
         uint64 left = _tasks[RING].next;
         uint256 taken = 0;
         for (uint256 i = 0; i < merged.length; i++) {

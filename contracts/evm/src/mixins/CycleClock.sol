@@ -1,18 +1,23 @@
 // SPDX-License-Identifier: MIT
 pragma solidity ^0.8.28;
 
-import "../interfaces/Types.sol";
+import {CycleState, TaskType} from "../interfaces/Types.sol";
 import {Fees} from "../libraries/Fees.sol";
 import {TaskBook} from "./TaskBook.sol";
 
 /// @notice The moves between the four cycle states.
 abstract contract CycleClock is TaskBook {
-    /// @notice Adopts the buffered config, and fixes the coming cycle's rate.
+    /// @notice Adopts the buffered settings whose notice has run out, and fixes the coming cycle's rate.
     function _planCycle() internal {
-        if (_hasConfigBuffer) {
+        if (_hasConfigBuffer && block.timestamp >= _configBufferTime) {
             _config = _configBuffer;
             delete _configBuffer;
-            _hasConfigBuffer = false;
+            (_hasConfigBuffer, _configBufferTime) = (false, 0);
+        }
+        if (_termsBufferTime != 0 && block.timestamp >= _termsBufferTime) {
+            _terms = _termsBuffer;
+            _termsBufferTime = 0;
+            emit KeeperTermsUpdated(_terms);
         }
         // The cast holds: a config is refused if its highest rate does not fit.
         uint256 userGas = _gasForNextCycle[uint256(TaskType.UST)];
@@ -47,12 +52,12 @@ abstract contract CycleClock is TaskBook {
 
     /// @param time From when tasks get their cycle fee back.
     function _suspend(uint256 time) internal {
-        if (_totalTasks() == 0) return _rest();
+        if (_totalTasks() == 0) return _becomeReady();
         _transition.suspendedTime = uint64(time);
         _beginTransition(CycleState.SUSPENDED);
     }
 
-    function _rest() internal {
+    function _becomeReady() internal {
         delete _cycle.gasCommitted;
         _cycleLockedFees = 0;
         _moveTo(CycleState.READY);

@@ -3,11 +3,12 @@ pragma solidity ^0.8.28;
 
 import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
 import {SafeERC20} from "@openzeppelin/contracts/token/ERC20/utils/SafeERC20.sol";
-import {IAdministration} from "./interfaces/IAutomationRegistry.sol";
-import "./interfaces/Types.sol";
-import {Settings} from "./libraries/Settings.sol";
-import {Forwarder} from "./modules/Forwarder.sol";
-import {Treasury} from "./modules/Treasury.sol";
+import {IAdministration} from "../interfaces/IAutomationRegistry.sol";
+import {ChainLimits, Config, DataLengthCaps, KeeperTerms, TaskType} from "../interfaces/Types.sol";
+import {Rises} from "../libraries/Rises.sol";
+import {Settings} from "../libraries/Settings.sol";
+import {Forwarder} from "../mixins/Forwarder.sol";
+import {Treasury} from "../mixins/Treasury.sol";
 
 /// @notice The owner's settings, and the views of them.
 contract AdminModule is IAdministration, Treasury, Forwarder {
@@ -99,8 +100,13 @@ contract AdminModule is IAdministration, Treasury, Forwarder {
 
     function updateKeeperTerms(KeeperTerms memory terms) external onlyOwner nonReentrant {
         Settings.validate(terms);
-        _terms = terms;
-        emit KeeperTermsUpdated(terms);
+        if (Rises.isRise(_terms, terms)) {
+            (_termsBuffer, _termsBufferTime) = (terms, _endOfNotice());
+            emit KeeperTermsNoticeGiven(terms, _termsBufferTime);
+        } else {
+            (_terms, _termsBufferTime) = (terms, 0);
+            emit KeeperTermsUpdated(terms);
+        }
     }
 
     function transferOwnership(address newOwner) external onlyOwner nonReentrant {
@@ -135,6 +141,10 @@ contract AdminModule is IAdministration, Treasury, Forwarder {
         return (_hasConfigBuffer, _configBuffer);
     }
 
+    function getPendingChanges() external view returns (uint64, uint64, KeeperTerms memory) {
+        return (_configBufferTime, _termsBufferTime, _termsBuffer);
+    }
+
     function getDataLengthCaps() external view returns (DataLengthCaps memory) {
         return _lengthCaps;
     }
@@ -166,7 +176,14 @@ contract AdminModule is IAdministration, Treasury, Forwarder {
         require(
             config.sysRegistryMaxGasCap >= _gasForNextCycle[uint256(TaskType.GST)], UnacceptableSysRegistryMaxGasCap()
         );
-        _hasConfigBuffer = true;
+        Config memory current = _config;
+        Rises.requireGradual(current, config);
+        (_hasConfigBuffer, _configBufferTime) = (true, Rises.isRise(current, config) ? _endOfNotice() : 0);
         emit ConfigBufferUpdated(config);
+        if (_configBufferTime != 0) emit ConfigNoticeGiven(_configBufferTime);
+    }
+
+    function _endOfNotice() private view returns (uint64) {
+        return uint64(block.timestamp + Rises.NOTICE_SECS);
     }
 }

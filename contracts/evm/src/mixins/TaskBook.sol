@@ -4,10 +4,10 @@ pragma solidity ^0.8.28;
 import {Clones} from "@openzeppelin/contracts/proxy/Clones.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {SafeCast} from "@openzeppelin/contracts/utils/math/SafeCast.sol";
-import "../interfaces/Types.sol";
-import {CodeStore} from "../libraries/CodeStore.sol";
+import {ChainLimits, Config, TaskMetadata, TaskType} from "../interfaces/Types.sol";
 import {Fees} from "../libraries/Fees.sol";
-import {Record, RegistryStorage, Task} from "./RegistryStorage.sol";
+import {Record, Records} from "../libraries/Records.sol";
+import {RegistryStorage, Task} from "./RegistryStorage.sol";
 
 /// @notice The list of tasks, and the counters that follow it.
 abstract contract TaskBook is RegistryStorage {
@@ -61,8 +61,13 @@ abstract contract TaskBook is RegistryStorage {
         }
     }
 
+    /// @notice How many tasks there were when the transition began.
+    function _transitionSize() internal view returns (uint256) {
+        return _totalTasks() + _transition.droppedCount;
+    }
+
     function _tasksLeftToProcess() internal view returns (uint256) {
-        return _inTransition() ? _totalTasks() + _transition.droppedCount - _transition.processed : 0;
+        return _inTransition() ? _transitionSize() - _transition.processed : 0;
     }
 
     /// @notice The limits that tasks are held to. A flat premium raises the least price cap, so that a high one
@@ -94,34 +99,27 @@ abstract contract TaskBook is RegistryStorage {
         return keccak256(abi.encode(block.chainid, address(this), taskIndex));
     }
 
-    /// @notice The fee for a cycle like this one, if this much gas were committed beside the task's.
+    /// @notice The fee for the next cycle, if this much gas were committed beside the task's. While a rise is
+    /// under notice, the task will meet both configs, so this is the higher of their fees.
     function _estimateFee(uint256 taskGas, uint256 committedGas) internal view returns (uint128) {
-        uint256 gasCap = _nextCycleGasCap(TaskType.UST);
-        uint256 rate = Fees.rate(_config, committedGas + taskGas, gasCap);
-        return SafeCast.toUint128(Fees.fee(rate, _cycle.durationSecs, taskGas, gasCap));
+        uint256 buffered = _hasConfigBuffer ? _feeUnder(_configBuffer, taskGas, committedGas) : 0;
+        uint256 current = _isConfigBufferDue() ? 0 : _feeUnder(_config, taskGas, committedGas);
+        return SafeCast.toUint128(Math.max(buffered, current));
     }
 
-    /// @dev What a run needs comes first, and `Runs` reads it by its place. The owner is here as well as in
-    /// storage, which spares each run a slot.
-    function _writeRecord(Task storage task, Record memory r) internal {
-        task.gasPriceCap = uint96(Math.min(r.gasPriceCap, type(uint96).max));
-        bytes memory rest = abi.encode(r.gasPriceCap, r.registrationTime, r.auxData, r.cronExpression);
-        task.record = CodeStore.write(
-            abi.encode(task.owner, _executorOf(task.owner), r.payloadTx, r.predicate, r.schedule, rest)
-        );
+    function _feeUnder(Config storage config, uint256 taskGas, uint256 committedGas) private view returns (uint256) {
+        uint256 rate = Fees.rate(config, committedGas + taskGas, config.registryMaxGasCap);
+        return Fees.fee(rate, config.cycleDurationSecs, taskGas, config.registryMaxGasCap);
     }
 
-    function _readRecord(Task storage task) internal view returns (Record memory r) {
-        bytes memory rest;
-        (,, r.payloadTx, r.predicate, r.schedule, rest) =
-            abi.decode(CodeStore.read(task.record), (address, address, bytes, bytes, bytes, bytes));
-        (r.gasPriceCap, r.registrationTime, r.auxData, r.cronExpression) =
-            abi.decode(rest, (uint128, uint64, bytes[], string));
+    function _writeRecord(Task storage task, Record memory record) internal {
+        task.gasPriceCap = uint96(Math.min(record.gasPriceCap, type(uint96).max));
+        task.record = Records.write(record, task.owner, _executorOf(task.owner));
     }
 
     function _metadata(uint64 taskIndex) internal view returns (TaskMetadata memory metadata) {
         Task storage task = _existing(taskIndex);
-        Record memory record = _readRecord(task);
+        Record memory record = Records.read(task.record);
         metadata.maxGasAmount = task.maxGasAmount;
         metadata.gasPriceCap = record.gasPriceCap;
         metadata.automationFeeCapForCycle = task.deposit;
