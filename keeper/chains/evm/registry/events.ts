@@ -47,6 +47,10 @@ export async function announceChanges(registry: RegistryContext): Promise<void> 
     const text = `Task ${id} was cancelled. It runs until its cycle ends.`;
     registry.context.announce({ kind: "cancelled", task: id, text });
   }
+  // A reorg or a lagging node can show an earlier run as a task's last, and that is no news.
+  for (const { lastRunBlock, notes } of rows) {
+    if (notes.told) notes.told.lastRunBlock = Math.min(notes.told.lastRunBlock, lastRunBlock);
+  }
   const ran = rows.filter((row) => row.lastRunBlock !== row.notes.told?.lastRunBlock);
   const places = Math.min(
     MAX_BLOCKS,
