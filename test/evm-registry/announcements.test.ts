@@ -5,6 +5,7 @@ test("a run that a reorg undoes is no new run, and the run that replaces it is a
   const row = { id: "0", failures: 0, notes: { told: { lastRunBlock: 0, cancelled: false } } };
   const texts = [];
   const registry = {
+    address: "0x1",
     table: { rows: new Map([["0", row]]), save() {} },
     reader: { traits: { parentBlockNumbers: true }, node: { callsLeft: () => 10 } },
     context: { budget: { keptBy: () => 0 }, announce: ({ text }) => texts.push(text) },
