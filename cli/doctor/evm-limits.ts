@@ -1,15 +1,7 @@
 // The refusals that a chain's known traits foretell, and the ways in which it limits the keeper.
-import {
-  type Address,
-  encodeFunctionData,
-  formatGwei,
-  isAddress,
-  parseAbi,
-  parseEther,
-  size,
-  zeroAddress,
-} from "viem";
+import { type Address, encodeFunctionData, formatGwei, parseAbi, parseEther, size, zeroAddress } from "viem";
 import { type HeadState, Heads } from "../../keeper/chains/evm/heads.ts";
+import { knownCalls } from "../../keeper/chains/evm/jobs/known-calls.ts";
 import { EvmNode } from "../../keeper/chains/evm/node/node.ts";
 import { ethCall, getCode, orNull } from "../../keeper/chains/evm/node/queries.ts";
 import { OSAKA_MAX_TX_GAS, type Traits, traitsOf } from "../../keeper/chains/evm/traits.ts";
@@ -124,18 +116,7 @@ async function missingContracts(node: EvmNode, jobs: EvmJob[], untried: EvmJob[]
 }
 
 function targetsOf({ action }: EvmJob): Address[] {
-  switch (action.kind) {
-    case "call":
-      return action.call.data === "0x" ? [] : [action.call.to];
-    case "upkeep":
-    case "resolver":
-      return [action.to];
-    case "transfer":
-      return action.transfer.token ? [action.transfer.token] : [];
-    case "code":
-      return action.allow.flatMap(({ to, selector }) => (isAddress(to) && selector !== "0x" ? to : []));
-    case "calls":
-      // An earlier call may create the target of a later one.
-      return action.calls.slice(0, 1).flatMap((first) => ("call" in first ? first.call.to : []));
-  }
+  // An earlier call may create the target of a later one.
+  const first = action.kind === "calls" ? { ...action, calls: action.calls.slice(0, 1) } : action;
+  return knownCalls(first).map(({ to }) => to);
 }

@@ -19,6 +19,8 @@ export class JobSimulation {
   readonly #runCode: RunCode | undefined;
   readonly #payloads: Map<string, unknown>;
   readonly #found = new Map<string, Finding>();
+  /** For a job that calls through another contract, whom its targets see as the caller. */
+  readonly #callers = new Map<string, string>();
   readonly #codeAnswers = new Map<string, CodeAnswer | undefined>();
 
   constructor(probe: Probe, runCode: RunCode | undefined, payloads: Map<string, unknown>) {
@@ -44,6 +46,9 @@ export class JobSimulation {
       await this.#probe.inPass((pass) => this.#simulate(pass, new Map(open)));
       if (this.#found.size === before) break;
     }
+    for (const [name, finding] of this.#found) {
+      if (this.#callers.has(name)) finding.caller = this.#callers.get(name);
+    }
     return this.#found;
   }
 
@@ -51,7 +56,14 @@ export class JobSimulation {
   async #sampleRuns({ chain }: PassContext, jobs: JobSettings[]): Promise<[JobSettings, Run][]> {
     const { height } = await chain.clock.head();
     const dueMs = Date.now();
+    const callers = await chain.actions.callers?.(jobs.map(({ name }) => name));
     return jobs.flatMap((job): [JobSettings, Run][] => {
+      const caller = callers?.get(job.name);
+      if (typeof caller === "object") {
+        this.#found.set(job.name, failed(job, "Its route", caller, "Check the job's via."));
+        return [];
+      }
+      if (caller) this.#callers.set(job.name, caller);
       const { kind } = job.trigger;
       const trigger: TriggerInput = { kind, height, ...EMPTY_INPUTS[kind] };
       const readsInput =
@@ -59,7 +71,7 @@ export class JobSimulation {
         (job.code ||
           chain.actions.describe(job.name).checksEachRun ||
           chain.actions.misfit?.(job.name, trigger));
-      if (!readsInput) return [[job, { job: job.name, key: String(dueMs), dueMs, trigger }]];
+      if (!readsInput) return [[job, { job: job.name, key: String(dueMs), dueMs, trigger, caller }]];
       const text = `What it sends depends on the ${kind}, so it was not tried. \`edgekeeper simulate ${job.name}\` takes a sample.`;
       this.#noteOk(job, text);
       return [];
@@ -128,7 +140,8 @@ export class JobSimulation {
       this.#noteOk(job, `${call} reverts now, which skip_on_revert takes as not due: ${failure.reason}`);
       return;
     }
-    const fix = `Check to, call and args. If the contract limits its callers, authorise ${pass.chain.address}.`;
+    const caller = this.#callers.get(job.name) ?? pass.chain.address;
+    const fix = `Check to, call and args. If the contract limits its callers, authorise ${caller}.`;
     this.#found.set(job.name, failed(job, call, failure, fix));
   }
 

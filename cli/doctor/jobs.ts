@@ -7,6 +7,7 @@ import { formatInstant } from "../support/instant.ts";
 import { type Finding, fail, warn } from "./finding.ts";
 import { JobSimulation } from "./job-simulation.ts";
 import type { Probe } from "./probe.ts";
+import { examineVia } from "./via.ts";
 import { endingAt } from "./workload.ts";
 
 const RUNS_SHOWN = 3;
@@ -24,7 +25,7 @@ export async function examineJobs(
   const fix = caller
     ? "Run doctor again."
     : "Set the key, or `address`, so that there is a caller to try it as.";
-  return jobs.flatMap((job) => {
+  const ofJobs = jobs.flatMap((job) => {
     const { name, trigger, untilMs } = job;
     const finding = whyEnded(job) ?? found.get(name) ?? warn(`job ${name}`, "It was not simulated.", fix);
     const text = `${describeTrigger(job, chain === "evm" ? "block" : "round")}. ${finding.text}`;
@@ -32,8 +33,9 @@ export async function examineJobs(
       trigger.kind === "schedule"
         ? nextTicks(endingAt(trigger.schedule, untilMs), Date.now(), RUNS_SHOWN)
         : [];
-    return [{ ...finding, text, caller, next_runs: ticks.map(formatInstant) }, ...wildcards(job)];
+    return [{ caller, ...finding, text, next_runs: ticks.map(formatInstant) }, ...wildcards(job)];
   });
+  return [...(await examineVia(probe)), ...ofJobs];
 }
 
 function whyEnded({ name, trigger, untilMs }: JobSettings): Finding | undefined {

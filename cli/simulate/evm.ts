@@ -15,6 +15,7 @@ import { EvmNode } from "../../keeper/chains/evm/node/node.ts";
 import { formatMessage, getBlock, orNull } from "../../keeper/chains/evm/node/queries.ts";
 import { amount, reading } from "../../keeper/chains/evm/node/replies.ts";
 import type { Call, Payload } from "../../keeper/chains/evm/types.ts";
+import { nameOf } from "../../keeper/chains/evm/via/contracts.ts";
 import { parseFunction } from "../../keeper/config/evm/abi.ts";
 import { readValue } from "../../keeper/config/evm/arguments.ts";
 import type { EvmAction, EvmConfig, EvmJob, LogTrigger } from "../../keeper/config/types.ts";
@@ -26,7 +27,7 @@ import { type ChainSimulation, formatArgument, UNMATCHED } from "./types.ts";
 const readReceipt = reading(z.object({ logs: z.array(blockLog) }).nullable());
 const readGasUsed = reading(z.tuple([z.object({ calls: z.array(z.object({ gasUsed: amount })) })]));
 
-export function evmSimulation(network: EvmConfig, job: EvmJob, caller: string): ChainSimulation {
+export function evmSimulation(network: EvmConfig, job: EvmJob, sender: string): ChainSimulation {
   // The two event methods are called only for a job that has an event.
   const trigger = job.event as LogTrigger;
   return {
@@ -52,14 +53,21 @@ export function evmSimulation(network: EvmConfig, job: EvmJob, caller: string): 
       const calls = decided as Call[];
       const first = tx && { gas: (tx.payload as Payload).gas, fee: tx.cost - (tx.payload as Payload).value };
       const used =
-        first && calls.length > 1 ? await gasUsedBy(calls, caller, new EvmNode(network, context)) : [];
+        first && calls.length > 1 ? await gasUsedBy(calls, sender, new EvmNode(network, context)) : [];
       const ofCode = asked.flatMap((call) => (call as { signature?: string }).signature ?? []);
       const signatures = [...signaturesOf(job.action), ...ofCode];
-      return calls.map(({ to, data, value }, index) => {
+      return calls.map(({ to, data, value, wraps }, index) => {
         // The keeper prices a call only when its turn comes, so a later one is priced here like the first.
         const gas = index === 0 ? first?.gas : used[index];
         const fee = first && gas !== undefined ? (first.fee * gas) / first.gas : undefined;
-        return { to, call: inWords(data, signatures), data, value, gas, fee };
+        const inner = wraps?.calls.map(({ to, data, value }) => ({
+          to,
+          call: inWords(data, signatures),
+          data,
+          value,
+        }));
+        const call = wraps ? throughInWords(wraps) : inWords(data, signatures);
+        return { to, call, data, value, gas, fee, inner };
       });
     },
   };
@@ -120,6 +128,10 @@ function signaturesOf(action: EvmAction): string[] {
     default:
       return always;
   }
+}
+
+function throughInWords({ via, calls }: NonNullable<Call["wraps"]>): string {
+  return `${calls.length > 1 ? `an atomic batch of ${calls.length} calls` : "a call"} through ${nameOf(via)}`;
 }
 
 function inWords(data: Hex, signatures: string[]): string {

@@ -10,7 +10,7 @@ import type { JobSettings } from "../../keeper/core/settings.ts";
 import type { PassContext } from "../../keeper/core/state/pass-context.ts";
 import { Probe } from "../doctor/probe.ts";
 import { openCode } from "../project/open-code.ts";
-import { chooseNetworks, readConfig } from "../support/config.ts";
+import { chooseNetworks, type LoadedConfig, readConfig } from "../support/config.ts";
 import { EXIT_BAD_ANSWER } from "../support/exit.ts";
 import type { NetworkOptions } from "../support/options.ts";
 import { printResult } from "../support/output.ts";
@@ -32,29 +32,53 @@ interface Subject {
   chain: ChainSimulation;
 }
 
-type Findings = Omit<JobReport, "network" | "job" | "caller" | "output">;
+type Findings = Omit<JobReport, "network" | "job" | "caller" | "via">;
 
 /** Resolves to the exit code. */
 export async function simulate(name: string, options: SimulateOptions): Promise<number> {
   const loaded = readConfig(options);
   const network = networkWith(name, loaded.config, options.network);
-  const caller = keeperAddress(network);
-  if (!caller)
+  const sender = keeperAddress(network);
+  if (!sender)
     throw new BadInput("set the network's key, or `address`, so that there is a caller to try it as");
-  const subject = subjectOf(network, name, caller);
+  const subject = subjectOf(network, name, sender);
   const probe = new Probe(loaded.config, { ...network, missingSecret: undefined });
 
   const trigger = await probe.inPass((pass, context) => sampleInput(subject, options, pass, context));
-  const dueMs = Date.now();
-  const run = { job: name, key: String(dueMs), dueMs, trigger };
-  // Code can outlast a pass, so it runs between two.
-  const runCode = subject.job.code && (await openCode(loaded)).forNetwork(network.name);
-  const answer = await runCode?.({ job: name, kind: "decide", run, storage: new Map() });
-  const findings = await probe.inPass((pass, context) => tryRun(subject, run, answer, pass, context));
+  const { via, caller = sender } = await probe.inPass(async ({ chain: { actions } }) => ({
+    via: actions.describe(name).via,
+    caller: (await actions.callers?.([name]))?.get(name),
+  }));
+  const findings: Findings =
+    typeof caller === "string"
+      ? await decideAndTry(subject, { trigger, caller }, loaded, probe)
+      : { outcome: "failed", reason: caller.reason, calls: [] };
 
-  const report = { network: network.name, job: name, caller, output: answer?.output, ...findings };
+  const report = {
+    network: network.name,
+    job: name,
+    caller: typeof caller === "string" ? caller : sender,
+    via,
+    ...findings,
+  };
   printResult(options, report, () => reportText(report, network));
   return report.outcome === "failed" ? EXIT_BAD_ANSWER : 0;
+}
+
+async function decideAndTry(
+  subject: Subject,
+  input: Pick<Run, "trigger" | "caller">,
+  loaded: LoadedConfig,
+  probe: Probe,
+): Promise<Findings> {
+  const { name, code } = subject.job;
+  const dueMs = Date.now();
+  const run = { job: name, key: String(dueMs), dueMs, ...input };
+  // Code can outlast a pass, so it runs between two.
+  const runCode = code && (await openCode(loaded)).forNetwork(probe.network.name);
+  const answer = await runCode?.({ job: name, kind: "decide", run, storage: new Map() });
+  const findings = await probe.inPass((pass, context) => tryRun(subject, run, answer, pass, context));
+  return { output: answer?.output, ...findings };
 }
 
 function networkWith(job: string, config: KeeperConfig, name: string | undefined): NetworkConfig {
@@ -70,11 +94,11 @@ function networkWith(job: string, config: KeeperConfig, name: string | undefined
   );
 }
 
-function subjectOf(network: NetworkConfig, name: string, caller: string): Subject {
+function subjectOf(network: NetworkConfig, name: string, sender: string): Subject {
   const named = <Job extends JobSettings>(jobs: Job[]) => jobs.find((job) => job.name === name) as Job;
   if (network.chain === "evm") {
     const job = named(network.jobs);
-    return { job, chain: evmSimulation(network, job, caller) };
+    return { job, chain: evmSimulation(network, job, sender) };
   }
   const job = named(network.jobs);
   return { job, chain: algorandSimulation(job) };

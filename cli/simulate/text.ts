@@ -18,7 +18,7 @@ export function reportText(report: JobReport, network: NetworkConfig): string {
 }
 
 function callText(shown: ShownCall, index: number, format: (amount: bigint) => string): string {
-  const { to, call, data = "0x", value, gas, fee } = shown;
+  const { to, call, data = "0x", value, gas, fee, inner = [] } = shown;
   const rows = [
     ["to", to],
     ["data", data !== "0x" && [data].flat().join(" ")],
@@ -26,7 +26,8 @@ function callText(shown: ShownCall, index: number, format: (amount: bigint) => s
     ["gas", gas?.toString()],
     ["fee", fee !== undefined && `up to ${format(fee)}`],
   ].flatMap(([name, text]) => (text ? [[`   ${name}`, text]] : []));
-  return `${index + 1}. ${plain(call)}\n${columns(rows)}`;
+  const indented = inner.map((each, place) => callText(each, place, format).replace(/^/gm, "   "));
+  return [`${index + 1}. ${plain(call)}\n${columns(rows)}`, ...indented].join("\n\n");
 }
 
 function verdictOf({ outcome, reason, cost }: JobReport, format: (amount: bigint) => string): string {

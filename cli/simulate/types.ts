@@ -6,7 +6,10 @@ import type { PreparedTx } from "../../keeper/core/ports/simulator.ts";
 export interface JobReport {
   network: string;
   job: string;
+  /** The account that the targets see as their caller. */
   caller: string;
+  /** The contract that the calls go through, in words. */
+  via?: string;
   outcome: "send" | "skip" | "failed";
   /** Why nothing would be sent. */
   reason?: string;
@@ -28,6 +31,8 @@ export interface ShownCall {
   value: bigint;
   gas?: bigint;
   fee?: bigint;
+  /** For a transaction to a job's `via`, the calls that the contract then makes. */
+  inner?: ShownCall[];
 }
 
 /** The part of the command that differs between chains. */

@@ -36,7 +36,7 @@ export interface JobStorage {
 export interface JobContext<Kind extends ChainKind = "evm", Params = Record<string, Untyped>> {
   /** Reads from the network's nodes. It cannot sign. */
   client: Kind extends "evm" ? PublicClient<Transport, Chain> : Algodv2;
-  /** The account that will send the calls. */
+  /** The account that will make the calls: the keeper, or the Safe or proxy that the job's `via` leads to. */
   address: Kind extends "evm" ? Address : string;
   trigger: Trigger;
   params: Params;

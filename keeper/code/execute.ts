@@ -88,7 +88,7 @@ function jobContext(
       client ??= openClient();
       return client;
     },
-    address,
+    address: run.caller ?? address,
     trigger,
     params: structuredClone(params),
     secrets,

@@ -125,6 +125,7 @@ contract Tally {
 
     error Shut(uint256 id);
 
+    mapping(uint256 => mapping(uint256 => bool)) private toiled;
     bool public isShut;
     /// When it is set, the checks answer true only to this caller.
     address public asker;
@@ -140,6 +141,16 @@ contract Tally {
     function mark(uint256 id) public payable {
         require(!isShut, Shut(id));
         emit Marked(id, msg.sender, msg.value);
+    }
+
+    /// Takes about a million gas.
+    function toil(uint256 id) external {
+        for (uint256 slot = 0; slot < 45; slot++) toiled[id][slot] = true;
+        mark(id);
+    }
+
+    function callerHolds(uint256 value) external view returns (bool) {
+        return msg.sender.balance == value && msg.sender.code.length > 0;
     }
 
     function isDue() public view returns (bool) {

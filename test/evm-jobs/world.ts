@@ -50,6 +50,9 @@ export function userOf(node, mine) {
   };
   async function deploy({ abi, bytecode }, ...args) {
     const { contractAddress: address } = await mined(client.deployContract({ abi, bytecode, args }));
+    return at(address, abi);
+  }
+  function at(address, abi) {
     return {
       address,
       read: (functionName, ...args) => client.readContract({ address, abi, functionName, args }),
@@ -57,7 +60,7 @@ export function userOf(node, mine) {
       logs: (eventName) => client.getContractEvents({ address, abi, eventName, fromBlock: 0n }),
     };
   }
-  return { client, mined, deploy };
+  return { client, mined, deploy, at };
 }
 
 /** The ids that the oracle has been answered for, in the order of the answers. */
@@ -66,8 +69,8 @@ export async function answered(oracle) {
 }
 
 /** One node for a file's tests, on a clock that mines as it sleeps. Each test has a fresh key and a clean proxy. */
-export async function startWorld() {
-  const node = await (IS_GETH ? startGeth : startAnvil)({ manualMining: true });
+export async function startWorld(gethOptions = {}) {
+  const node = await (IS_GETH ? startGeth : startAnvil)({ manualMining: true, ...gethOptions });
   const proxy = await startFaultProxy(node.url);
   const clock = await miningClock(node);
   const user = userOf(node, () => clock.nextBlock());

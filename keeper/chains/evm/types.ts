@@ -1,4 +1,5 @@
 import type { Abi, Address, Hex } from "viem";
+import type { Via } from "../../config/types.ts";
 import type { Heads } from "./heads.ts";
 import type { EvmNode } from "./node/node.ts";
 import type { EventLog } from "./node/replies.ts";
@@ -23,6 +24,8 @@ export interface FollowingCall {
   abi?: Abi;
   /** Set for a token's transfer, which some tokens refuse by returning false. */
   failsOnFalse?: boolean;
+  /** Set for a call to a job's `via`, with the calls that `caller` then makes. */
+  wraps?: { via: Via; caller: Address; calls: FollowingCall[] };
 }
 
 export type Call = FollowingCall & {

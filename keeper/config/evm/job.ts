@@ -16,6 +16,7 @@ import type { InputSource } from "./input-fields.ts";
 import { JobReader } from "./job-reader.ts";
 import { gasLimit } from "./keys.ts";
 import type { EvmAction, EvmJob } from "./types.ts";
+import { viaTable } from "./via.ts";
 import { whenTable } from "./when.ts";
 
 function jobTable(coin: Coin) {
@@ -32,6 +33,7 @@ function jobTable(coin: Coin) {
     value: amount(coin).describe("What each call carries.").optional(),
     gas_limit: gasLimit.optional(),
     abi: abiFile.optional(),
+    via: viaTable.optional(),
   });
 }
 
@@ -113,6 +115,7 @@ export function evmJob(coin: Coin) {
       value: job.value ?? 0n,
       gasLimit: job.gas_limit,
       errors: errors.length > 0 ? errors : undefined,
+      via: job.via,
     };
   });
 }

@@ -10,7 +10,14 @@ export interface EvmJob extends JobSettings {
   gasLimit?: bigint;
   /** The custom errors in the job's `abi` files, if there are any. */
   errors?: Abi;
+  via?: Via;
 }
+
+/** A contract that makes a job's calls when the keeper asks it to. */
+export type Via = { address: Address; multiSend?: Address } & (
+  | { kind: "safe" | "gelato_proxy" }
+  | { kind: "roles"; role: Hex }
+);
 
 /**
  * A job's fingerprint is a hash of its action as JSON. To rename, reorder or add a required property here would

@@ -48,6 +48,7 @@ export function detailsOf(job: Job, heightName: string, unread?: string): TaskDe
   if (queue) facts.queued = queue.open().length;
   if (code?.deciding) facts.deciding = code.deciding;
   if (description.condition) facts.condition = description.condition;
+  if (description.via) facts.via = description.via;
   if (settings.untilMs !== undefined) facts.until = new Date(settings.untilMs).toISOString();
   if (state.lastRunMs !== undefined) facts.last_run = new Date(state.lastRunMs).toISOString();
   return {

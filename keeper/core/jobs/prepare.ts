@@ -1,7 +1,7 @@
 // From open runs to the calls that serve them.
 import type { Actions, Decision, LimitedAmount, Run } from "../ports/jobs.ts";
 import type { Prepared } from "../ports/source.ts";
-import type { Occurrence } from "../ports/work.ts";
+import type { Occurrence, UnsentFailure } from "../ports/work.ts";
 import { MINUTE_MS } from "../time.ts";
 import { overDailyAmount } from "./daily-amounts.ts";
 import type { Job } from "./job.ts";
@@ -42,6 +42,8 @@ export async function prepareRuns(jobs: Job[], preparation: Preparation): Promis
   }
   const answers = asked.size > 0 ? await actions.decide([...asked.values()]) : [];
   const decisions = new Map(answers.map((decision) => [decision.run, decision]));
+  const coded = candidates.filter(({ job, run }) => job.code && !job.progress(run.key).plan);
+  const callers = await actions.callers?.(coded.map(({ job }) => job.name));
 
   const batch = new Batch(preparation);
   for (const candidate of candidates) {
@@ -50,9 +52,14 @@ export async function prepareRuns(jobs: Job[], preparation: Preparation): Promis
     if (question) batch.add(candidate, decisions.get(question));
     else if (job.progress(run.key).plan) batch.addPlanned(candidate);
     else if (senderRoom === undefined) preparation.skip(job, run, "a watcher runs no code");
-    else batch.add(candidate, job.code?.decide(job.runOf(run)));
+    else batch.add(candidate, askCode(candidate, callers?.get(job.name)));
   }
   return batch.prepared;
+}
+
+function askCode({ job, run }: Candidate, caller: string | UnsentFailure | undefined): Decision | undefined {
+  if (typeof caller === "object") return { run: job.runOf(run), kind: "failed", failure: caller };
+  return job.code?.decide({ ...job.runOf(run), ...(caller && { caller }) });
 }
 
 /** Each job's first run, then each job's second, so that one long queue does not come before the other jobs. */

@@ -9,6 +9,8 @@ export interface Run {
   key: string;
   dueMs: number;
   trigger: TriggerInput;
+  /** For a job's code: the contract that will make its calls, if the keeper will not. */
+  caller?: string;
 }
 
 /** Why a run happened, and what its arguments and code may read. */
@@ -29,6 +31,11 @@ export type RunOutcome = (typeof RUN_OUTCOMES)[number];
 
 export interface Actions<Call = unknown, ReceiptData = unknown> {
   describe(job: string): JobDescription;
+  /**
+   * For each of these jobs that calls through another contract, the account that its targets see as their caller,
+   * or why that is unknown. A job's code is asked, and its calls are accepted, only after this.
+   */
+  callers?(jobs: string[]): Promise<Map<string, string | UnsentFailure>>;
   /** What each run would send now. It may answer for fewer runs when the request budget runs short. */
   decide(runs: Run[]): Promise<Decision<Call>[]>;
   /** Checks the calls that a job's code returned against its `allow` list. Makes no request. */
@@ -46,6 +53,8 @@ export interface JobDescription {
   condition?: string;
   /** Set when the condition asks about the run's own input, so that one run's call cannot change another's answer. */
   checksEachRun?: boolean;
+  /** The contract that the calls go through, in words. */
+  via?: string;
   /** A short hash that changes when the call does, so that a flight of the old call is not resent. */
   fingerprint: string;
 }

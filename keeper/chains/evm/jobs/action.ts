@@ -30,7 +30,8 @@ export interface PlannedCall extends FollowingCall {
 
 /** What an action needs to know beside its own settings. */
 export interface ActionContext {
-  keeper: Address;
+  /** The keeper, or the contract that calls for it. */
+  caller: Address;
   value: bigint;
   isOnEvent: boolean;
 }

@@ -2,6 +2,7 @@ import { type Address, stringify } from "viem";
 import type { EvmJob } from "../../../config/types.ts";
 import type { JobDescription } from "../../../core/ports/jobs.ts";
 import { fingerprint } from "../../fingerprint.ts";
+import { nameOf } from "../via/contracts.ts";
 import type { Action } from "./action.ts";
 import { callAction } from "./actions/call.ts";
 import { callsAction } from "./actions/calls.ts";
@@ -22,20 +23,24 @@ export function catalogue(jobs: EvmJob[], keeper: Address): Map<string, ListedJo
     jobs.map((settings) => {
       const action = actionOf(settings, keeper);
       const { target, call, condition } = action;
+      const { via } = settings;
       const description = {
         target,
         call,
         condition: condition?.signature,
         checksEachRun: typeof condition?.check === "function",
-        fingerprint: fingerprint(stringify([settings.action, settings.value, settings.gasLimit])),
+        via: via && nameOf(via),
+        fingerprint: fingerprint(
+          stringify([settings.action, settings.value, settings.gasLimit, ...(via ? [via] : [])]),
+        ),
       };
       return [settings.name, { settings, action, description }];
     }),
   );
 }
 
-function actionOf({ action, value, event, code }: EvmJob, keeper: Address): Action {
-  const context = { keeper, value, isOnEvent: event !== undefined };
+export function actionOf({ action, value, event, code }: EvmJob, caller: Address): Action {
+  const context = { caller, value, isOnEvent: event !== undefined };
   switch (action.kind) {
     case "call":
       return callAction(action, context);

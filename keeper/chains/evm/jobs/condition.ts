@@ -30,9 +30,9 @@ const BOOL_AND_BYTES = parseAbiParameters("bool, bytes");
 const MAX_ANSWER_BYTES = 128 * 1_024;
 const READABLE = /^[^\p{C}\uFFFD]+$/u;
 
-export function whenCondition(when: When | undefined, keeper: Address): Condition | undefined {
+export function whenCondition(when: When | undefined, caller: Address): Condition | undefined {
   if (!when) return undefined;
-  const check = checkOf(when, when.from ?? keeper, when.revertIsFalse);
+  const check = checkOf(when, when.from ?? caller, when.revertIsFalse);
   return { signature: when.signature, hasPayload: false, check };
 }
 

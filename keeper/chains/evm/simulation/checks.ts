@@ -6,7 +6,7 @@ import { inChunks, type Query } from "../node/node.ts";
 import { ethCall, type Outcome, type Tag } from "../node/queries.ts";
 import { revertReason } from "../revert-reason.ts";
 import type { Reader } from "../types.ts";
-import { callsPerEthCall, ethCallEach, loanFor } from "./eth-call.ts";
+import { balancesOf, callsPerEthCall, ethCallEach, loanFor } from "./eth-call.ts";
 import { proberBytecode } from "./prober-bytecode.ts";
 import { ask, type Question, REFUSED, type Refused } from "./round.ts";
 
@@ -39,25 +39,32 @@ const PROBER = parseAbi([
 /**
  * Checks that fit in one request get an `eth_call` each. More are bundled, several to a call, and
  * a check that its bundle leaves undecided is then run alone. Checks beyond the budget get no answer.
+ * A check from one of `contracts` finds that contract's own code and balance at its caller, so it is never bundled.
  */
 export async function runChecks(
   reader: Reader,
   checks: Check[],
   keptRequests: number,
+  contracts = new Set<Address>(),
 ): Promise<Map<Check, Outcome | NodeFault>> {
   const { node, heads } = reader;
   const head = await heads.current();
+  const fromAccounts = checks.filter(({ from }) => !contracts.has(from));
+  const balances = await balancesOf(
+    reader,
+    checks.flatMap(({ from }) => (contracts.has(from) ? from : [])),
+  );
   const canBundle = node.limits.has("state overrides") && node.limits.has("bundled checks");
-  const bundling = canBundle && node.requestsFor(checks.length) > 1;
+  const bundling = canBundle && node.requestsFor(fromAccounts.length) > 1;
   const outcomes = new Map<Check, Outcome | NodeFault>(
-    bundling ? await runBundled(reader, checks, keptRequests) : [],
+    bundling ? await runBundled(reader, fromAccounts, keptRequests) : [],
   );
 
   const open = checks
     .filter((check) => !outcomes.has(check))
     .slice(0, node.callsLeft(keptRequests) / callsPerEthCall(node));
   const gas = min(CHECK_GAS, head.gasLimit);
-  const calls = open.map((check) => ({ ...check, gas }));
+  const calls = open.map((check) => ({ ...check, gas, balance: balances.get(check.from) }));
   for (const [index, outcome] of (await ethCallEach(reader, calls)).entries()) {
     const check = open[index];
     if (check) outcomes.set(check, outcome);

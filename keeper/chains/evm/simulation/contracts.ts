@@ -2,7 +2,7 @@
 import type { Address, Hex } from "viem";
 import { NodeFault } from "../../../core/errors.ts";
 import { getCode } from "../node/queries.ts";
-import type { FollowingCall, Reader } from "../types.ts";
+import type { Call, FollowingCall, Reader } from "../types.ts";
 import type { Question, Round } from "./round.ts";
 
 /** Job code can name any number of targets, and forgetting them costs only a call each. */
@@ -13,9 +13,14 @@ const CODE: Question<Address, Hex> = {
   control: (address) => address,
 };
 
+export function withFollowers(call: Call): FollowingCall[] {
+  return [call, ...(call.followedBy ?? [])];
+}
+
 /** The targets that are called with data, and have not yet been seen to have code. */
 export function unknownTargets({ memory }: Reader, calls: FollowingCall[]): Address[] {
-  const targets = calls.filter(({ data }) => data !== "0x").map(({ to }) => to);
+  const withInner = calls.flatMap((call) => [call, ...(call.wraps?.calls ?? [])]);
+  const targets = withInner.filter(({ data }) => data !== "0x").map(({ to }) => to);
   return [...new Set(targets)].filter((to) => !memory.contracts.has(to));
 }
 

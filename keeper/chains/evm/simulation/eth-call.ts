@@ -4,7 +4,7 @@ import { NodeFault } from "../../../core/errors.ts";
 import { SECOND_MS } from "../../../core/time.ts";
 import type { HeadState } from "../heads.ts";
 import type { EvmNode, Query } from "../node/node.ts";
-import { ethCall, type Outcome, revertOf, type Tag } from "../node/queries.ts";
+import { ethCall, getBalance, type Outcome, revertOf, type Tag } from "../node/queries.ts";
 import type { RpcError } from "../node/replies.ts";
 import { lacksFunds } from "../node/rpc-errors.ts";
 import type { Reader } from "../types.ts";
@@ -17,6 +17,8 @@ export interface SimulatedCall {
   data: Hex;
   gas: bigint;
   value?: bigint;
+  /** What the sender holds, if it is not the keeper and the call should see its balance. */
+  balance?: bigint;
   /** Set for a call that would succeed with less gas, but do less, such as a page of a list. */
   needsAllGas?: boolean;
 }
@@ -67,12 +69,19 @@ export function controlOf(call: SimulatedCall): SimulatedCall {
 
 /** A state override that pays for the call's gas. A check that reads the keeper's balance sees the true one. */
 export function loanFor(
-  call: Pick<SimulatedCall, "from" | "gas" | "value">,
+  call: Pick<SimulatedCall, "from" | "gas" | "value" | "balance">,
   head: HeadState,
   account: Address,
 ): { balance: Hex } {
-  const held = max(call.from === account ? head.balance : 0n, call.value ?? 0n);
+  const held = max(call.from === account ? head.balance : (call.balance ?? 0n), call.value ?? 0n);
   return { balance: numberToHex(held + call.gas * head.price.gasPrice) };
+}
+
+/** Throws `NodeFault`. */
+export async function balancesOf({ node }: Reader, accounts: Address[]): Promise<Map<Address, bigint>> {
+  const distinct = [...new Set(accounts)];
+  const balances = await node.all(distinct.map(getBalance));
+  return new Map(distinct.map((account, index) => [account, balances[index] ?? 0n]));
 }
 
 /** As much of the call's gas as the keeper could buy. */

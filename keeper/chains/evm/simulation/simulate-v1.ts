@@ -50,10 +50,11 @@ function simulate(calls: Sequence, tag: Tag, head: HeadState, account: Address):
     calls: calls.map((call) => formatMessage({ ...call, gasPrice })),
   };
   const blocks = z.tuple([z.object({ calls: z.array(simulatedCall).length(calls.length) })]);
+  // Without validation, anvil ignores the base fee that it is given. With it, a node may refuse a contract as sender.
+  const validation = first.from === account;
   return {
     method: "eth_simulateV1",
-    // Without validation, anvil ignores the base fee that it is given.
-    params: [{ blockStateCalls: [block], validation: true }, formatTag(parentTag(tag, head))],
+    params: [{ blockStateCalls: [block], validation }, formatTag(parentTag(tag, head))],
     subject: subjectOf(first),
     read: (result) => reading(blocks)(result)[0].calls.map(outcomeOf),
   };

@@ -1,40 +1,28 @@
 // Whether a call would succeed, and with what gas limit.
-import { type Abi, type Address, type Hex, size, zeroHash } from "viem";
+import { max } from "../../../core/bigints.ts";
 import { NodeFault } from "../../../core/errors.ts";
-import type { Cause } from "../../../core/ports/work.ts";
-import type { HeadState } from "../heads.ts";
-import type { Revert } from "../node/queries.ts";
-import { revertReason } from "../revert-reason.ts";
-import type { Traits } from "../traits.ts";
 import type { Call, FollowingCall, Reader } from "../types.ts";
-import { findMissingCode } from "./contracts.ts";
+import { findMissingCode, withFollowers } from "./contracts.ts";
 import { ESTIMATE, type Estimate, pricedEstimate } from "./estimate.ts";
 import { affordableGas, type SimulatedCall, UNFUNDED } from "./eth-call.ts";
 import { gasLimitFor, generousGas, TRANSFER_GAS } from "./gas-limit.ts";
+import { innerEstimates, innerRefusals } from "./inner-calls.ts";
 import { type Measured, measureGas } from "./measure-gas.ts";
 import { measureNewSlot } from "./new-slot.ts";
+import {
+  type Findings,
+  inWords,
+  isRevert,
+  laterRefusal,
+  type Refusal,
+  refusalOfSuccess,
+} from "./refusals.ts";
 import { ask, Round } from "./round.ts";
 import type { Sequence, Success } from "./simulate-v1.ts";
 
-export { TRANSFER_GAS };
-
-export interface Refusal {
-  cause: Cause;
-  reason: string;
-}
+export { TRANSFER_GAS, withFollowers };
 
 export type GasResult = { gas: bigint } | Refusal;
-
-/** What the node has said about the chain, for all the calls of one round. */
-interface Findings {
-  head: HeadState;
-  traits: Traits;
-  newSlotGas: bigint;
-  missingCode: Map<Address, "missing" | NodeFault>;
-}
-
-/** The most that a byte of calldata costs, since Amsterdam. */
-const MAX_GAS_PER_BYTE = 64n;
 
 export async function simulateCalls(reader: Reader, calls: Call[]): Promise<GasResult[]> {
   if (calls.length === 0) return [];
@@ -62,11 +50,24 @@ export async function simulateCalls(reader: Reader, calls: Call[]): Promise<GasR
     newSlotGas: await pending.newSlotGas(),
     missingCode: await pending.missingCode(),
   };
-  return calls.map((call, index) => conclude(call, runs[index] ?? [], estimates[index], findings));
+  const refusals = await innerRefusals(reader, calls, runs, findings);
+  const unmeasured = calls.filter((_, index) => !refusals[index] && !isMeasured(runs[index], findings));
+  const floors = await innerEstimates(reader, unmeasured);
+  return calls.map((call, index) => {
+    const estimate = estimates[index];
+    const floored = typeof estimate === "bigint" ? max(estimate, floors.get(call) ?? 0n) : estimate;
+    return refusals[index] ?? conclude(call, runs[index] ?? [], floored, findings);
+  });
 }
 
-export function withFollowers(call: Call): FollowingCall[] {
-  return [call, ...(call.followedBy ?? [])];
+function isMeasured(run: Measured | undefined, findings: Findings): boolean {
+  const first = Array.isArray(run) ? run[0] : undefined;
+  return !!first && !isRevert(first) && first.gasUsed !== undefined && !reportsLimit(first, findings);
+}
+
+/** A chain that charges the gas limit reports the limit as used, and such a chain may not be in the table. */
+function reportsLimit({ gasUsed = 0n }: Success, { head, traits }: Findings): boolean {
+  return traits.chargesGasLimit || gasUsed >= generousGas(head);
 }
 
 /** A call that ran at the real price, and reverts only in an estimate with none, is estimated again with it. */
@@ -108,7 +109,7 @@ function conclude(call: Call, run: Measured, estimate: Estimate, findings: Findi
   }
   if (isRevert(first)) return { cause: "target", reason: inWords(first, call.abi) };
   const refusal =
-    returnedFalse(call, first) ?? lacksCode(call, first, findings) ?? laterRefusal(call, later, findings);
+    refusalOfSuccess(call, first, findings, { isFirst: true }) ?? laterRefusal(call, later, findings);
   return refusal ?? (gasLimit === undefined ? sizeGas(call, first, estimate, findings) : { gas: gasLimit });
 }
 
@@ -116,8 +117,7 @@ function sizeGas({ data, abi }: Call, run: Success, estimate: Estimate, findings
   const { head, traits, newSlotGas } = findings;
   if (estimate instanceof NodeFault) return { cause: "keeper", reason: estimate.message };
   if (isRevert(estimate)) return { cause: "target", reason: inWords(estimate, abi) };
-  // A chain that charges the gas limit reports the limit as used, and such a chain may not be in the table.
-  const isLimit = traits.chargesGasLimit || (run.gasUsed ?? 0n) >= generousGas(head);
+  const isLimit = reportsLimit(run, findings);
   const needs = {
     data,
     estimate: typeof estimate === "bigint" ? estimate : TRANSFER_GAS,
@@ -127,65 +127,4 @@ function sizeGas({ data, abi }: Call, run: Success, estimate: Estimate, findings
   const gas = gasLimitFor(needs, head, { ...traits, chargesGasLimit: isLimit });
   if (gas <= head.gasLimit) return { gas };
   return { cause: "keeper", reason: `the node wants ${gas} gas for it, more than a block holds` };
-}
-
-function returnedFalse({ failsOnFalse }: FollowingCall, { returned }: Success): Refusal | undefined {
-  const reason = "the token returned false, so nothing would move";
-  return failsOnFalse && returned === zeroHash ? { cause: "target", reason } : undefined;
-}
-
-/** A precompile has no code, and shows itself by returning data. */
-function lacksCode(
-  { to, data }: FollowingCall,
-  run: Success,
-  { missingCode }: Findings,
-): Refusal | undefined {
-  const finding = data !== "0x" && run.returned === "0x" ? missingCode.get(to) : undefined;
-  if (!finding) return undefined;
-  if (finding instanceof NodeFault) return { cause: "keeper", reason: finding.message };
-  return { cause: "task", reason: `there is no contract at ${to}. Check the address and the network` };
-}
-
-function laterRefusal(call: Call, outcomes: (Success | Revert)[], findings: Findings): Refusal | undefined {
-  const followers = call.followedBy ?? [];
-  let valueSoFar = call.value;
-  for (const [index, follower] of followers.entries()) {
-    const outcome = outcomes[index];
-    valueSoFar += follower.value;
-    const refusal = outcome && refusalOf(follower, outcome, valueSoFar, findings);
-    if (!refusal) continue;
-    const which = `${index + 2} of ${followers.length + 1}, to ${follower.to}`;
-    return { ...refusal, reason: `a later call (${which}) would fail: ${refusal.reason}` };
-  }
-  return undefined;
-}
-
-function refusalOf(
-  follower: FollowingCall,
-  outcome: Success | Revert,
-  valueSoFar: bigint,
-  findings: Findings,
-): Refusal | undefined {
-  if (!isRevert(outcome)) {
-    // An earlier call may create the contract, so a later one lacks code only if it is seen to have run none.
-    const lack = ranNoCode(follower.data, outcome) ? lacksCode(follower, outcome, findings) : undefined;
-    return lack ?? returnedFalse(follower, outcome);
-  }
-  if (outcome.reverted === "0x" && follower.value > 0n && valueSoFar > findings.head.balance) {
-    return { cause: "keeper", reason: "the balance does not cover its value" };
-  }
-  return { cause: "target", reason: inWords(outcome, follower.abi) };
-}
-
-function ranNoCode(data: Hex, { gasUsed }: Success): boolean {
-  return gasUsed !== undefined && gasUsed <= TRANSFER_GAS + MAX_GAS_PER_BYTE * BigInt(size(data));
-}
-
-function isRevert(answer: unknown): answer is Revert {
-  return answer instanceof Object && "reverted" in answer;
-}
-
-/** With no revert data, the reason is the node's own words. */
-function inWords({ reverted, reason }: Revert, abi: Abi | undefined): string {
-  return reverted === "0x" ? reason : revertReason(reverted, abi);
 }

@@ -5,7 +5,7 @@ import { amount, table } from "../../fields.ts";
 import { abiFile } from "../abi.ts";
 import type { JobReader } from "../job-reader.ts";
 import { gasLimit, type Written } from "../keys.ts";
-import type { CallsAction } from "../types.ts";
+import type { CallsAction, Via } from "../types.ts";
 import { readWhen, type WithWhen } from "../when.ts";
 import { callKeys, readCall } from "./call.ts";
 import { readTransfer, transferKeys } from "./transfer.ts";
@@ -32,12 +32,13 @@ export function callsKeys(coin: Coin) {
 }
 
 export function readCallsAction(
-  job: Written<ReturnType<typeof callsKeys>> & WithWhen,
+  job: Written<ReturnType<typeof callsKeys>> & WithWhen & { via?: Via },
   jobReader: JobReader,
 ): CallsAction {
   const { calls: items = [] } = job;
   const calls = items.map((item, index) => {
     const reader = jobReader.at(["calls", index], item.abi);
+    if (job.via) reader.forbid(item, ["gas_limit"], "with `via`, the calls share the job's own gas_limit");
     if (!item.transfer) {
       return { call: readCall(item, reader), value: item.value ?? 0n, gasLimit: item.gas_limit };
     }

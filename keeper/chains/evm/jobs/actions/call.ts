@@ -3,11 +3,11 @@ import type { TriggerInput } from "../../../../core/ports/jobs.ts";
 import type { Action, ActionContext, PlannedCall } from "../action.ts";
 import { whenCondition } from "../condition.ts";
 
-export function callAction({ call, when }: CallAction, { keeper, value }: ActionContext): Action {
+export function callAction({ call, when }: CallAction, { caller, value }: ActionContext): Action {
   return {
     target: call.to,
     call: call.signature,
-    condition: whenCondition(when, keeper),
+    condition: whenCondition(when, caller),
     calls: (input) => [planCall({ call, value }, input)],
   };
 }

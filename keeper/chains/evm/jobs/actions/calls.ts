@@ -5,7 +5,7 @@ import { whenCondition } from "../condition.ts";
 import { planCall } from "./call.ts";
 import { describeTransfer, planTransfer } from "./transfer.ts";
 
-export function callsAction({ calls, when }: CallsAction, { keeper }: ActionContext): Action {
+export function callsAction({ calls, when }: CallsAction, { caller }: ActionContext): Action {
   const parts = calls.map((item) =>
     "transfer" in item
       ? describeTransfer(item.transfer)
@@ -14,7 +14,7 @@ export function callsAction({ calls, when }: CallsAction, { keeper }: ActionCont
   return {
     target: parts[0]?.target ?? "",
     call: parts.map(({ call }) => call).join(", then "),
-    condition: whenCondition(when, keeper),
+    condition: whenCondition(when, caller),
     calls: (input) =>
       calls.map((item, index) =>
         within(`call ${index + 1}`, () =>

@@ -4,7 +4,7 @@ import { BadInput } from "../../../../core/bad-input.ts";
 import type { Action, ActionContext } from "../action.ts";
 import { checkOf } from "../condition.ts";
 
-export function resolverAction(action: ResolverAction, { keeper, value }: ActionContext): Action {
+export function resolverAction(action: ResolverAction, { caller, value }: ActionContext): Action {
   const { to, signature, selector, resolver } = action;
   return {
     target: to,
@@ -13,7 +13,7 @@ export function resolverAction(action: ResolverAction, { keeper, value }: Action
       signature: resolver.signature,
       hasPayload: true,
       explainsFalse: true,
-      check: checkOf(resolver, keeper),
+      check: checkOf(resolver, caller),
     },
     calls(_input, payload) {
       // Without this check, a resolver could make the keeper call any function of the target, such as `transfer`.

@@ -7,10 +7,10 @@ import { whenCondition } from "../condition.ts";
 
 const TRANSFER_TOPIC = toEventSelector("Transfer(address,address,uint256)");
 
-export function transferAction({ transfer, when }: TransferAction, { keeper }: ActionContext): Action {
+export function transferAction({ transfer, when }: TransferAction, { caller }: ActionContext): Action {
   return {
     ...describeTransfer(transfer),
-    condition: whenCondition(when, keeper),
+    condition: whenCondition(when, caller),
     calls: (input) => [planTransfer(transfer, input)],
   };
 }
