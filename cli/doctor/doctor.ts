@@ -11,6 +11,7 @@ import { examineEvents } from "./events.ts";
 import { evmChecks } from "./evm.ts";
 import { examineEvmLoad } from "./evm-load.ts";
 import { type Finding, fail, ok, warn } from "./finding.ts";
+import { findMissingAddresses } from "./key.ts";
 import { examineLoad, type Use } from "./load.ts";
 import { examineNetwork } from "./network.ts";
 import { findingsText } from "./text.ts";
@@ -37,7 +38,11 @@ export async function examine(options: DoctorOptions): Promise<Finding[]> {
       code = await openCode(loaded);
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
-    return error.message.split("\n").map((line) => fail("config", ...causeAndFix(line)));
+    const faultyKeys = error.problems.map(({ key }) => key);
+    return [
+      ...error.message.split("\n").map((line) => fail("config", ...causeAndFix(line))),
+      ...(await findMissingAddresses(options, faultyKeys)),
+    ];
   }
 
   const { config } = loaded;

@@ -2,10 +2,10 @@ import type { KeeperConfig, NetworkConfig } from "../../keeper/config/types.ts";
 import { formatAmount } from "../../keeper/core/amount.ts";
 import type { RunCode } from "../../keeper/core/ports/code.ts";
 import type { PassContext } from "../../keeper/core/state/pass-context.ts";
-import { keeperAddress } from "../support/signer.ts";
 import type { ChainChecks } from "./chain-checks.ts";
 import { type Finding, fail, ok, unanswered, warn } from "./finding.ts";
 import { examineJobs } from "./jobs.ts";
+import { examineKey } from "./key.ts";
 import { examineNodes } from "./nodes.ts";
 import { Probe } from "./probe.ts";
 import { examineRegistry } from "./registry.ts";
@@ -25,13 +25,13 @@ export async function examineNetwork(
   exam: NetworkExam,
 ): Promise<{ findings: Finding[]; workload?: Workload }> {
   const { config, network, chain } = exam;
-  const address = keeperAddress(network);
+  const { address } = network;
   const nodes = await examineNodes(config, network, chain, exam.isSelfHosted);
-  const findings = [examineKey(network, address), ...nodes.findings];
-  if (nodes.usable.length === 0) return { findings };
+  if (nodes.usable.length === 0) return { findings: [...(await examineKey(network)), ...nodes.findings] };
 
   const sound = { ...network, rpc: nodes.usable, missingSecret: undefined };
   const probe = new Probe(config, sound);
+  const findings = [...(await examineKey(network, probe)), ...nodes.findings];
   const registry = await examineRegistry(
     new Probe(config, { ...sound, jobs: [], sweep: undefined }),
     network,
@@ -50,19 +50,6 @@ export async function examineNetwork(
   } catch (error) {
     return { findings: [...findings, ...unanswered("load")(error)] };
   }
-}
-
-function examineKey({ missingSecret, watchOnly }: NetworkConfig, address: string | undefined): Finding {
-  if (missingSecret) {
-    const fix = `Put it in .dev.vars or the environment, and on Cloudflare run \`wrangler secret put ${missingSecret}\`.`;
-    return fail("key", `The secret ${missingSecret} is not set, so nothing would be executed.`, fix);
-  }
-  return ok(
-    "key",
-    watchOnly
-      ? "It watches, and needs none."
-      : `It signs as ${address}. That is the address to fund, and to authorise.`,
-  );
 }
 
 async function examineBalance({ chain, settings }: PassContext): Promise<Finding[]> {

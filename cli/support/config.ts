@@ -19,13 +19,19 @@ export interface LoadedConfig {
   source: ConfigSource;
 }
 
-/** The first of `--config`, Arcron's variables and ./keeper.toml. Prints nothing, not even its warnings. */
-export function readConfig(options: ConfigOptions, given = readVariables(options)): LoadedConfig {
+/** The first of `--config`, Arcron's variables and ./keeper.toml. It is not checked. */
+export function readConfigSource(options: ConfigOptions, given = readVariables(options)) {
   const variables = { ...given };
   const path = options.config ?? defaultPath(variables);
   const source =
     path === undefined ? { toml: variables[TOML_VARIABLE] ?? "", folder: "." } : readSource(path);
   if (path !== undefined) variables[TOML_VARIABLE] = source.toml;
+  return { source, variables };
+}
+
+/** Prints nothing, not even the config's warnings. */
+export function readConfig(options: ConfigOptions, given = readVariables(options)): LoadedConfig {
+  const { source, variables } = readConfigSource(options, given);
   const config = loadConfig("", variables, folderProject(source.folder));
   config.warnings.push(...wiringWarnings(source));
   hideSecrets(config.secrets);

@@ -5,6 +5,7 @@ import { BadInput, within } from "../core/bad-input.ts";
 import { type Document, isTable } from "./document.ts";
 import { attempt, refuse } from "./fields.ts";
 import { KMS_VARIABLES, type KmsName, kmsTable, missingCredential, withCredentials } from "./kms.ts";
+import { placeOf } from "./signers.ts";
 import type { Variables } from "./types.ts";
 import { readVariable, referenceTo, soleNameIn } from "./variables.ts";
 
@@ -77,7 +78,7 @@ export function readSigner<Secret, Address>(
 }
 
 const NO_ADDRESS =
-  "missing. A key in a KMS needs the address that it signs for. If you do not know it, write any address, and `edgekeeper doctor` prints the right one";
+  "a key in a KMS needs the address that it signs for. Add it: `edgekeeper doctor` reads it from the key";
 
 function readSecret<Secret, Address>(
   name: string,
@@ -91,12 +92,24 @@ function readSecret<Secret, Address>(
   return { watchOnly: false, key, address: rules.accountOf(key, address) };
 }
 
+/** Each table that may have a `key`, in a document that has not been checked. */
+export function signersIn(document: Document): { place: string; chain: string; table: Document }[] {
+  return namedTables(document.networks).flatMap(([name, network]) => {
+    const chain = String(network.chain).trim().toLowerCase();
+    const signers = [[undefined, network] as const, ...namedTables(network.signers)];
+    return signers.map(([signer, table]) => ({ place: placeOf({ name, signer }), chain, table }));
+  });
+}
+
+function namedTables(tables: unknown): [name: string, table: Document][] {
+  return Object.entries(isTable(tables) ? tables : {}).filter((entry): entry is [string, Document] =>
+    isTable(entry[1]),
+  );
+}
+
 /** The variables that hold the credentials for the document's keys. The document itself does not name them. */
 export function credentialsNeededBy(document: Document): string[] {
-  const tablesIn = (tables: unknown) => Object.values(isTable(tables) ? tables : {}).filter(isTable);
-  const keys = tablesIn(document.networks)
-    .flatMap((network) => [network, ...tablesIn(network.signers)])
-    .map(({ key }) => key);
+  const keys = signersIn(document).map(({ table }) => table.key);
   return Object.entries(KMS_VARIABLES)
     .filter(([service]) => keys.some((key) => isTable(key) && service in key))
     .flatMap(([, { required, optional }]) => [...required, ...optional]);

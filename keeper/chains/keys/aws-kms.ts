@@ -7,9 +7,6 @@ import { askKms, type KmsService, THROTTLED, type Verdict } from "./kms-request.
 
 const NAME = "AWS KMS";
 
-/** AWS KMS signs no longer message. */
-export const MAX_AWS_MESSAGE_BYTES = 4_096;
-
 const CURVES = {
   secp256k1: { keyType: "ECC_SECG_P256K1", MessageType: "DIGEST", SigningAlgorithm: "ECDSA_SHA_256" },
   Ed25519: { keyType: "ECC_NIST_EDWARDS25519", MessageType: "RAW", SigningAlgorithm: "ED25519_SHA_512" },
