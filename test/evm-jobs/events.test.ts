@@ -1,5 +1,5 @@
 import { numberToHex, stringify } from "viem";
-import { beforeEach, describe, expect, test } from "vitest";
+import { beforeEach, describe, expect, test, vi } from "vitest";
 import { callNode } from "../../devnet/call-node.ts";
 import { capLogRange, capLogResults, laggingLogs } from "../../devnet/profiles/quirks.ts";
 import { onCall, rewriteResult, rpcError } from "../../devnet/rpc-faults.ts";
@@ -122,13 +122,23 @@ test("a log that a lagging backend left out is found by the second reading", asy
   expect(await answered(oracle)).toEqual([0, 1]);
 });
 
-test.skipIf(IS_GETH)("a log that a reorg removes before its confirmations is not answered", async () => {
+test("a log that a reorg removes before its confirmations is not answered", async () => {
   const keeper = await world.keeper({ job: answering(oracle) }, { settings: "confirmations = 4" });
-  const snapshot = await callNode(world.node.url, "evm_snapshot");
+  const fork = await callNode(world.node.url, IS_GETH ? "eth_blockNumber" : "evm_snapshot");
+  const nonce = await world.client.getTransactionCount({ address: world.client.account.address });
   await oracle.write("request", 7, 1);
   await keeper.runFor(2_000);
-  await callNode(world.node.url, "evm_revert", snapshot);
-  await oracle.write("request", 8, 1);
+  await callNode(world.node.url, IS_GETH ? "debug_setHead" : "evm_revert", fork);
+  // The same nonce at a higher price keeps the first request out of the new chain.
+  const replacing = { nonce, maxPriorityFeePerGas: 10n ** 10n, maxFeePerGas: 10n ** 11n };
+  const request = {
+    address: oracle.address,
+    abi: CONTRACTS.Oracle.abi,
+    functionName: "request",
+    args: [8, 1],
+  };
+  // geth's pool learns of the new head a moment later.
+  await world.mined(vi.waitFor(() => world.client.writeContract({ ...request, ...replacing }), 30_000));
   await keeper.executed(1);
   await keeper.runFor(10_000);
   expect(await answered(oracle)).toEqual([8]);
