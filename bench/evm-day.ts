@@ -5,6 +5,7 @@ import { registryAbi } from "../contracts/evm/artifacts/registry-abi.ts";
 import { type Anvil, startAnvil } from "../devnet/anvil.ts";
 import { deployContract, type LocalTask, READY, TICK, walletOn } from "../devnet/evm-registry.ts";
 import { FaultProxy } from "../devnet/fault-proxy.ts";
+import { callsOf } from "../devnet/rpc-faults.ts";
 import { loadConfig } from "../keeper/config/load.ts";
 import { type Clock, DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, startOfPeriodMs } from "../keeper/core/time.ts";
 import { MeteredKeeper } from "./support/metered-keeper.ts";
@@ -37,6 +38,7 @@ const LOADS: Record<string, Load> = {
   "1 job, every minute": { count: 1, target: "Idle", work: 'every = "1m"' },
   "10 jobs, every minute": { count: 10, target: "Idle", work: 'every = "1m"' },
   "1 job, every 15 s": { count: 1, target: "Idle", work: 'every = "15s"' },
+  "1 job, every 10 s": { count: 1, target: "Idle", work: 'every = "10s"' },
   "20 false conditions, every 15 s": { count: 20, target: "Dormant", work: CONDITION },
   "An empty registry": { count: 0, target: "Idle", work: HOURLY },
   "1 cron task, hourly": { count: 1, target: "Idle", work: HOURLY },
@@ -85,6 +87,7 @@ async function measureDay(load: Load): Promise<Counts> {
     return {
       Runs: typeof load.work === "string" ? transactions : taskRuns,
       "Node requests": proxy.count,
+      "JSON-RPC calls": proxy.requests.flatMap(callsOf).length,
       "Durable Object requests": invocations,
       "Rows written": rowsWritten,
     };

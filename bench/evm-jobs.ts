@@ -1,15 +1,16 @@
-// Many jobs at one tick, and many false conditions: the Worker beside a plain viem script, on one anvil.
+// Many jobs at one tick, and many false conditions: the Worker beside a plain viem script, on anvil and on geth.
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Address, createWalletClient, type Hex, http, nonceManager, publicActions } from "viem";
 import { privateKeyToAccount } from "viem/accounts";
 import { foundry } from "viem/chains";
 import { demoCounterAbi as abi } from "../contracts/evm/artifacts/demo-counter-abi.ts";
 import { demoCounterBytecode as bytecode } from "../contracts/evm/artifacts/demo-counter-bytecode.ts";
-import { startAnvil } from "../devnet/anvil.ts";
+import type { Anvil } from "../devnet/anvil.ts";
 import { type ListeningFaultProxy, startFaultProxy } from "../devnet/fault-proxy.ts";
 import { callsOf } from "../devnet/rpc-faults.ts";
 import { SECOND_MS, startOfPeriodMs } from "../keeper/core/time.ts";
 import { type BenchKeeper, startBenchKeeper, until } from "./support/keeper.ts";
+import { NODES } from "./support/slot-chain.ts";
 import { printTable } from "./support/table.ts";
 
 const JOBS = 200;
@@ -21,40 +22,50 @@ const PERIOD_MS = 20 * SECOND_MS;
 /** A counter with this period is never ready, so `ready` is false and `harvest` reverts. */
 const NEVER_SECONDS = 2n ** 40n;
 
+const WIDE = "max_in_flight = 256";
+
 interface Bench {
   proxy: ListeningFaultProxy;
-  /** Straight to anvil, to set the scene and audit it. */
+  /** Straight to the node, to set the scene and audit it. */
   auditor: ReturnType<typeof clientOf>;
   key: Hex;
 }
 
 export async function run(): Promise<void> {
-  const anvil = await startAnvil({ blockTimeSeconds: BLOCK_SECONDS });
-  const proxy = await startFaultProxy(anvil.url, { latencyMs: LATENCY_MS });
-  const [deployer, keeperKey = deployer, scriptKey = deployer] = anvil.keys;
-  const auditor = clientOf(anvil.url, deployer);
+  const options = { blockTimeSeconds: BLOCK_SECONDS, chainId: foundry.id };
+  for (const [name, start] of Object.entries(NODES)) await runOn(name, await start(options));
+}
+
+async function runOn(name: string, node: Anvil): Promise<void> {
+  const proxy = await startFaultProxy(node.url, { latencyMs: LATENCY_MS });
+  const [deployer, keeperKey = deployer, scriptKey = deployer] = node.keys;
+  const auditor = clientOf(node.url, deployer);
   const [keeper, script] = [
     { proxy, auditor, key: keeperKey },
     { proxy, auditor, key: scriptKey },
   ];
   try {
-    printTable(`${JOBS} jobs due at one tick, and one more that reverts. Target: 2 blocks, 20 requests.`, [
-      { Runner: "Edgekeeper", ...(await jobsByKeeper(keeper)) },
-      { Runner: "viem, Promise.all", ...(await jobsByScript(script)) },
-    ]);
-    printTable(`${CONDITIONS} conditions, all false. Target: 10 requests.`, [
+    printTable(
+      `On ${name}, ${JOBS} jobs due at one tick, and one more that reverts. Target: 2 blocks, 20 requests, 450 calls.`,
+      [
+        { Runner: "Edgekeeper", ...(await jobsByKeeper(keeper, "")) },
+        { Runner: `Edgekeeper, ${WIDE}`, ...(await jobsByKeeper(keeper, WIDE)) },
+        { Runner: "viem, Promise.all", ...(await jobsByScript(script)) },
+      ],
+    );
+    printTable(`On ${name}, ${CONDITIONS} conditions, all false. Target: 10 requests.`, [
       { Runner: "Edgekeeper", ...(await conditionsByKeeper(keeper)) },
       { Runner: "viem, Promise.all", ...(await conditionsByScript(script)) },
     ]);
   } finally {
-    await Promise.all([proxy.stop(), anvil.stop()]);
+    await Promise.all([proxy.stop(), node.stop()]);
   }
 }
 
-async function jobsByKeeper(bench: Bench) {
+async function jobsByKeeper(bench: Bench, settings: string) {
   const address = await deployCounter(bench);
   const jobs = [...Array(JOBS).fill('call = "tick()"'), 'call = "harvest()"'];
-  return withKeeper(bench, address, jobs, async (keeper, tickMs) => {
+  return withKeeper(bench, address, jobs, settings, async (keeper, tickMs) => {
     await until(() => keeper.logged("executed").length >= JOBS);
     return { ...(await audit(bench, address, tickMs)), ...traffic(bench) };
   });
@@ -79,7 +90,7 @@ async function jobsByScript(bench: Bench) {
 
 async function conditionsByKeeper(bench: Bench) {
   const jobs = Array(CONDITIONS).fill('call = "harvest()"\nwhen = { call = "ready()" }');
-  return withKeeper(bench, await deployCounter(bench), jobs, async (keeper) => {
+  return withKeeper(bench, await deployCounter(bench), jobs, "", async (keeper) => {
     await until(() => bench.proxy.requests.some((request) => request.status && callsOf(request).length > 10));
     // Whatever else this tick costs falls within the wait.
     await sleep(PERIOD_MS / 2);
@@ -104,6 +115,7 @@ async function withKeeper<Row>(
   { proxy, key }: Bench,
   to: Address,
   jobs: string[],
+  settings: string,
   measure: (keeper: BenchKeeper, tickMs: number) => Promise<Row>,
 ): Promise<Row> {
   const network = `[networks.bench]\nchain = "evm"\nchain_id = ${foundry.id}\nrpc = ["${proxy.url}"]\nkey = "\${KEY}"`;
@@ -113,7 +125,7 @@ async function withKeeper<Row>(
   );
   if (Date.now() % PERIOD_MS > PERIOD_MS / 2) await sleep(PERIOD_MS - (Date.now() % PERIOD_MS));
   const tickMs = startOfPeriodMs(Date.now() + SECOND_MS, PERIOD_MS) + PERIOD_MS;
-  const keeper = await startBenchKeeper([network, "max_in_flight = 256", ...tables].join("\n"), { KEY: key });
+  const keeper = await startBenchKeeper([network, settings, ...tables].join("\n"), { KEY: key });
   try {
     if (Date.now() > tickMs - SECOND_MS)
       throw new Error("The keeper started too slowly. Is the machine busy?");

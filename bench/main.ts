@@ -10,6 +10,8 @@ const BENCHMARKS: Record<string, () => Promise<{ run(): Promise<void> }>> = {
   "arcron-size": () => import("./arcron/size.ts"),
   "evm-jobs": () => import("./evm-jobs.ts"),
   "evm-events": () => import("./evm-events.ts"),
+  "evm-on-time": () => import("./evm-on-time.ts"),
+  signers: () => import("./signers.ts"),
   "evm-registry": () => import("./evm-registry.ts"),
   "evm-day": () => import("./evm-day.ts"),
   "code-jobs": () => import("./code-jobs.ts"),

@@ -19,6 +19,7 @@ import type { NonceAccount } from "../chains/evm/sender/nonce-manager.ts";
 import type { LastReading } from "../core/jobs/chain-time.ts";
 import type { CodeState } from "../core/jobs/code-action.ts";
 import type { JobState } from "../core/jobs/state.ts";
+import type { Flight } from "../core/ports/sender.ts";
 import type { OpenProblems } from "../core/state/alert-tracker.ts";
 import type { StoredFunds } from "../core/state/funds.ts";
 import type { StoredRecords } from "../core/state/records.ts";
@@ -28,6 +29,8 @@ import type { Status } from "../core/state/status.ts";
 declare module "../core/ports/state.ts" {
   interface StoredState {
     status: Status;
+    /** By id, in the order of their signing. */
+    flights: Map<string, Flight>;
     stats: StoredStats;
     funds: StoredFunds;
     "retry budget": { left: number; atMs: number };

@@ -24,6 +24,8 @@ export interface EvmConfig extends NetworkSettings {
   confirmations: number;
   /** Whether the chain makes a block only when it has a transaction. Undefined leaves it to the chain's traits. */
   minesOnDemand?: boolean;
+  /** The least time between two blocks. Undefined leaves it to the chain's traits. */
+  blockTimeMs?: number;
   /** How long a transaction may stay unmined before its price is raised. */
   bumpAfterMs: number;
   /** The most calls in one JSON-RPC request. */

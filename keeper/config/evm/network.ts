@@ -2,6 +2,7 @@ import type { Hex } from "viem";
 import { privateKeyToAddress } from "viem/accounts";
 import { ETH } from "../../core/amount.ts";
 import { BadInput } from "../../core/bad-input.ts";
+import { parseDuration } from "../../core/duration.ts";
 import type { Coin } from "../../core/settings.ts";
 import { SECOND_MS } from "../../core/time.ts";
 import { amount, boolean, duration, integer, oneOf, refuse, table, textField } from "../fields.ts";
@@ -56,6 +57,11 @@ export function evmTable(coin: Coin) {
         "Take the last block as final once no block has come for 30 s. By default only on a local chain.",
       )
       .optional(),
+    block_time: textField(parseDuration)
+      .describe(
+        "The least time between two blocks, which lets a tick be sent for its own block. Known chains have a default.",
+      )
+      .optional(),
     bump_after: duration
       .describe('Raise the price of a transaction unmined for this long. By default "30s".')
       .optional(),
@@ -91,6 +97,7 @@ export function evmNetwork(surroundings: Surroundings, writtenCoin: unknown) {
       maxInFlight: network.max_in_flight ?? DEFAULTS.maxInFlight,
       confirmations: network.confirmations ?? DEFAULTS.confirmations,
       minesOnDemand: network.mines_on_demand,
+      blockTimeMs: network.block_time,
       bumpAfterMs: network.bump_after ?? DEFAULTS.bumpAfterMs,
       batchSize: network.batch_size ?? DEFAULTS.batchSize,
       jobs: network.jobs ?? [],

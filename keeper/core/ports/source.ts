@@ -27,6 +27,8 @@ export interface Source<Call = unknown, ReceiptData = unknown, Detail = unknown>
   prepare(tasks: string[]): Promise<Prepared<Call>>;
   /** Whether an occurrence in flight is still worth resending. */
   wants(occurrence: Occurrence<Detail>): boolean;
+  /** When the source will next need to know what became of this flight. Without an answer, it needs to at once. */
+  neededAtMs?(occurrences: Occurrence<Detail>[]): number | undefined;
   /** Takes note of a flight that succeeded. */
   settle(occurrences: Occurrence<Detail>[], receipt: Receipt<ReceiptData>): Settlement;
   /** Finds the cause of each failure, and when to retry. It never throws: in doubt, the cause is the keeper's. */
