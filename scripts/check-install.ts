@@ -1,18 +1,22 @@
 // Installs the package outside the checkout, from a tarball and from a git URL, and uses it as a newcomer
 // would. It needs an npm registry, and takes a few minutes. The git install sees only what is committed.
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempDisposableSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempDisposableSync,
+  readdirSync,
+  readFileSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { promisify } from "node:util";
 import { createTestClient, type Hex, http, parseEther, publicActions, zeroHash } from "viem";
 import { type Anvil, startAnvil } from "../devnet/anvil.ts";
 import manifest from "../package.json" with { type: "json" };
+import { freePort, pack, ROOT, run, start, until } from "./outside.ts";
 
-const ROOT = join(import.meta.dirname, "..");
-const TIMEOUT_MS = 10 * 60_000;
 const SHIPPED = ["LICENSE", "README.md", "dist", "docs", "examples", "keeper.schema.json", "package.json"];
 const TARGET = "0x00000000000000000000000000000000000c0de1";
 /** Stores 1 in slot 0, whatever it is called with. */
@@ -44,19 +48,11 @@ export default defineJob(async ({ client, params }) => ({
 }));
 `;
 
-const ENV = {
-  ...process.env,
-  WRANGLER_SEND_METRICS: "false",
-  WRANGLER_HIDE_BANNER: "true",
-  npm_config_prefer_offline: "true",
-  npm_config_audit: "false",
-  npm_config_fund: "false",
-};
-
 using scratch = mkdtempDisposableSync(join(tmpdir(), "edgekeeper-install-"));
-await run(ROOT, "npm", "pack", "--pack-destination", scratch.path);
+// An empty cache makes the demo fetch anvil.
+process.env.XDG_CACHE_HOME = join(scratch.path, "cache");
 const sources = {
-  tarball: `file:${join(scratch.path, `${manifest.name}-${manifest.version}.tgz`)}`,
+  tarball: `file:${await pack(scratch.path)}`,
   git: `git+${pathToFileURL(ROOT).href.replace(/\/$/, "")}`,
 };
 for (const [kind, source] of Object.entries(sources)) {
@@ -73,6 +69,7 @@ async function checkInstall(dir: string, source: string, anvil: Anvil): Promise<
     (name) => !SHIPPED.includes(name) && name !== "node_modules",
   );
   assert.deepEqual(strays, []);
+  assert.ok(!existsSync(join(dir, "node_modules/@foundry-rs")), "installing it fetches anvil");
   assert.equal((await edgekeeper(dir, "--version")).trim(), manifest.version);
   await assert.rejects(edgekeeper(dir, "run", "--env-file", "missing.env"), { code: 2 });
   assert.match(
@@ -99,7 +96,7 @@ async function checkInstall(dir: string, source: string, anvil: Anvil): Promise<
   if (source.startsWith("file:")) await checkTemplate(dir, network, anvil);
 }
 
-/** A project with a code job passes its own test, type-checks, builds with wrangler, and runs. */
+/** A project with a code job passes its own test, type-checks, builds, and runs by itself and under wrangler. */
 async function checkTemplate(dir: string, network: string[], anvil: Anvil): Promise<void> {
   const project = `${dir}-template`;
   const job = ["--template", "--to", TARGET, "--every", "1s"];
@@ -114,10 +111,21 @@ async function checkTemplate(dir: string, network: string[], anvil: Anvil): Prom
   writeFileSync(join(project, "jobs/price.ts"), LOCAL_JOB);
   await checkProject(project, address, anvil);
   assert.match(readFileSync(join(project, "out/index.js"), "utf8"), /function update\(uint256 height\)/);
+  assert.match(await edgekeeper(project, "simulate", "price"), /update/);
+
+  await chainOf(anvil).setStorageAt({ address: TARGET, index: 0, value: zeroHash });
+  const port = String(await freePort());
+  const flags = ["--ip", "127.0.0.1", "--port", port, "--inspector-port", String(await freePort())];
+  await using dev = start(project, ["node_modules/.bin/wrangler", "dev", ...flags]);
+  const explain = () => `The job did not run under wrangler dev:\n${dev.output}`;
+  await until(() => dev.output.includes("Ready on"), explain);
+  // wrangler dev fires no cron trigger, so the first request is what starts the keeper.
+  await fetch(`http://127.0.0.1:${port}/health`);
+  await until(() => hasRun(anvil), explain);
 }
 
 async function checkProject(project: string, keeper: Hex, anvil: Anvil): Promise<void> {
-  const chain = createTestClient({ mode: "anvil", transport: http(anvil.url) }).extend(publicActions);
+  const chain = chainOf(anvil);
   await chain.setCode({ address: TARGET, bytecode: TARGET_CODE });
   await chain.setStorageAt({ address: TARGET, index: 0, value: zeroHash });
   await chain.setBalance({ address: keeper, value: parseEther("1") });
@@ -136,7 +144,15 @@ async function checkProject(project: string, keeper: Hex, anvil: Anvil): Promise
   await edgekeeper(project, "doctor");
   // A new job starts with its next tick, which the second run finds due.
   for (let runs = 0; runs < 2; runs++) await edgekeeper(project, "run", "--once", "--state", "state");
-  assert.equal(Number(await chain.getStorageAt({ address: TARGET, slot: "0x0" })), 1, "the job did not run");
+  assert.ok(await hasRun(anvil), "the job did not run");
+}
+
+function chainOf(anvil: Anvil) {
+  return createTestClient({ mode: "anvil", transport: http(anvil.url) }).extend(publicActions);
+}
+
+async function hasRun(anvil: Anvil): Promise<boolean> {
+  return Number(await chainOf(anvil).getStorageAt({ address: TARGET, slot: "0x0" })) === 1;
 }
 
 function typeCheck(dir: string, ...args: string[]): Promise<string> {
@@ -153,10 +169,4 @@ function typeCheck(dir: string, ...args: string[]): Promise<string> {
 
 function edgekeeper(dir: string, ...args: string[]): Promise<string> {
   return run(dir, "node_modules/.bin/edgekeeper", ...args);
-}
-
-async function run(cwd: string, command: string, ...args: string[]): Promise<string> {
-  console.error(`${cwd}$ ${command} ${args.join(" ")}`);
-  const { stdout } = await promisify(execFile)(command, args, { cwd, env: ENV, timeout: TIMEOUT_MS });
-  return stdout;
 }

@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { once } from "node:events";
 import { Agent, createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
@@ -5,6 +6,7 @@ import { buffer } from "node:stream/consumers";
 import pLimit from "p-limit";
 import { messageOf } from "../../keeper/core/errors.ts";
 import { SECOND_MS } from "../../keeper/core/time.ts";
+import { MAX_BODY_BYTES } from "../../worker/src/body-limit.ts";
 
 /** workerd has one thread, so each step of a pass waits behind every read that it has been handed. */
 const READS_AT_ONCE = 2;
@@ -14,8 +16,8 @@ const MAX_WAITING_READS = 500;
 const IDLE_MS = 2 * SECOND_MS;
 
 /** Headers that steer miniflare, or that describe only the caller's own connection. */
-const NOT_FORWARDED = /^(mf-.*|host|expect|connection|keep-alive|upgrade|te|accept-encoding)$/;
-const ABOUT_THE_BODY = /^(content-length|transfer-encoding)$/;
+const NOT_FORWARDED =
+  /^(mf-.*|host|expect|connection|keep-alive|upgrade|te|accept-encoding|content-length|transfer-encoding)$/;
 
 export class CannotListen extends Error {}
 
@@ -26,7 +28,7 @@ export interface FrontDoor {
 
 /**
  * Listens in workerd's place. Miniflare's own port also serves its development tools, by path and by header, and none
- * of those may reach the public. It uses node:http, because under a flood `fetch` takes 200 MB more.
+ * of those may reach the public. It uses node:http, because under a flood `fetch` takes over 100 MB more.
  */
 export async function openFrontDoor(
   host: string,
@@ -42,7 +44,9 @@ export async function openFrontDoor(
     if (incoming.method === "POST") pass().catch(fail);
     else if (inTurn.pendingCount < MAX_WAITING_READS) inTurn(pass).catch(fail);
     else
-      outgoing.writeHead(503, { "retry-after": "1", connection: "close" }).end("too many requests are waiting");
+      outgoing
+        .writeHead(503, { "retry-after": "1", connection: "close" })
+        .end("too many requests are waiting");
   }).listen(port, host);
   await once(server, "listening").catch((error) => {
     throw new CannotListen(`cannot listen (${messageOf(error)}). Choose another --port or --host.`);
@@ -64,21 +68,23 @@ async function forward(incoming: IncomingMessage, outgoing: ServerResponse, orig
 
   const { method } = incoming;
   // No route reads any other body, and one that arrived slowly would hold a turn.
-  const hasBody = method === "POST";
-  const headers = Object.entries(incoming.headers).filter(
-    ([name]) => !NOT_FORWARDED.test(name) && (hasBody || !ABOUT_THE_BODY.test(name)),
+  const sent = method === "POST" ? await readPastLimit(incoming) : undefined;
+  const headers = Object.fromEntries(
+    Object.entries(incoming.headers).filter(([name]) => !NOT_FORWARDED.test(name)),
   );
   const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-    const inner = request(url, { method, headers: Object.fromEntries(headers), agent }, resolve).on(
-      "error",
-      reject,
-    );
-    outgoing.on("close", () => inner.destroy());
-    if (hasBody) incoming.pipe(inner);
-    else inner.end();
+    request(url, { method, headers, agent }, resolve).on("error", reject).end(sent);
   });
   // The reply is read whole, so that a caller who reads slowly holds no turn.
   const body = await buffer(reply);
   const { connection: _, "transfer-encoding": __, ...replyHeaders } = reply.headers;
   outgoing.writeHead(Number(reply.statusCode), replyHeaders).end(body);
+}
+
+/** Keeps just enough of a large body for the Worker to refuse it. workerd would break the connection over the rest. */
+async function readPastLimit(incoming: IncomingMessage): Promise<Buffer> {
+  const kept = Buffer.alloc(MAX_BODY_BYTES + 1);
+  let length = 0;
+  for await (const chunk of incoming as AsyncIterable<Buffer>) length += chunk.copy(kept, length);
+  return kept.subarray(0, length);
 }

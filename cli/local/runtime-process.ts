@@ -7,6 +7,21 @@ import { fileSizeFault } from "./state-faults.ts";
 const RUNTIME = new URL("./runtime.ts", import.meta.url);
 const ENDED = "The Workers runtime has ended.";
 
+// These settings save memory, and none sets a limit, so a large registry still fits. bench/run-memory.ts measures them.
+const NODE_FLAGS = [
+  "--optimize-for-size",
+  "--max-semi-space-size=1",
+  // The only WebAssembly here is the parser in `fetch`, and optimising it takes tens of megabytes.
+  "--no-wasm-tier-up",
+  "--no-wasm-dynamic-tiering",
+];
+const THRIFTY_ENV = {
+  // worker/src/local.ts calls `gc`.
+  MINIFLARE_WORKERD_V8_FLAGS: "--expose-gc --max-semi-space-size=4",
+  // glibc would keep a pool of freed memory for each thread.
+  MALLOC_ARENA_MAX: "1",
+};
+
 /** Starts `runtime.ts` as a child process, and sends it requests. */
 export class RuntimeProcess {
   /** Resolves once the process and its workerd are gone, to a sentence that says so and gives any known cause. */
@@ -19,7 +34,8 @@ export class RuntimeProcess {
   constructor(onLine: (line: string) => void) {
     this.#child = fork(RUNTIME, {
       detached: true,
-      execArgv: [],
+      execArgv: NODE_FLAGS,
+      env: { ...THRIFTY_ENV, ...process.env },
       stdio: ["ignore", "ignore", "inherit", "ipc"],
     });
     this.#child.on("message", (message: FromRuntime) => {

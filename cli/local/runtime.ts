@@ -34,7 +34,7 @@ async function openState(stateDir: string) {
   return { folder, damage: findDamage(stateDir) };
 }
 
-/** Starts workerd, in place of any that is running. Resolves to its address. */
+/** Starts workerd, in place of any that is running. Resolves to the keeper's address. */
 async function start(setup: Setup): Promise<string> {
   state ??= await openState(setup.stateDir);
   const { folder, damage } = state;
@@ -58,7 +58,7 @@ async function start(setup: Setup): Promise<string> {
   const { origin } = await miniflare.ready;
   controllerUrl = origin + CONTROLLER_PATH;
   folder.occupy({ processGroup: process.pid, controllerUrl });
-  return origin;
+  return (await miniflare.unsafeGetDirectURL(WORKER_NAME)).origin;
 }
 
 /** A keeper whose thread is held by a job's busy loop cannot log or answer /health, so this process says so. */
@@ -68,8 +68,7 @@ async function reportStall(): Promise<void> {
     .then((reply) => reply.text())
     .catch(() => {});
   if (!signal.aborted) return;
-  const message =
-    "the keeper has stopped answering. A job's code may be in a busy loop: mend it, and restart";
+  const message = "the keeper has stopped answering. A job's code may be in a busy loop: mend it, or restart";
   send({ line: JSON.stringify({ time: new Date().toISOString(), event: "runtime_stalled", message }) });
 }
 
@@ -84,6 +83,8 @@ function keeperWorker({ bundlePath, variables, project }: Setup, damage: Record<
       EDGEKEEPER_PROJECT: project as unknown as Json,
       EDGEKEEPER_DAMAGE: damage,
     },
+    // Miniflare's router would otherwise see each request first, and leave garbage of its own.
+    unsafeDirectSockets: [{ host: "127.0.0.1", port: 0 }],
     durableObjects: { KEEPER: { className: "KeeperObject", useSQLite: true } },
     // Every request leaves through this process, so a workerd that outlives it reaches nothing.
     outboundService: (request: { url: string }) => relay(request.url, request as Request),

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { messageOf } from "../../keeper/core/errors.ts";
 import { type LocalWorker, startLocalWorker } from "../local/worker.ts";
 import { DEFAULT_PORT } from "../support/address.ts";
@@ -31,6 +32,8 @@ interface Session {
 
 /** Resolves to the exit code. */
 export async function run(options: RunOptions): Promise<number> {
+  // This process only passes requests and log lines on, and V8 would let their garbage take 60 MB.
+  setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=20");
   const variables = readVariables(options);
   const log = new RunLog(chooseLogFormat(options, variables));
   const signal = shutdownSignal();

@@ -37,4 +37,9 @@ test("a node's misbehaviour reaches the keeper as it is, and the runtime lives o
     expect.stringContaining("a reply of over"),
   ]);
   expect((await keeper.get("/check")).status).toBe(502);
+
+  for (const bytes of [20_000, 3_000_000, 20_000]) {
+    const reply = await fetch(`${keeper.url}/hooks/evm/job`, { method: "POST", body: Buffer.alloc(bytes) });
+    expect([bytes, reply.status]).toEqual([bytes, 413]);
+  }
 });

@@ -8,6 +8,7 @@ import { platform } from "../../durable-objects/open.ts";
 import { ConfigError } from "../../keeper/config/error.ts";
 import { messageOf } from "../../keeper/core/errors.ts";
 import { carriesToken } from "./auth.ts";
+import { MAX_BODY_BYTES } from "./body-limit.ts";
 import type { ConfigReader } from "./config-reader.ts";
 import type { AppEnv } from "./context.ts";
 import { dashboard } from "./dashboard/routes.ts";
@@ -22,9 +23,6 @@ import { metricsRoute } from "./routes/metrics.ts";
 import { serveOpenApi } from "./routes/openapi.ts";
 import { runRoutes } from "./routes/runs.ts";
 import { taskRoutes } from "./routes/tasks.ts";
-
-/** Only webhooks have a body that is read. A webhook's body is stored with its run. */
-const MAX_BODY_BYTES = 16 * 1024;
 
 export function createApp(readConfig: ConfigReader): OpenAPIHono<AppEnv> {
   const app = new OpenAPIHono<AppEnv>({
