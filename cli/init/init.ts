@@ -3,7 +3,6 @@ import { basename, isAbsolute, resolve } from "node:path";
 import { mnemonicFromSeed } from "algosdk";
 import { generatePrivateKey } from "viem/accounts";
 import { namesInDocument, present } from "../../keeper/config/document.ts";
-import { keeperAddress } from "../../keeper/config/keeper-address.ts";
 import { loadConfig } from "../../keeper/config/load.ts";
 import { BadInput } from "../../keeper/core/bad-input.ts";
 import manifest from "../../package.json" with { type: "json" };
@@ -34,7 +33,7 @@ export async function init(dir: string, flags: Choices): Promise<void> {
       `GitHub cannot install edgekeeper from ${origin}. Install it from a git URL, or from a tarball that you commit to the project.`,
     );
   }
-  const address = keeperAddress(network);
+  const { address } = network;
   const isConverted = Boolean(choices.fromEnv) && !choices.generateKey;
   printResult(
     choices,

@@ -14,7 +14,6 @@ import { chooseNetworks, type LoadedConfig, readConfig } from "../support/config
 import { EXIT_BAD_ANSWER } from "../support/exit.ts";
 import type { NetworkOptions } from "../support/options.ts";
 import { printResult } from "../support/output.ts";
-import { keeperAddress } from "../support/signer.ts";
 import { algorandSimulation } from "./algorand.ts";
 import { decisionOfCode } from "./code-decision.ts";
 import { evmSimulation } from "./evm.ts";
@@ -38,7 +37,7 @@ type Findings = Omit<JobReport, "network" | "job" | "caller" | "via">;
 export async function simulate(name: string, options: SimulateOptions): Promise<number> {
   const loaded = readConfig(options);
   const network = networkWith(name, loaded.config, options.network);
-  const sender = keeperAddress(network);
+  const sender = network.address;
   if (!sender)
     throw new BadInput("set the network's key, or `address`, so that there is a caller to try it as");
   const subject = subjectOf(network, name, sender);

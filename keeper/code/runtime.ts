@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { keeperAddress, ZERO_ADDRESSES } from "../config/keeper-address.ts";
+import { ZERO_ADDRESSES } from "../config/keeper-address.ts";
 import type { KeeperConfig, NetworkConfig, Variables } from "../config/types.ts";
 import { readVariable } from "../config/variables.ts";
 import type { CodeRequest, RunCode } from "../core/ports/code.ts";
@@ -81,7 +81,7 @@ export class CodeRuntime {
       request,
       {
         chain: network.chain,
-        address: keeperAddress(network) ?? ZERO_ADDRESSES[network.chain],
+        address: network.address ?? ZERO_ADDRESSES[network.chain],
         params: code.params,
         secrets: Object.fromEntries(code.secrets.map((name) => [name, readVariable(variables, name) ?? ""])),
         timeoutMs: code.timeoutMs,

@@ -4,7 +4,6 @@ import { parse } from "smol-toml";
 import { afterEach, expect, test, vi } from "vitest";
 import { init } from "../../cli/init/init.ts";
 import { parseEnvFile } from "../../keeper/config/env-file.ts";
-import { keeperAddress } from "../../keeper/config/keeper-address.ts";
 import { loadConfig } from "../../keeper/config/load.ts";
 import { CONTRACT, MNEMONIC, OTHER_ACCOUNT } from "../config/samples.ts";
 import { folderWith, invoke } from "./invoke.ts";
@@ -27,7 +26,7 @@ test("writes a project with a new key, says whom to fund, and prints no secret",
   expect(code).toBe(0);
   expect(config.networks).toMatchObject([{ genesis: "testnet", registry: 769_891_898n, watchOnly: false }]);
   expect(config.adminToken).toHaveLength(64);
-  expect(stdout).toContain(`Fund ${keeperAddress(config.networks[0])}`);
+  expect(stdout).toContain(`Fund ${config.networks[0].address}`);
   expect(config.secrets.filter((secret) => (stdout + stderr).includes(secret))).toEqual([]);
   expect(statSync(join(dir, ".dev.vars")).mode & 0o777).toBe(0o600);
   expect(read(dir, ".gitignore")).toContain(".dev.vars\n");

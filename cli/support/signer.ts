@@ -1,1 +1,0 @@
-export { keeperAddress } from "../../keeper/config/keeper-address.ts";
