@@ -58,7 +58,8 @@ export function arcronTables(variables: Variables) {
     genesis,
     rpc: readNodes(read, secret),
     key: referenceTo(arcronKeyVariable(variables)),
-    address: read("KEEPER_ADDRESS"),
+    // KEEPER_ADDRESS is only for watching. Beside a key, `address` would mean a rekeyed account.
+    address: read(arcronKeyVariable(variables)) ? undefined : read("KEEPER_ADDRESS"),
     registry: integerIfDigits(read("KEEPER_APP_ID")),
     // To Arcron, 0 means "do not align". Here every scan is aligned, and work never waits for one.
     align_seconds: integerIfDigits(read("KEEPER_ALIGN_SECONDS")) || undefined,

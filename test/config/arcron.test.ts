@@ -73,6 +73,10 @@ test("with no key it watches KEEPER_ADDRESS", () => {
   });
 });
 
+test("with a key, KEEPER_ADDRESS is not taken for a rekeyed account", () => {
+  expect(network({ KEEPER_ADDRESS: OTHER_ACCOUNT }).address).toBe(network({}).address);
+});
+
 test("MainNet needs its opt-in", () => {
   expect(refusal("", { ...BOT, ARCRON_NETWORK: "mainnet" })).toContain("ARCRON_ALLOW_MAINNET=1");
   expect(network({ ARCRON_NETWORK: "mainnet", ARCRON_ALLOW_MAINNET: "1" }).genesis).toBe("mainnet");
