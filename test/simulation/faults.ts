@@ -134,6 +134,7 @@ const WEIGHTS = { "lying node": 6, deploy: 3, "stale node": 2, "top-up": 2 };
 /** These faults can harm only a config that has their feature. Such a config gets them on top of the others. */
 const FEATURE_FAULTS: Record<string, (plan: Plan) => unknown> = {
   "troubled code": ({ jobs }) => jobs.coded,
+  "target that reverts only when mined": ({ jobs }) => jobs.moody,
   "troubled KMS": ({ hasKms }) => hasKms,
   "crash after a signature": ({ hasKms }) => hasKms,
   "bad relay": ({ isPrivate }) => isPrivate,

@@ -90,9 +90,11 @@ export class Instance {
     if (url === WEBHOOK ? ++made.webhook > ALERT_REQUESTS : ++made.node > this.#part.requestBudget) {
       witness.fail("request budget", `one invocation made ${made.node} + ${made.webhook} requests`);
     }
-    const reply = wire.fetch(url, init, (transaction) => {
-      witness.sent(transaction, this.#part);
-      routes.sent(transaction, this.#part, url === RELAY);
+    const reply = wire.fetch(url, init, (transactions) => {
+      for (const transaction of transactions) {
+        witness.sent(transaction, this.#part);
+        routes.sent(transaction, this.#part, url === RELAY);
+      }
       for (const ambush of this.#platform.ambushes.splice(0)) ambush();
       if (this.diesIn === "after a send") this.diesIn = 0;
     });

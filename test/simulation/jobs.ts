@@ -45,8 +45,15 @@ export interface JobPlan {
   target: number;
 }
 
-/** Its period and its grace leave the chain time to run every tick, so a keeper with no fault has no reason to miss one. */
 export function jobPlan(job: string, random: Random, world: World): JobPlan {
+  // The Safe holds no coin. It matters most to a call that fails, because it hides the failure.
+  const suitsSafe = world.safe && !["payer", "wage", "oversized"].includes(job);
+  const isViaSafe = suitsSafe && random.chance(["moody", "polled"].includes(job) ? 0.4 : 0.1);
+  return { ...timingOf(job, random, world), via: isViaSafe ? "Safe" : undefined };
+}
+
+/** Its period and its grace leave the chain time to run every tick, so a keeper with no fault has no reason to miss one. */
+function timingOf(job: string, random: Random, world: World): JobPlan {
   const { blockMs, settings } = world;
   if (QUEUED_JOBS.includes(job)) return queuedJobPlan(job, random, world);
   // A second call waits until the first is final.
@@ -107,6 +114,7 @@ export function jobTable(name: string, job: JobPlan, world: World) {
     standby: standbySeconds && `${standbySeconds}s`,
     max_queued: maxQueued,
     signer: job.signer,
+    via: job.via && { safe: world.safe },
   };
 }
 

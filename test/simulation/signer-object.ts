@@ -25,6 +25,7 @@ export class SignerObject {
   readonly #platform: Platform;
   #deployment: Deployment;
   #instance?: Instance;
+  #lingering: Instance[] = [];
 
   constructor(platform: Platform, signer: Signer) {
     this.#platform = platform;
@@ -50,7 +51,9 @@ export class SignerObject {
     if (deployment.number < this.#deployment?.number) return;
     this.#deployment = deployment;
     // An instance with no successor has no fence to stop it, and Cloudflare ends it.
-    if (this.#instance && (!lingers || this.isRetired)) this.crash(this.#instance);
+    const running = [...this.#lingering, this.#instance].filter((instance) => instance && !instance.isDead);
+    this.#lingering = lingers && !this.isRetired ? running : [];
+    for (const instance of running) if (!this.#lingering.includes(instance)) this.crash(instance);
     this.#instance = undefined;
     this.#platform.witness.setRetired(this.signer, this.isRetired);
   }

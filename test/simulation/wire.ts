@@ -39,7 +39,7 @@ export class Wire {
     this.#random = random;
   }
 
-  /** `onSent` hears of each transaction as it leaves. */
+  /** `onSent` hears of the request's transactions as they leave. */
   async fetch(url: string, init: RequestInit, onSent) {
     const { hostname, pathname, search } = new URL(url);
     const request = {
@@ -49,7 +49,7 @@ export class Wire {
     const service = { [WEBHOOK]: this.webhook, [KMS_URL]: this.kms }[url];
     const link = service ?? (url === RELAY ? this.relay : this.nodes[Number(hostname[4])]);
     const sent = service ? [] : this.#world.sentIn(request);
-    sent.forEach(onSent);
+    if (sent.length > 0) onSent(sent);
     this.requests += 1;
 
     const { kind, share = 0, onlySends } = link.trouble ?? {};

@@ -73,6 +73,8 @@ export interface World {
   sign(key: number, message: Uint8Array, random: Random): Uint8Array;
   sweepAccounts: string[];
   registry: string | bigint;
+  /** On EVM, a Safe that has every key as a module. */
+  safe?: string;
   /** On Algorand, the relay app of each key. */
   arcronRelays?: bigint[];
   blockMs: number;

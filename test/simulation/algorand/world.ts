@@ -100,9 +100,8 @@ export class AlgorandWorld implements World {
     const { time, facts } = truth;
     this.#truth = truth;
     this.float = random.chance(0.12) ? POOR_FLOAT : this.reserve;
-    this.jobs = [...TICKING_JOBS, ...ANSWERING_JOBS].filter(
-      (job) => job !== "renewer" || this.float > RENEWAL,
-    );
+    const tooDear = this.float === POOR_FLOAT ? ["renewer", "polled"] : [];
+    this.jobs = [...TICKING_JOBS, ...ANSWERING_JOBS].filter((job) => !tooDear.includes(job));
     this.keys = random.chance(0.15) ? REKEYED : KEYS;
     this.#random = random;
     this.#chain = new AlgorandChain(time);

@@ -20,12 +20,12 @@ export class Earnings {
 
   check() {
     const witness = this.#witness;
-    for (const { id, spent, isIdle } of witness.world.landings()) {
+    // An upkeep cannot run twice, so the keeper forgets its flight on one node's word, or when the registry leaves.
+    const booksEach = witness.world.arcronRelays && !witness.facts.ever("node trouble", "deploy");
+    for (const { id, spent, purpose } of witness.world.landings()) {
       const booked = this.#booked.get(id);
       const isSettled = !witness.flights.some(({ txIds }) => txIds.includes(id));
-      // A flight whose registry has left the config is booked with no log line of its own.
-      const isLossUnbooked = isIdle && isSettled && !witness.facts.ever("deploy");
-      if (booked === undefined ? isLossUnbooked : booked !== -spent) {
+      if (booked === undefined ? purpose === "registry" && isSettled && booksEach : booked !== -spent) {
         witness.fail("earnings", `${id} earned ${-spent}, and was booked as ${booked ?? "nothing"}`, [id]);
       }
     }

@@ -36,6 +36,8 @@ export interface Block {
 export interface Receipt {
   tx: Tx;
   succeeded: boolean;
+  /** Set if a Safe's inner call failed. */
+  hasInnerFailure?: boolean;
   gasUsed: bigint;
   gasPrice: bigint;
   logs: object[];

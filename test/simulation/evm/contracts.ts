@@ -13,6 +13,7 @@ import {
 import { CONDITIONAL_JOBS, JOBS } from "../jobs.ts";
 import { credit } from "./chain.ts";
 import { callRegistry } from "./registry.ts";
+import { callSafe, SAFE } from "./safe.ts";
 
 /** Its values are never changed in place, so a copy of the map is a copy of the state. */
 // biome-ignore lint/suspicious/noExplicitAny: each key has its own type
@@ -64,7 +65,9 @@ export function run(state: State, message, block): { returned: Hex; gasUsed: big
     credit(state, from, -value);
     credit(state, to, value);
   }
-  const contract = JOB_AT.has(to) ? callJobTarget : { [REGISTRY]: callRegistry, [EMITTER]: callEmitter }[to];
+  const contract = JOB_AT.has(to)
+    ? callJobTarget
+    : { [REGISTRY]: callRegistry, [EMITTER]: callEmitter, [SAFE]: callSafe }[to];
   const outcome = { returned: "0x", gasUsed: 21_000n, logs: [], ...contract?.(state, message, block) };
   if (outcome.gasUsed > gas) throw new Revert("out of gas");
   return outcome;

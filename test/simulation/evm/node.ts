@@ -2,6 +2,7 @@ import type { Hex } from "viem";
 import type { NodeState, Truth } from "../world.ts";
 import { BLOCK_GAS, type Block, balanceOf, type EvmChain, GWEI, nonceOf } from "./chain.ts";
 import { EMITTER, JOB_AT, REGISTRY, Revert, run, runOverride, wordOf } from "./contracts.ts";
+import { SAFE } from "./safe.ts";
 import { parseRaw } from "./transactions.ts";
 
 export const CHAIN_ID = 8_453;
@@ -113,7 +114,7 @@ export class EvmNode {
   }
 
   eth_getCode(address: Hex) {
-    return address === REGISTRY || JOB_AT.has(address) ? "0x00" : "0x";
+    return [REGISTRY, SAFE].includes(address.toLowerCase()) || JOB_AT.has(address) ? "0x00" : "0x";
   }
 
   eth_getBlockByNumber(tag, isFull: boolean) {
@@ -145,6 +146,11 @@ export class EvmNode {
       effectiveGasPrice: hex(gasPrice),
       logs: logsOf(block).filter(({ transactionHash }) => transactionHash === hash),
     };
+  }
+
+  eth_getBlockReceipts(tag) {
+    const hashes = this.#blocks[Number(tag)]?.receipts.keys().toArray();
+    return hashes?.flatMap((hash) => this.eth_getTransactionReceipt(hash) ?? []);
   }
 
   eth_getTransactionByHash(hash: Hex) {

@@ -33,6 +33,7 @@ import {
 import { CHAIN_ID, EvmNode, LIES, type Provider } from "./node.ts";
 import { KEEPERS_CALLS, MOODY_TASK, newTask, overdueIn, startCycle } from "./registry.ts";
 import { Relay } from "./relay.ts";
+import { innerCallOf, SAFE } from "./safe.ts";
 import { parseRaw } from "./transactions.ts";
 
 const KEYS = ["first", "second", "third"]
@@ -53,6 +54,7 @@ export class EvmWorld implements World {
   readonly keys = KEYS;
   readonly sweepAccounts = SWEEP_ACCOUNTS;
   readonly registry = REGISTRY;
+  readonly safe = SAFE;
   readonly reserve = 10n ** 18n;
   readonly float: bigint;
   readonly dailySpend: bigint;
@@ -246,7 +248,8 @@ export class EvmWorld implements World {
     return this.#chain.blocks.flatMap(({ number: height, timestamp, receipts }) =>
       [...receipts.values()]
         .filter(({ tx }) => OURS.includes(tx.from) && tx.to !== RIVAL)
-        .map(({ tx, succeeded, trueForMs, balances: [before, after] }) => {
+        .map(({ tx, hasInnerFailure, trueForMs, balances: [before, after], ...receipt }) => {
+          const succeeded = receipt.succeeded && !hasInnerFailure;
           const [timeMs, spent] = [timestamp * 1_000, before - after];
           return { ...describe(tx), height, timeMs, succeeded, spent, left: after, trueForMs };
         }),
@@ -345,9 +348,19 @@ function itemsIn({ to, data }) {
     : [];
 }
 
+/** The checks read the same transactions again and again. */
+const described = new WeakMap<object, Transaction>();
+
 function describe(tx): Transaction {
+  if (!described.has(tx)) described.set(tx, read(tx));
+  return described.get(tx);
+}
+
+function read(tx): Transaction {
+  const via = tx.to === SAFE && tx.value === 0n ? "Safe" : undefined;
+  const purpose = purposeOf(via ? { ...tx, ...innerCallOf(tx.data) } : tx);
   const overCap = tx.cap > MAX_GAS_PRICE ? `bids ${tx.cap}, over max_gas_price` : undefined;
-  return { id: tx.hash, from: KEYS[OURS.indexOf(tx.from)]?.address, overCap, purpose: purposeOf(tx) };
+  return { id: tx.hash, from: KEYS[OURS.indexOf(tx.from)]?.address, overCap, via, purpose };
 }
 
 function purposeOf({ chainId, to, data, value }): Transaction["purpose"] {
