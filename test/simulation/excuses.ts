@@ -9,6 +9,7 @@ const CHECKS_EXCUSED = {
     "storage agrees",
     "daily_amount",
   ],
+  "failure undone after it was final": ["runs once", "one record", "answered once"],
   "event undone after it was final": ["no tick lost", "answered once"],
   "invented confirmation": [
     "no tick lost",

@@ -59,7 +59,12 @@ function callOf({ task, key, purpose }) {
 
 function checkTries(witness: Witness, run: string, tries) {
   const [first, second] = tries.filter(({ succeeded }) => succeeded);
-  if (second) witness.fail("runs once", `${run} ran in ${first.id} and in ${second.id}`, [first.id]);
+  if (second)
+    witness.fail(
+      "runs once",
+      `${run} ran in ${first.id} and in ${second.id}`,
+      witness.txIdsOf(first.task, first.key.split("#")[0]),
+    );
   // An operator who asks for a retry is willing to pay again.
   const retries = witness.commands.filter(({ name }) => name !== "scan").length;
   if (tries.length > MAX_PAID_TRIES * (1 + retries)) {

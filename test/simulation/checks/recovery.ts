@@ -37,7 +37,9 @@ function unfinished(platform: Platform, calmMs: number): string | undefined {
   if (alert) return `the alert ${alert} has not been delivered`;
 
   // One node's refusal binds no other, so the keeper must follow a refused transaction until it cannot land.
-  const unnoticed = world.landings().find(({ id }) => witness.slandered.has(id));
+  const isDropped = (id: string) =>
+    witness.records.some(({ event, run }) => event === "dropped" && run === witness.signings.get(id).key);
+  const unnoticed = world.landings().find(({ id }) => witness.slandered.has(id) && !isDropped(id));
   if (unnoticed) return `${unnoticed.id} was refused, then landed, and was never recorded as executed`;
 
   const recent = world.landings().filter(({ succeeded, timeMs }) => succeeded && timeMs >= calmMs);

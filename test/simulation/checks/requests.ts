@@ -35,7 +35,10 @@ export function checkAnswers(witness: Witness) {
     for (const [item, [first, second]] of Map.groupBy(answersOf(witness, job), (answer) => answer.item)) {
       const event = job === "listener" ? [`event ${item}`] : [];
       if (second)
-        witness.fail("answered once", `${job} answered ${item} in ${first.id} and ${second.id}`, event);
+        witness.fail("answered once", `${job} answered ${item} in ${first.id} and ${second.id}`, [
+          ...event,
+          ...txIdsFor(witness, job, item),
+        ]);
       if (job === "listener" && !witness.world.events().some((each) => each.item === item)) {
         witness.fail("answered once", `${first.id} answers the event ${item}, which a reorg undid`, event);
       }
@@ -61,7 +64,16 @@ function itemOf({ purpose, key }) {
   return purpose?.item ?? Number(key.split("-").at(-1));
 }
 
-function isExcused({ signings, excuses }: Witness, job: string, item: number) {
-  const answers = [...signings].filter(([, signing]) => signing.task === job && itemOf(signing) === item);
-  return excuses.use("no tick lost", [...answers.map(([id]) => id), job === "listener" && `event ${item}`]);
+/** Every transaction that was signed to answer one request. */
+function txIdsFor({ signings }: Witness, job: string, item: number) {
+  return [...signings]
+    .filter(([, signing]) => signing.task === job && itemOf(signing) === item)
+    .map(([id]) => id);
+}
+
+function isExcused(witness: Witness, job: string, item: number) {
+  return witness.excuses.use("no tick lost", [
+    ...txIdsFor(witness, job, item),
+    job === "listener" && `event ${item}`,
+  ]);
 }

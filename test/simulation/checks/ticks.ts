@@ -88,7 +88,11 @@ function checkInTime(witness: Witness, job: string, { id, tickMs, signedAtMs, pl
   }
   const record = recordOf(witness, job, tickMs);
   if (record?.event === "missed")
-    witness.fail("one record", `the tick of ${tick} of ${job} ran, and was missed`);
+    witness.fail(
+      "one record",
+      `the tick of ${tick} of ${job} ran, and was missed`,
+      witness.txIdsOf(job, String(tickMs)),
+    );
 }
 
 /** A false check leaves no record, so what can be checked is that a true condition never waits long without one. */

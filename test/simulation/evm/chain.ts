@@ -137,8 +137,8 @@ export class EvmChain {
     }
   }
 
-  /** Replaces the newest blocks with empty ones, and returns the transactions that they held, with their depths. */
-  reorg(depth: number): { tx: Tx; depth: number }[] {
+  /** Replaces the newest blocks with empty ones, and returns the receipts that they held, with their depths. */
+  reorg(depth: number): (Receipt & { depth: number })[] {
     const orphans = this.blocks.splice(Math.max(1, this.blocks.length - depth));
     this.orphans.push(...orphans);
     for (const { timestamp, edits } of orphans) {
@@ -146,7 +146,7 @@ export class EvmChain {
       for (const change of edits) this.edit(change);
     }
     return orphans.flatMap(({ number, receipts }) =>
-      [...receipts.values()].map(({ tx }) => ({ tx, depth: this.blocks.length - number })),
+      [...receipts.values()].map((receipt) => ({ ...receipt, depth: this.blocks.length - number })),
     );
   }
 }

@@ -284,10 +284,12 @@ export class EvmWorld implements World {
   /** Some of the transactions that a reorg undoes go back to the pool, and the rest are forgotten. */
   #reorg(blocks: number) {
     const { facts, excuses } = this.#truth;
-    for (const { tx, depth } of this.#chain.reorg(blocks)) {
+    for (const { tx, depth, succeeded, hasInnerFailure } of this.#chain.reorg(blocks)) {
       facts.mark(`undone ${tx.hash}`);
       const wasFinal = depth >= this.settings.confirmations || facts.ever(`seems final ${tx.hash}`);
       if (wasFinal && OURS.includes(tx.from)) excuses.grant("undone after it was final", tx.hash);
+      const didNothing = !succeeded || hasInnerFailure || describe(tx).purpose === "filler";
+      if (wasFinal && didNothing) excuses.grant("failure undone after it was final", tx.hash);
       for (const item of wasFinal ? itemsIn(tx) : [])
         excuses.grant("event undone after it was final", `event ${item}`);
       if (this.#random.chance(0.5)) this.#chain.offer(tx);
