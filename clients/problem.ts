@@ -16,6 +16,13 @@ type CommonCode =
   | "NotDue";
 
 type EvmCode =
+  | "UnknownCode"
+  | "OldRelease"
+  | "NotInRelease"
+  | "KeepersLose"
+  | "LowFeeCap"
+  | "NoExecutor"
+  | "Overtaken"
   | "NotAToken"
   | "TokenDecimals"
   | "TooFewTokens"

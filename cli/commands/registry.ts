@@ -22,6 +22,12 @@ export function register(program: Command): void {
     async (options) => (await either()).show(options),
   );
   addAlgorandOperations(registry.commandsGroup("On Algorand:"));
+  signing(
+    registry.commandsGroup("On an EVM chain:"),
+    "turn",
+    "end a cycle whose time is up, as a keeper would",
+    "",
+  ).action(async (options) => (await import("../creators/evm/cycle.ts")).turn(options));
   addEvmOperations(registry.commandsGroup("On an EVM chain, for the owner:"));
 }
 

@@ -21,6 +21,11 @@ const FLAGS: ByCode = {
 };
 
 const EVM_FIXES: ByCode = {
+  OldRelease: "`edgekeeper registry show` lists them",
+  NotInRelease: "Register the task again instead, or use a newer registry",
+  KeepersLose: "Leave the fees out of --params to have them worked out",
+  LowFeeCap: "Raise --fee-cap to be safe from that",
+  Overtaken: "See `edgekeeper registry show`",
   TooLittleCoin: "Fund it",
   CannotFundTask: "Fund it, or lower --runs or --cycles",
   TokenDecimals: "Set them with --params",
@@ -40,16 +45,17 @@ const EVM_FIXES: ByCode = {
   BackingOff: "Mend the target. One success clears the wait",
   LastRunFailed: "See `edgekeeper task show {id}`",
   RunFails: "Mend the target, and check that it lets the caller in. Failed runs are paid for",
-  OutOfGas: `${AGAIN}, with more --gas`,
+  OutOfGas: "Give it more --gas, with `edgekeeper task update` or by registering it again",
   Underfunded: "Prepay more with `edgekeeper task deposit AMOUNT`",
-  BaseFeeAboveCap: "Wait for a lower fee, or register it again with a higher --gas-price-cap",
+  BaseFeeAboveCap: "Wait for a lower fee, or give it a higher --gas-price-cap",
   PredicateBroken: "Mend the view before the grace period ends, or the task is removed",
 
   UnauthorizedAccount: "Set CREATOR_KEY to its key",
   AutomationNotEnabled: "The owner can run `edgekeeper registry enable`",
   RegistrationDisabled: "The owner can run `edgekeeper registry enable --registration`",
-  CycleTransitionInProgress: "Try again once a keeper has finished the transition",
-  InvalidRegistryState: "Run a keeper, then try again",
+  CycleTransitionInProgress:
+    "Try again once a keeper has finished the transition, or finish it with `edgekeeper registry turn`",
+  InvalidRegistryState: "End it with `edgekeeper registry turn`, then try again",
   PayloadTooLarge: `Shorten them: ${LIMITS}`,
   PredicateTooLarge: `Shorten them: ${LIMITS}`,
   MaxGasAmountExceedsChainCap: "Lower --gas",
@@ -59,7 +65,7 @@ const EVM_FIXES: ByCode = {
   InsufficientFeeCapForCycle: "Raise --fee-cap, or leave it out",
   InvalidExpiryTime: "Give a later --expires",
   InvalidTaskDuration: `Give an earlier --expires: ${LIMITS}`,
-  TaskExpiresBeforeNextCycle: "Give a later --expires",
+  TaskExpiresBeforeNextCycle: "Give a later --expires, or add --start-now",
   InvalidCronExpression: "Try it with `edgekeeper cron`",
   AlreadyCancelled: "To end it now, use `edgekeeper task stop`",
 };

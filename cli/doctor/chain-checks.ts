@@ -17,6 +17,8 @@ export interface ChainChecks {
   limits?(probe: Probe, payloads: Map<string, unknown>): Promise<Finding[]>;
   /** Whether the registry holds what it owes. `scan` reads its tasks afresh. */
   solvency(probe: Probe, scan: () => Promise<TaskView[]>): Promise<Finding>;
+  /** What serving this registry puts at risk, on a chain where that differs between registries. */
+  registryRisks?(tasks: TaskView[]): Promise<Finding[]>;
   /** A day of the registry's work, if this keeper did it all. */
   registryLoad(tasks: TaskView[], context: ChainContext): Promise<Load>;
   /** The time between blocks, where the chain's clock needs more than one reading to know it. */

@@ -3,16 +3,14 @@ import { EvmNode } from "../../keeper/chains/evm/node/node.ts";
 import { getBlock } from "../../keeper/chains/evm/node/queries.ts";
 import type { Payload } from "../../keeper/chains/evm/types.ts";
 import type { EvmConfig } from "../../keeper/config/types.ts";
-import { formatAmount } from "../../keeper/core/amount.ts";
 import { cronSchedule } from "../../keeper/core/schedule.ts";
 import { DAY_MS, SECOND_MS } from "../../keeper/core/time.ts";
-import { openToRead } from "../creators/evm/session.ts";
 import type { ConfigOptions } from "../support/options.ts";
 import type { ChainChecks } from "./chain-checks.ts";
 import { examineEvmLimits } from "./evm-limits.ts";
 import { examineEvmNode } from "./evm-node.ts";
+import { evmRegistryChecks } from "./evm-registry.ts";
 import { examineRelays } from "./evm-relays.ts";
-import { fail, ok } from "./finding.ts";
 import { scheduledLoad } from "./load.ts";
 
 const BLOCKS_TIMED = 100;
@@ -27,17 +25,7 @@ export function evmChecks(network: EvmConfig, options: ConfigOptions): ChainChec
       examineEvmLimits(probe.network as EvmConfig, probe, payloads as Map<string, Payload>),
     blockMs: (context) => blockMsOf(new EvmNode(network, context)),
 
-    async solvency() {
-      const { registry } = await openToRead({ ...options, network: network.name });
-      const { held, locked } = (await registry.inspect()).treasury;
-      const [has, owes] = [held, locked].map((amount) => formatAmount(amount, registry.token));
-      if (held >= locked) return ok("solvency", `It holds ${has}, of which ${owes} is locked for its tasks.`);
-      return fail(
-        "solvency",
-        `It holds ${has} and owes ${owes}, so refunds will fail.`,
-        `Send it ${formatAmount(locked - held, registry.token)}, and find out why its fee token lost balance.`,
-      );
-    },
+    ...evmRegistryChecks(network, options),
 
     async registryLoad(tasks, context) {
       const scheduled = tasks.flatMap(({ facts }) =>

@@ -19,7 +19,8 @@ export async function examineRegistry(probe: Probe, { registry }: NetworkConfig,
   if (wrong) return { findings: [fail("registry", wrong.text, "Correct the config.")], tasks: [] };
   if (scannedAtMs === undefined) return { findings: unanswered("registry")(causes[0]?.text), tasks: [] };
   const tasks = listed();
-  return { findings: [ok("registry", `${registry} has ${census(tasks)}.`), ...solvency], tasks };
+  const risks = (await chain.registryRisks?.(tasks).catch(unanswered("registry code"))) ?? [];
+  return { findings: [ok("registry", `${registry} has ${census(tasks)}.`), ...solvency, ...risks], tasks };
 }
 
 function census(tasks: TaskView[]): string {

@@ -1,6 +1,8 @@
 import { type Address, getAddress } from "viem";
 import { type ConnectOptions, connect } from "./connection.ts";
+import { planTurnCycle } from "./cycle.ts";
 import { planCancel, planStop } from "./end-tasks.ts";
+import { planExecutorCall } from "./executor.ts";
 import { planDeposit, planWithdraw } from "./funds.ts";
 import { inspectRegistry } from "./inspect-registry.ts";
 import { inspectTask, listTasks } from "./inspect-task.ts";
@@ -9,6 +11,7 @@ import * as owner from "./owner.ts";
 import { planRegister } from "./register.ts";
 import { type Registry, readRegistry } from "./registry.ts";
 import { planConfigure } from "./settings.ts";
+import { planStart, planUpdate } from "./update.ts";
 
 export type RegistryClient = Awaited<ReturnType<typeof openRegistry>>;
 
@@ -33,8 +36,10 @@ export async function openRegistry(options: ConnectOptions & { address: Address 
     coin: opened.coin,
     /** The ERC-20 in which fees are paid. */
     token: opened.token,
+    /** Which release the registry says that it is. `inspect` verifies that. */
+    release: opened.release,
 
-    /** Reads the registry's owner, cycle, load, treasury and settings. */
+    /** Reads the registry's owner, cycle, load, treasury and settings, and verifies its code against the releases. */
     inspect: bind(inspectRegistry),
     /** Lists tasks with the registry's own view of each. It simulates no call. */
     listTasks: bind(listTasks),
@@ -43,6 +48,10 @@ export async function openRegistry(options: ConnectOptions & { address: Address 
 
     /** Registers a task, after wrapping, approving and prepaying whatever is missing. */
     planRegister: bind(planRegister),
+    /** Changes a task's schedule, gas, caps or deadline. The task keeps its id and its place. */
+    planUpdate: bind(planUpdate),
+    /** Starts a task that waits for its first cycle, for the fee for the rest of this one. */
+    planStart: bind(planStart),
     /** Lets tasks run to the end of the cycle, and refunds their deposits then. */
     planCancel: bind(planCancel),
     /** Ends tasks at once, for their deposits and half the fee for the rest of the cycle. */
@@ -51,6 +60,10 @@ export async function openRegistry(options: ConnectOptions & { address: Address 
     planDeposit: bind(planDeposit),
     /** Takes prepaid gas back, and claims any refund that the token would not deliver. */
     planWithdraw: bind(planWithdraw),
+    /** Makes a call as the signer's executor: to approve a token, or to take out what tasks have earned. */
+    planExecutorCall: bind(planExecutorCall),
+    /** Ends a cycle whose time is up, and takes every task into the next, as a keeper would. */
+    planTurnCycle: bind(planTurnCycle),
 
     /** For the owner. Changes the named settings, and leaves the others as they are. */
     planConfigure: bind(planConfigure),

@@ -1,6 +1,6 @@
 import { createClient, getContractAddress, size } from "viem";
+import { dailyFigures } from "../../keeper/chains/evm/registry/defaults.ts";
 import {
-  DEFAULT_CONFIG,
   type Deployment,
   type DeployOptions,
   deployRegistry,
@@ -36,12 +36,19 @@ export async function planDeploy({ client: given, onProgress, ...wanted }: Conne
   const networkFee = gas * head.gasPrice;
   await insistOnCoin(connection, networkFee);
 
+  const { settings, market } = deployment;
+  const daily = dailyFigures(settings, market);
+  const isUnderpaid = dailyFigures(settings, market, 10).keeperProfit < 0n || daily.keeperProfit < 0n;
+  const underpaid = problem(
+    "KeepersLose",
+    "at today's gas price, these fees and rewards make a keeper lose money",
+  );
   const oddDecimals =
     feeToken &&
     feeToken.decimals !== FEE_TOKEN_DECIMALS &&
     problem(
       "TokenDecimals",
-      `${feeToken.symbol} has ${feeToken.decimals} decimals, and the default fees and rewards suit ${FEE_TOKEN_DECIMALS}`,
+      `${feeToken.symbol} has ${feeToken.decimals} decimals, and the registry pays keepers one unit of it for each wei of gas, which suits ${FEE_TOKEN_DECIMALS}. The default fees and rewards assume the same`,
     );
   return {
     /** The two addresses hold only if the account sends nothing else first. `send` gives the real ones. */
@@ -49,15 +56,19 @@ export async function planDeploy({ client: given, onProgress, ...wanted }: Conne
     token: deployment.token,
     /** Undefined if a new wrapped coin will be deployed. */
     feeToken,
-    config: { ...DEFAULT_CONFIG, ...wanted.config },
+    settings,
+    /** The chain's gas price now, from which the default fees were worked out. */
+    gasPrice: market.gasPrice,
+    /** A day with one typical task, which runs every hour with 100,000 gas. One unit of the token counts as one wei. */
+    daily,
     transactions: deployment.creations.length,
     signer: account.address,
     cost: networkFee,
     networkFee,
-    warnings: thatApply([warning, oddDecimals]),
+    warnings: thatApply([warning, oddDecimals || (isUnderpaid && underpaid)]),
     send() {
       onProgress?.("Deploying…");
-      return deployRegistry(wallet, wanted).catch((error) => {
+      return deployRegistry(wallet, { ...wanted, ...settings }).catch((error) => {
         throw new Error(`the deployment did not finish, and can only be started again: ${faultOf(error)}`, {
           cause: error,
         });

@@ -118,7 +118,7 @@ function taking(registry: Registry): Step {
   return {
     label: "take it, once the delay is over",
     ...registryCall(registry, "withdrawGas", signerOf(registry).address),
-    gasIfBlocked: WITHDRAWAL_GAS,
+    gasUntilDue: WITHDRAWAL_GAS,
     wait: () => waitForUnlock(registry),
   };
 }

@@ -14,3 +14,4 @@ export type { Token } from "./registry.ts";
 export type { NewTask } from "./request.ts";
 export type { SettingChanges, Settings } from "./settings.ts";
 export type { EvmPlan, PlannedTransaction } from "./steps.ts";
+export type { TaskChanges } from "./update.ts";

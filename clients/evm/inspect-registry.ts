@@ -2,6 +2,7 @@ import { erc20Abi, zeroAddress } from "viem";
 import { CycleState } from "../../keeper/chains/evm/registry/enums.ts";
 import { max } from "../../keeper/core/bigints.ts";
 import type { Registry } from "./registry.ts";
+import { verifyRegistry } from "./releases.ts";
 import { readSettings } from "./settings.ts";
 
 export async function inspectRegistry(registry: Registry) {
@@ -29,6 +30,7 @@ export async function inspectRegistry(registry: Registry) {
     cycle: { index, state, endSecs: startSecs + durationSecs },
     treasury,
     settings,
+    ...(await verifyRegistry(registry)),
     nowSecs: registry.head.timeSecs,
   };
 }

@@ -38,6 +38,8 @@ export interface TaskDetail extends Task {
   caller: Address;
   data: Hex;
   cron?: string;
+  /** How long after its time a tick may still run. */
+  deadlineSecs?: number;
   when?: { to: Address; data: Hex };
   /** In the fee token. */
   deposit: bigint;
@@ -69,12 +71,13 @@ export async function inspectTask(registry: Registry, id: bigint): Promise<TaskR
   const status = await readTask(registry, id);
   if (!status) return { diagnosis: await diagnoseAbsent(registry, id), warnings: [], nowSecs };
 
-  const [metadata, caller, cronInfo, wallet, cycleEndSecs] = await Promise.all([
+  const [metadata, caller, cronInfo, wallet, cycleEndSecs, terms] = await Promise.all([
     read.getTaskDetails([id]),
     read.executorOf([status.owner]),
     status.nextTick > 0n ? read.getCronInfo([id]) : undefined,
     readWallet(registry, status.owner),
     readCycleEndSecs(registry),
+    registry.release > 1 ? read.getTaskTerms([id]) : undefined,
   ]);
   const [value, to, data] = decodeAbiParameters(PAYLOAD_PARAMETERS, metadata.payloadTx);
   const when =
@@ -95,6 +98,7 @@ export async function inspectTask(registry: Registry, id: bigint): Promise<TaskR
         cron: cronInfo?.cronExpression,
         deposit: metadata.depositFee,
       },
+      deadlineSecs: terms?.deadlineSecs || undefined,
       when: when && { to: when[0], data: when[1] },
     },
     diagnosis: diagnoseClosely(

@@ -27,9 +27,10 @@ export async function provideFees(
 ) {
   const { token, head } = registry;
   const owner = signerOf(registry).address;
-  const [before, feePerCycle] = await Promise.all([
+  const [before, feePerCycle, startFee] = await Promise.all([
     readWallet(registry, owner),
     registry.read.estimateAutomationFee([request.gas]),
+    task.startNow ? registry.read.estimateStartFee([request.gas, request.expirySecs]) : 0n,
   ]);
   const cycleSecs = config.cycleDurationSecs;
   const charge = { feePerCycle, cyclesLeft: cyclesBefore(request.expirySecs, startSecs, cycleSecs) };
@@ -37,7 +38,7 @@ export async function provideFees(
   const charges = [...before.charges, charge];
   const lifeSecs = request.expirySecs > 0n ? request.expirySecs - head.timeSecs : ENDLESS_HORIZON_SECS;
   const cycles = task.cycles ? BigInt(task.cycles) : max(0n, lifeSecs) / cycleSecs + 1n;
-  const upFront = config.flatRegistrationFeeWei + request.feeCap;
+  const upFront = config.flatRegistrationFeeWei + request.feeCap + startFee;
   const { steps, wallet } = await provide(registry, before, upFront + feesFor(charges, cycles));
   const least = upFront + feesFor(charges, 1n);
   if (wallet.balance < least) {
@@ -56,6 +57,7 @@ export async function provideFees(
     fees: {
       registrationFee: config.flatRegistrationFeeWei,
       deposit: request.feeCap,
+      startFee,
       feePerCycle,
       cycleSecs,
       runway,

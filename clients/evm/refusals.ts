@@ -41,6 +41,11 @@ const CAUSES: Partial<Record<ErrorName, string>> = {
   TaskExpiresBeforeNextCycle: "the task would expire before its first cycle starts",
   InvalidCronExpression: "the registry cannot read the schedule, at character {0}",
   CronNeverTicks: "the schedule has no tick in the next five years. Choose another",
+  FlatFeeAboveMaximum:
+    "the registration fee has just risen, to {0} units of the token. Try again to see the new cost",
+  InvalidDeadline: "a deadline must be at least a minute, and only a task with a schedule can have one",
+  NotCronTask: "the task has no schedule, and cannot be given one. Register another",
+  TaskNotPending: "the task has already started, so there is nothing to do",
   TransferFailed:
     "the fee token delivered less than was sent. The registry cannot work with a token that taxes transfers",
 
@@ -58,6 +63,8 @@ const CAUSES: Partial<Record<ErrorName, string>> = {
   AddressDoesNotExist: "that account is not authorized, so there is nothing to revoke",
   InvalidSysTaskDuration: "sysTaskDurationCapSecs must be more than cycleDurationSecs. Raise it",
   InvalidCycleDuration: "cycleDurationSecs must be from 1 to 4294967295",
+  CycleTooShort: "cycleDurationSecs is shorter than a change may make it",
+  PriceRiseTooSteep: "one change may at most double a price. Raise it in steps",
   InvalidRegistryMaxGasCap: "registryMaxGasCap must be above 0",
   InvalidSysRegistryMaxGasCap: "sysRegistryMaxGasCap must be above 0",
   InvalidTaskCapacity: "taskCapacity must be above 0",

@@ -6,8 +6,9 @@ import { problem } from "../problem.ts";
 import { signerOf } from "./connection.ts";
 import { provideFees, provideGas } from "./provisions.ts";
 import { type Registry, readCycleEndSecs, registryCall } from "./registry.ts";
+import { verifyRegistry, warningOf } from "./releases.ts";
 import { completeRequest, type NewTask, type Request } from "./request.ts";
-import { readSettings } from "./settings.ts";
+import { readSettings, type Settings } from "./settings.ts";
 import { planSteps, type Step } from "./steps.ts";
 
 /** About what a first registration takes, with the owner's executor. */
@@ -15,14 +16,16 @@ const REGISTRATION_GAS = 700_000n;
 
 export async function planRegister(registry: Registry, task: NewTask) {
   const { read, head } = registry;
-  const [settings, caller, cycleEndSecs] = await Promise.all([
+  const [settings, verification, caller, cycleEndSecs] = await Promise.all([
     readSettings(registry),
+    verifyRegistry(registry),
     read.executorOf([signerOf(registry).address]),
     readCycleEndSecs(registry),
   ]);
   const request = await completeRequest(registry, settings, caller, task);
-  const startSecs = max(cycleEndSecs, head.timeSecs);
-  const fees = task.system ? undefined : await provideFees(registry, settings, request, startSecs, task);
+  const nextCycleSecs = max(cycleEndSecs, head.timeSecs);
+  const startSecs = task.startNow ? head.timeSecs : nextCycleSecs;
+  const fees = task.system ? undefined : await provideFees(registry, settings, request, nextCycleSecs, task);
   const gas = await provideGas(registry, settings, request, startSecs, task);
   const isPricedOut = !task.system && request.gasPriceCap < head.baseFee;
 
@@ -31,12 +34,13 @@ export async function planRegister(registry: Registry, task: NewTask) {
   const steps = [
     ...(fees?.steps ?? []),
     ...gas.steps,
-    { ...registration(registry, request, task), gasIfBlocked },
+    { ...registration(registry, settings, request, task), gasIfBlocked },
   ];
   const plan = await planSteps(registry, steps, {
     codeIfShort: "CannotFundTask",
     warnings: [
-      request.warning,
+      warningOf(verification),
+      ...request.warnings,
       fees?.warning,
       isPricedOut && problem("BaseFeeAboveCap", "the base fee is above the cap now"),
     ],
@@ -62,7 +66,12 @@ export async function planRegister(registry: Registry, task: NewTask) {
   };
 }
 
-function registration(registry: Registry, request: Request, { system, priority = 0 }: NewTask): Step {
+function registration(
+  registry: Registry,
+  { config }: Settings,
+  request: Request,
+  { system, priority = 0, startNow = false, deadlineSecs = 0 }: NewTask,
+): Step {
   const { call, when, schedule, expirySecs, gas, gasPriceCap, feeCap } = request;
   const task = [
     encodePayload(call.to, call.data, call.value),
@@ -80,6 +89,20 @@ function registration(registry: Registry, request: Request, { system, priority =
       explanations,
       ...registryCall(registry, "registerSystemTask", ...task, BigInt(priority), []),
     };
+  }
+  if (registry.release > 1) {
+    const [payload, predicate] = task;
+    const cronExpression = schedule?.text ?? "";
+    const terms = {
+      cronExpression,
+      maxGasAmount: gas,
+      gasPriceCap,
+      automationFeeCapForCycle: feeCap,
+      deadlineSecs,
+    };
+    // The registry refuses a flat fee above the one that the preview showed.
+    const args = [payload, predicate, expirySecs, terms, startNow, config.flatRegistrationFeeWei] as const;
+    return { label, ...registryCall(registry, "registerTask", ...args) };
   }
   if (schedule)
     return { label, ...registryCall(registry, "registerCron", schedule.text, ...task, gasPriceCap, feeCap) };

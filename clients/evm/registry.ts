@@ -26,18 +26,34 @@ export interface Registry extends Connection {
   address: Address;
   read: GetContractReturnType<typeof registryAbi, PublicClient>["read"];
   token: Token;
+  /** Which release the registry says that it is. Only `verifyRegistry` checks that. */
+  release: number;
 }
 
 export async function readRegistry(connection: Connection, address: Address): Promise<Registry> {
   const { read } = getContract({ address, abi: registryAbi, client: connection.client });
-  const token = await unlessAbsent(read.feeToken());
+  const [token, release = 1n] = await Promise.all([
+    unlessAbsent(read.feeToken()),
+    unlessAbsent(read.getRelease()),
+  ]);
   if (!token) {
     throw new Refusal(
       "NotARegistry",
       `${address} is not a registry on ${connection.chainName}. Check the address and the network`,
     );
   }
-  return { ...connection, address, read, token: await readToken(connection, token) };
+  return {
+    ...connection,
+    address,
+    read,
+    release: Number(release),
+    token: await readToken(connection, token),
+  };
+}
+
+export function insistOnUpdates({ release }: Registry, action: string): void {
+  if (release < 2)
+    throw new Refusal("NotInRelease", `this registry is of the first release, which cannot ${action}`);
 }
 
 /** ERC-20 makes a symbol and decimals optional. */

@@ -1,13 +1,15 @@
 // From what a creator says about a task to what the registry is asked for.
-import { type Address, maxUint128, pad } from "viem";
+import { type Address, maxUint64, maxUint128, pad } from "viem";
 import { MEASURE_NEW_SLOT } from "../../keeper/chains/evm/simulation/new-slot.ts";
+import { formatAmount } from "../../keeper/core/amount.ts";
 import { max, min } from "../../keeper/core/bigints.ts";
 import { cronSchedule } from "../../keeper/core/schedule.ts";
 import type { Recurring } from "../../keeper/core/settings.ts";
+import type { Warnings } from "../plan.ts";
 import { type Problem, problem, Refusal } from "../problem.ts";
 import { roundedUp } from "../words.ts";
 import { type Call, type EncodedCall, encodeCall } from "./calls.ts";
-import type { Registry } from "./registry.ts";
+import { insistOnUpdates, type Registry, unlessAbsent } from "./registry.ts";
 import type { Settings } from "./settings.ts";
 import { tryCall } from "./tasks.ts";
 
@@ -25,8 +27,12 @@ export interface NewTask {
   gas?: bigint;
   /** In wei. The task waits while the base fee is higher. */
   gasPriceCap?: bigint;
-  /** The most that one cycle may cost, in the fee token. It is also the deposit. */
+  /** The most that one cycle may cost, in the fee token. It is also the deposit, and by default a full registry's fee. */
   feeCap?: bigint;
+  /** How long after its time a tick may still run, from 60. By default a tick waits for as long as it takes. */
+  deadlineSecs?: number;
+  /** Pays for the rest of this cycle, so that the task need not wait for the next. */
+  startNow?: boolean;
   /** Has gas prepaid for this many runs. */
   runs?: number;
   /** Has fees held and approved for this many cycles. */
@@ -48,13 +54,15 @@ export interface Request {
   feeCap: bigint;
   /** 0 for never. */
   expirySecs: bigint;
-  warning?: Problem;
+  warnings: Warnings;
 }
 
 /** Room for a run that writes more than the simulated one did: two new storage slots, and at least this. */
 const SPARE_SLOTS = 2n;
 const MIN_SPARE_GAS = 50_000n;
 const GAS_IF_UNKNOWN = 500_000n;
+/** With the default congestion settings, a full registry's fee is 11.4 times an empty one's. */
+const FEE_CAP_HEADROOM = { least: 2n, most: 12n };
 const GAS_PRICE_HEADROOM = 10n;
 /** The registry admits a task only if its flat premium is worth at most this much gas, at the task's cap. */
 const MAX_FLAT_PREMIUM_GAS = 100_000n;
@@ -72,16 +80,39 @@ export async function completeRequest(
     throw new Refusal("NoTrigger", "a task needs a schedule, a predicate or both");
   if (task.system && task.cron !== undefined)
     throw new Refusal("NoTrigger", "a system task takes a predicate, and no schedule");
+  if (task.system && (task.startNow || task.deadlineSecs))
+    throw new Refusal(
+      "UnsupportedTaskOperation",
+      "a system task can neither start early nor have a deadline",
+    );
+  if (task.startNow) insistOnUpdates(registry, "start a task early");
+  if (task.deadlineSecs) insistOnUpdates(registry, "give a tick a deadline");
   const [call, when] = [encodeCall(task.call), task.when && encodeCall(task.when)];
   const schedule = task.cron === undefined ? undefined : cronSchedule(task.cron);
   const sized = await sizeGas(registry, executor, { call, when }, task);
   const roomyPrice = max(roundedUp(registry.head.gasPrice * GAS_PRICE_HEADROOM), leastGasPriceCap(settings));
+  const { feeCap, warning } = await chooseFeeCap(registry, sized.gas, task.feeCap);
   return {
-    ...{ call, when, schedule, ...sized },
+    ...{ call, when, schedule, gas: sized.gas, feeCap },
     gasPriceCap: task.gasPriceCap ?? roomyPrice,
-    feeCap: task.feeCap ?? roundedUp(2n * (await registry.read.estimateAutomationFee([sized.gas]))),
     expirySecs: expiryOf(registry, settings, task),
+    warnings: [sized.warning, !task.system && warning],
   };
+}
+
+/** A task is dropped when a cycle's fee passes its cap, and strangers can raise that fee by filling the registry. */
+export async function chooseFeeCap({ read, token }: Registry, gas: bigint, given?: bigint) {
+  const [today, whenFull] = await Promise.all([
+    read.estimateAutomationFee([gas]),
+    // The registry counts any more than its gas cap as full. A fee that is too large for it to state is no lower.
+    unlessAbsent(read.estimateAutomationFeeWithCommittedOccupancy([gas, maxUint128 - maxUint64])).then(
+      (fee) => fee ?? maxUint128,
+    ),
+  ]);
+  const { least, most } = FEE_CAP_HEADROOM;
+  const feeCap = given ?? roundedUp(max(least * today, min(whenFull, most * today)));
+  const danger = `a full registry would charge ${formatAmount(roundedUp(whenFull), token)} a cycle, and drop this task for its lower fee cap`;
+  return { feeCap, warning: feeCap < whenFull ? problem("LowFeeCap", danger) : undefined };
 }
 
 function leastGasPriceCap({ limits, terms }: Settings): bigint {
@@ -94,7 +125,7 @@ async function sizeGas(
   executor: Address,
   { call, when }: Pick<Request, "call" | "when">,
   { gas: given, force }: NewTask,
-): Promise<Pick<Request, "gas" | "warning">> {
+): Promise<{ gas: bigint; warning?: Problem }> {
   for (const { to } of when ? [call, when] : [call]) {
     if (!(await registry.client.getCode({ address: to })))
       throw new Refusal(

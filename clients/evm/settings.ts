@@ -16,22 +16,42 @@ export interface Settings {
 
 export type SettingChanges = { [Group in keyof Settings]?: Partial<Settings[Group]> };
 
-/** `pending` is a config that waits for the next cycle. */
-export async function readSettings({ read }: Registry): Promise<Settings & { pending?: RegistryConfig }> {
-  const [config, [isBuffered, buffered], limits, terms, lengths] = await Promise.all([
+/** Changes that wait for a cycle to end. A rise also waits for its notice, which runs out at the time given here. */
+export interface PendingChanges {
+  config?: RegistryConfig;
+  configNoticeSecs?: bigint;
+  terms?: KeeperTerms;
+  termsNoticeSecs?: bigint;
+}
+
+export async function readSettings({
+  read,
+  release,
+}: Registry): Promise<Settings & { pending: PendingChanges }> {
+  const [config, [isBuffered, buffered], limits, terms, lengths, notices] = await Promise.all([
     read.getConfig(),
     read.getConfigBuffer(),
     read.getChainLimits(),
     read.getKeeperTerms(),
     read.getDataLengthCaps(),
+    release > 1 ? read.getPendingChanges() : undefined,
   ]);
-  return { config, limits, terms, lengths, pending: isBuffered ? buffered : undefined };
+  const [configSecs, termsSecs, pendingTerms] = notices ?? [];
+  const pending = {
+    ...(isBuffered && { config: buffered, configNoticeSecs: configSecs || undefined }),
+    ...(termsSecs ? { terms: pendingTerms, termsNoticeSecs: termsSecs } : {}),
+  };
+  return { config, limits, terms, lengths, pending };
 }
 
 export async function planConfigure(registry: Registry, changes: SettingChanges) {
   const { pending, ...current } = await readSettings(registry);
   // A change that already waits for the next cycle is built on, not lost.
-  const before: Settings = { ...current, config: pending ?? current.config };
+  const before: Settings = {
+    ...current,
+    config: pending.config ?? current.config,
+    terms: pending.terms ?? current.terms,
+  };
   const steps = settingSteps(registry, before, changes);
   if (steps.length === 0) throw new Refusal("NothingToDo", "the change names no setting");
   return { before, ...(await planSteps(registry, steps)) };

@@ -29,8 +29,10 @@ export interface PlannedTransaction {
 }
 
 export interface Step extends PlannedTransaction {
-  /** For a step that cannot pass until the earlier ones have: the gas to allow for it meanwhile. */
+  /** The gas to allow in a preview, if the token refuses the step because its approval has yet to be sent. */
   gasIfBlocked?: bigint;
+  /** The gas to allow in a preview, for a step that the registry itself refuses until the earlier ones are done. */
+  gasUntilDue?: bigint;
   explanations?: Explanations;
   /** Runs before the step is sent. */
   wait?(): Promise<void>;
@@ -48,7 +50,8 @@ export async function planSteps(
   const value = sum(steps.map((step) => step.value ?? 0n));
   await insistOnCoin(connection, value, codeIfShort);
   const gas: bigint[] = [];
-  for (const step of steps) gas.push(await estimate(connection, step, step.gasIfBlocked));
+  for (const step of steps)
+    gas.push(step.gasUntilDue ?? (await estimate(connection, step, step.gasIfBlocked)));
   const networkFee = sum(gas) * connection.head.gasPrice;
   await insistOnCoin(connection, value + networkFee, codeIfShort);
   return {
@@ -91,7 +94,7 @@ async function estimate(connection: Connection, step: Step, gasIfBlocked?: bigin
       });
     // The registry makes all of its checks before it touches the token, so any other revert is the token's.
     const refusal = explainRefusal(data, step.explanations);
-    if (gasIfBlocked !== undefined && (refusal === undefined || step.wait)) return gasIfBlocked;
+    if (gasIfBlocked !== undefined && refusal === undefined) return gasIfBlocked;
     const { code, message } = refusal ?? problem("Reverted", revertInWords(data));
     throw new Refusal(code, `cannot ${step.label}: ${message}`);
   }

@@ -22,7 +22,10 @@ export async function configure(options: SigningOptions & { params: string }): P
     rows: Object.entries(changes).map(([name, value]): Row => [name, `${before[name]} → ${value}`]),
     facts: { registry: registry.address, changes },
     outcome: () => ({
-      text: params.config ? "Changed. Config fields take effect with the next cycle." : "Changed.",
+      text:
+        params.config || params.terms
+          ? "Changed. `edgekeeper registry show` says when each setting takes effect."
+          : "Changed.",
     }),
   });
 }

@@ -6,21 +6,20 @@ import type { Row } from "../proposal.ts";
 import { propose } from "./propose.ts";
 import { openToSign } from "./session.ts";
 import { type RegisterOptions, readAmount, readTerms, readWork } from "./task-options.ts";
-import { runwayCycles, runwayInWords, secondsInWords, timeInWords } from "./words.ts";
+import { GWEI, runwayCycles, runwayInWords, secondsInWords, timeInWords } from "./words.ts";
 
 type Registration = Awaited<ReturnType<RegistryClient["planRegister"]>>;
 
-const GWEI = { symbol: "gwei", decimals: 9 };
-
 export async function registerTask(options: RegisterOptions): Promise<void> {
-  const { call, when, schedule } = readWork(options);
+  const { call, when, schedule, expires } = readWork(options);
   const session = await openToSign(options);
   const { registry, network } = session;
   const value = readAmount("--value", options.value, network.coin) ?? 0n;
-  const { runs, cycles, system, priority, force } = options;
+  const { runs, cycles, system, priority, force, startNow } = options;
+  const terms = readTerms(options, registry);
   const plan = await registry.planRegister({
     ...{ call: { ...call, value }, when, cron: schedule?.text, runs, cycles, system, priority, force },
-    ...readTerms(options, registry),
+    ...{ expires, startNow, ...terms },
   });
   const { caller, expirySecs, nowSecs, fees, prepaid } = plan;
   await propose(options, session, {
@@ -34,7 +33,13 @@ export async function registerTask(options: RegisterOptions): Promise<void> {
       ["Caller", `${caller}, your executor: the target sees this address`],
       ["Schedule", schedule && `${schedule.text}: ${describeSchedule(schedule)}`],
       ["When", when && `${when.signature} on ${when.to} is true`],
-      ["Starts", `with the next cycle, ${timeInWords(plan.startSecs, nowSecs)}`],
+      [
+        "Deadline",
+        terms.deadlineSecs
+          ? `a tick is skipped ${secondsInWords(BigInt(terms.deadlineSecs))} after its time`
+          : undefined,
+      ],
+      ["Starts", startInWords(plan, registry, options)],
       ["Expires", expirySecs ? timeInWords(expirySecs, nowSecs) : "never"],
       ["Gas", `up to ${plan.gas} a run`],
       ["Gas price", !system && `it waits while the base fee is over ${formatAmount(plan.gasPriceCap, GWEI)}`],
@@ -47,6 +52,7 @@ export async function registerTask(options: RegisterOptions): Promise<void> {
       ...(fees && {
         registration_fee: fees.registrationFee,
         deposit: fees.deposit,
+        start_fee: fees.startFee,
         fee_per_cycle: fees.feePerCycle,
         runway_cycles: runwayCycles(fees.runway),
       }),
@@ -54,6 +60,17 @@ export async function registerTask(options: RegisterOptions): Promise<void> {
     },
     outcome: ({ id }) => ({ text: `Registered task ${id}.`, facts: { id } }),
   });
+}
+
+function startInWords(
+  plan: Registration,
+  { token, release }: RegistryClient,
+  { startNow }: RegisterOptions,
+): string {
+  const { fees, startSecs, nowSecs } = plan;
+  if (fees && startNow) return `at once, for about ${formatAmount(roundedUp(fees.startFee), token)} more`;
+  const canStartSooner = fees && release > 1 && startSecs > nowSecs;
+  return `with the next cycle, ${timeInWords(startSecs, nowSecs)}${canStartSooner ? ". --start-now starts it at once" : ""}`;
 }
 
 function feeRows(fees: NonNullable<Registration["fees"]>, { token }: RegistryClient): Row[] {

@@ -17,7 +17,7 @@ export async function show(options: RegistryOptions): Promise<void> {
   printResult(
     options,
     facts,
-    () => `${sheet(title, statusRows(registry, report))}\n\n${sheet("Settings", settingRows(facts))}`,
+    () => `${sheet(title, statusRows(registry, report))}\n\n${sheet("Settings", settingRows(facts, report))}`,
   );
 }
 
@@ -35,7 +35,10 @@ function factsOf({ address, token }: RegistryClient, report: Report) {
     treasury: report.treasury,
     cycle: { index: Number(cycle.index), state: cycle.state, end_time: Number(cycle.endSecs) },
     params: { ...settings.config, ...settings.limits, ...settings.terms, ...settings.lengths },
-    pending_config: settings.pending ?? null,
+    pending_config: settings.pending.config ?? null,
+    pending_terms: settings.pending.terms ?? null,
+    release: report.release ?? null,
+    faults: report.faults,
   };
 }
 
@@ -44,6 +47,13 @@ function statusRows({ token }: RegistryClient, report: Report): Row[] {
   const tokens = (amount: bigint) => formatAmount(amount, token);
   const ending = cycle.state === "started" ? `, to end ${timeInWords(cycle.endSecs, report.nowSecs)}` : "";
   return [
+    [
+      "Code",
+      report.release
+        ? `release ${report.release}, in every module`
+        : "not that of any release known here, so it may do anything",
+    ],
+    ...report.faults.map((fault): Row => ["Known fault", fault]),
     ["Owner", pendingOwner ? `${owner}, who has offered it to ${pendingOwner}` : owner],
     ["Automation", report.isAutomationEnabled ? "on" : "off"],
     ["Registration", report.isRegistrationEnabled ? "open" : "closed"],
@@ -54,10 +64,12 @@ function statusRows({ token }: RegistryClient, report: Report): Row[] {
   ];
 }
 
-function settingRows({ params, pending_config: pending }: Facts): Row[] {
-  const next = new Map(Object.entries({ ...params, ...pending }));
-  return Object.entries(params).map(([name, value]) => [
-    name,
-    next.get(name) === value ? String(value) : `${value}, and ${next.get(name)} from the next cycle`,
-  ]);
+function settingRows({ params }: Facts, { settings: { pending }, nowSecs }: Report): Row[] {
+  const next = new Map(Object.entries({ ...params, ...pending.config, ...pending.terms }));
+  return Object.entries(params).map(([name, value]) => {
+    if (next.get(name) === value) return [name, String(value)];
+    const noticeSecs = name in (pending.terms ?? {}) ? pending.termsNoticeSecs : pending.configNoticeSecs;
+    const from = noticeSecs ? `the first cycle after ${timeInWords(noticeSecs, nowSecs)}` : "the next cycle";
+    return [name, `${value}, and ${next.get(name)} from ${from}`];
+  });
 }

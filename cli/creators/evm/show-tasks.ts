@@ -10,7 +10,7 @@ import { readIdOf, readOption } from "../network.ts";
 import type { RegistryOptions } from "../options.ts";
 import { listing, type Row } from "../proposal.ts";
 import { openToRead } from "./session.ts";
-import { runwayCycles, runwayInWords, timeInWords } from "./words.ts";
+import { runwayCycles, runwayInWords, secondsInWords, timeInWords } from "./words.ts";
 
 export async function list(options: RegistryOptions & { owner?: string }): Promise<void> {
   const owner = readOption("--owner", options.owner, readEvmAddress);
@@ -38,13 +38,20 @@ export async function show(text: string, options: RegistryOptions): Promise<void
   const { task, diagnosis, warnings, nowSecs } = await registry.inspectTask(id);
   if (!task) return printDiagnosis(options, title, diagnosis, { id });
   const { caller, cron = null, data } = task;
-  const facts = { ...factsOf(task), caller, cron, data, runway_cycles: runwayCycles(task.feeRunway) };
+  const facts = {
+    ...factsOf(task),
+    caller,
+    cron,
+    data,
+    deadline_seconds: task.deadlineSecs ?? null,
+    runway_cycles: runwayCycles(task.feeRunway),
+  };
   printDiagnosis(options, title, diagnosis, facts, rowsOf(registry, task, nowSecs));
   for (const warning of warnings) printWarning(withAdvice(warning));
 }
 
 function rowsOf(registry: RegistryClient, task: TaskDetail, nowSecs: bigint): Row[] {
-  const { when, cron, feeRunway, maxCostPerRun, gasBalance, retrySecs = 0n } = task;
+  const { when, cron, deadlineSecs, feeRunway, maxCostPerRun, gasBalance, retrySecs = 0n } = task;
   const coin = (amount: bigint) => formatAmount(amount, registry.coin);
   const time = (timeSecs?: bigint) => timeSecs !== undefined && timeInWords(timeSecs, nowSecs);
   return [
@@ -52,6 +59,7 @@ function rowsOf(registry: RegistryClient, task: TaskDetail, nowSecs: bigint): Ro
     ["Caller", task.caller],
     ["Owner", task.isSystem ? `${task.owner}, as a system task` : task.owner],
     ["Schedule", cron && `${cron}, next at ${time(task.nextTickSecs)}`],
+    ["Deadline", deadlineSecs !== undefined && `${secondsInWords(BigInt(deadlineSecs))} after each tick`],
     ["When", when && `${slice(when.data, 0, 4)} on ${when.to} is true`],
     ["Starts", task.isPending && time(task.cycleEndSecs)],
     ["Cancelled", task.isCancelled && `it ends ${time(task.cycleEndSecs)}`],

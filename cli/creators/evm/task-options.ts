@@ -13,19 +13,27 @@ import { parseInstant } from "../../support/instant.ts";
 import { readOption } from "../network.ts";
 import type { SigningOptions } from "../options.ts";
 
-export interface RegisterOptions extends SigningOptions {
+const MIN_DEADLINE_SECS = 60;
+
+/** The options that `task register` and `task update` share. */
+export interface TermOptions {
+  cron?: string;
+  deadline?: string;
+  gas?: number;
+  gasPriceCap?: string;
+  feeCap?: string;
+}
+
+export interface RegisterOptions extends SigningOptions, TermOptions {
   to: string;
   call: string;
   args?: string[];
   value?: string;
-  cron?: string;
   when?: string;
   whenTo?: string;
   whenArgs?: string[];
   expires?: string;
-  gas?: number;
-  gasPriceCap?: string;
-  feeCap?: string;
+  startNow?: boolean;
   runs?: number;
   cycles?: number;
   system?: boolean;
@@ -49,12 +57,13 @@ export function readWork(options: RegisterOptions) {
       encodeContractCall(whenTo, view, options.whenArgs ?? []),
     ),
     schedule: readOption("--cron", options.cron, cronSchedule),
+    expires: readOption("--expires", options.expires, readExpiry),
   };
 }
 
-export function readTerms(options: RegisterOptions, { coin, token }: RegistryClient) {
+export function readTerms(options: TermOptions, { coin, token }: RegistryClient) {
   return {
-    expires: readOption("--expires", options.expires, readExpiry),
+    deadlineSecs: readOption("--deadline", options.deadline, readDeadline),
     gas: options.gas === undefined ? undefined : BigInt(options.gas),
     gasPriceCap: readAmount("--gas-price-cap", options.gasPriceCap, coin),
     feeCap: readAmount("--fee-cap", options.feeCap, token),
@@ -67,6 +76,14 @@ export function readAmount(flag: string, text: string | undefined, coin: Coin): 
     if (amount > maxUint128) throw new BadInput("that is more than the registry can hold. Give less");
     return amount;
   });
+}
+
+function readDeadline(text: string): number {
+  if (text.trim() === "none") return 0;
+  const seconds = Math.ceil(parseDuration(text) / SECOND_MS);
+  if (seconds < MIN_DEADLINE_SECS || seconds > 2 ** 32 - 1)
+    throw new BadInput('give a duration from a minute to 136 years, or "none"');
+  return seconds;
 }
 
 function readExpiry(text: string): NewTask["expires"] {

@@ -4,6 +4,8 @@ import { formatDuration } from "../../../keeper/core/duration.ts";
 import { SECOND_MS } from "../../../keeper/core/time.ts";
 import { formatInstant } from "../../support/instant.ts";
 
+export const GWEI = { symbol: "gwei", decimals: 9 };
+
 /** The last second that `Date` writes with a four-digit year. An owner can set caps far beyond it. */
 const LAST_DATE_SECS = 253_402_300_799n;
 

@@ -27,9 +27,6 @@ export interface Deployment {
   market: Market;
 }
 
-/** The default config where gas costs 1 gwei. */
-export const DEFAULT_CONFIG = settingsFor({ gasPrice: 10n ** 9n, tip: 0n, dataFee: 0n }).config;
-
 /** Each module is deployed with the address of the one before it here, and forwards unknown calls to that. */
 const FORWARDING_MODULES = [
   code.adminModuleBytecode,
