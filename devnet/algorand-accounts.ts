@@ -1,5 +1,5 @@
 import * as algosdk from "algosdk";
-import * as client from "../keeper/chains/algorand/registry/client.ts";
+import * as client from "../clients/algorand/transactions.ts";
 import { type Account, AlgorandNode, type Confirmed, generateAccount } from "./algorand-node.ts";
 
 export const ALGO = 1_000_000n;

@@ -1,11 +1,11 @@
 // One way to set a scene on a local Algorand chain, whether it is the stand-in or a real algod.
 import { Buffer } from "node:buffer";
 import * as algosdk from "algosdk";
+import * as client from "../clients/algorand/transactions.ts";
 import demoTarget from "../contracts/algorand/artifacts/DemoTarget.arc56.json" with { type: "json" };
 import jobTarget from "../contracts/algorand/artifacts/JobTarget.arc56.json" with { type: "json" };
 import relay from "../contracts/algorand/artifacts/Relay.arc56.json" with { type: "json" };
 import testTarget from "../contracts/algorand/artifacts/TestTarget.arc56.json" with { type: "json" };
-import * as client from "../keeper/chains/algorand/registry/client.ts";
 import { type Execution, executionsAmong } from "./algod/executions.ts";
 import { decodeUpkeep, type UpkeepBox, upkeepBoxName } from "./algod/programs/upkeep-box.ts";
 import { type StandInOptions, startStandIn } from "./algod/stand-in.ts";

@@ -1,7 +1,7 @@
 import { getApplicationAddress } from "algosdk";
+import { ACCOUNT_DEPOSIT } from "../../clients/algorand/transactions.ts";
 import { Algod } from "../../keeper/chains/algorand/node/algod.ts";
 import { Rounds } from "../../keeper/chains/algorand/node/rounds.ts";
-import { ACCOUNT_DEPOSIT } from "../../keeper/chains/algorand/registry/client.ts";
 import { BOX_PREFIX } from "../../keeper/chains/algorand/registry/upkeep.ts";
 import { findRelayFlaw } from "../../keeper/chains/algorand/relay/flaw.ts";
 import type { AlgorandConfig } from "../../keeper/config/types.ts";

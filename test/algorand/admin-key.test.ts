@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { freeze } from "../../keeper/chains/algorand/registry/client.ts";
+import { freeze } from "../../clients/algorand/transactions.ts";
 import { openKeeper } from "../support/harness.ts";
 import { rounds, scene } from "./support/scene.ts";
 

@@ -1,9 +1,9 @@
 import { Buffer } from "node:buffer";
 import { describe, expect, test } from "vitest";
+import { cancel } from "../../clients/algorand/transactions.ts";
 import { abiCall, generateAccount } from "../../devnet/algorand.ts";
 import { answer, loseReply, rewrite } from "../../devnet/fault-proxy.ts";
 import { shed } from "../../devnet/profiles/metered.ts";
-import { cancel } from "../../keeper/chains/algorand/registry/client.ts";
 import { boxName } from "../../keeper/chains/algorand/registry/upkeep.ts";
 import { rounds, SEND, scene } from "./support/scene.ts";
 

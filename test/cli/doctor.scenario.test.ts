@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { getApplicationAddress } from "algosdk";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { examine } from "../../cli/doctor/doctor.ts";
-import { createRegistry } from "../../keeper/chains/algorand/registry/client.ts";
+import { createRegistry } from "../../clients/algorand/transactions.ts";
 import { ALGORAND } from "../config/samples.ts";
 import { ON_REAL_ALGOD, startAlgod } from "../support/algod.ts";
 import { openKeeper } from "../support/harness.ts";

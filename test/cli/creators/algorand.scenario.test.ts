@@ -1,8 +1,8 @@
 import { Buffer } from "node:buffer";
 import { getApplicationAddress, makeAssetTransferTxnWithSuggestedParamsFromObject } from "algosdk";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { createRegistry } from "../../../clients/algorand/transactions.ts";
 import { abiCall, generateAccount } from "../../../devnet/algorand.ts";
-import { createRegistry } from "../../../keeper/chains/algorand/registry/client.ts";
 import { payment } from "../../devnet/algod/support.ts";
 import { startAlgod } from "../../support/algod.ts";
 import { invoke } from "../invoke.ts";

@@ -1,8 +1,8 @@
 import { decodeAddress } from "algosdk";
 import { beforeAll, describe, expect, it } from "vitest";
+import * as client from "../../../clients/algorand/transactions.ts";
 import { upkeepBoxName } from "../../../devnet/algod/programs/upkeep-box.ts";
 import { returnedUint } from "../../../devnet/algorand.ts";
-import * as client from "../../../keeper/chains/algorand/registry/client.ts";
 import { altered, setScene } from "./scene.ts";
 
 const { chain, registry, target, address, creator, keeper, as, execute, run, upkeep, verdict } =

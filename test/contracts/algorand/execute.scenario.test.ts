@@ -1,7 +1,7 @@
 import { decodeAddress } from "algosdk";
 import { beforeAll, describe, expect, it } from "vitest";
+import * as client from "../../../clients/algorand/transactions.ts";
 import { abiCall, returnedUint } from "../../../devnet/algorand.ts";
-import * as client from "../../../keeper/chains/algorand/registry/client.ts";
 import { simulate } from "../../devnet/algod/support.ts";
 import { setScene } from "./scene.ts";
 

@@ -1,9 +1,9 @@
 import { Buffer } from "node:buffer";
 import { ABIContract, decodeAddress, encodeUint64, OnApplicationComplete } from "algosdk";
 import { describe, expect, it } from "vitest";
+import * as client from "../../../clients/algorand/transactions.ts";
 import artifact from "../../../contracts/algorand/artifacts/Registry.arc56.json" with { type: "json" };
 import { abiCall, returnedUint } from "../../../devnet/algorand.ts";
-import * as client from "../../../keeper/chains/algorand/registry/client.ts";
 import { appCall } from "../../devnet/algod/support.ts";
 import { altered, setScene } from "./scene.ts";
 

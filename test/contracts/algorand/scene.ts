@@ -1,8 +1,8 @@
 import { getApplicationAddress, Transaction } from "algosdk";
 import { afterAll } from "vitest";
+import * as client from "../../../clients/algorand/transactions.ts";
 import artifact from "../../../contracts/algorand/artifacts/Registry.arc56.json" with { type: "json" };
 import { type Account, abiCall, type Registration, termsOf } from "../../../devnet/algorand.ts";
-import * as client from "../../../keeper/chains/algorand/registry/client.ts";
 import { appCall, simulate } from "../../devnet/algod/support.ts";
 import { startAlgod } from "../../support/algod.ts";
 
