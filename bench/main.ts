@@ -16,6 +16,7 @@ const BENCHMARKS: Record<string, () => Promise<{ run(): Promise<void> }>> = {
   "evm-day": () => import("./evm-day.ts"),
   "code-jobs": () => import("./code-jobs.ts"),
   "registry-gas": () => import("./registry-gas.ts"),
+  "registry-profit": () => import("./registry-profit.ts"),
   dashboard: () => import("./dashboard.ts"),
 };
 

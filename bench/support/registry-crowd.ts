@@ -2,6 +2,7 @@ import { type Address, createTestClient, type Hex, http, keccak256, parseEther, 
 import { registryAbi } from "../../contracts/evm/artifacts/registry-abi.ts";
 import type { Anvil } from "../../devnet/anvil.ts";
 import {
+  type Deployed,
   deployContract,
   fundOwner,
   type LocalTask,
@@ -10,7 +11,7 @@ import {
   type Wallet,
   walletOn,
 } from "../../devnet/evm-registry.ts";
-import { deployRegistry } from "../../keeper/chains/evm/registry/deploy.ts";
+import { type DeployOptions, deployRegistry } from "../../keeper/chains/evm/registry/deploy.ts";
 import { referenceTo } from "../../keeper/config/variables.ts";
 import { type CompiledContract, compileSolidity } from "../../scripts/solc.ts";
 
@@ -41,10 +42,11 @@ export async function deployCrowd(
   count: number,
   creation: Hex,
   task: Omit<LocalTask, "target">,
-): Promise<{ registry: Address }> {
+  options?: DeployOptions,
+): Promise<Deployed> {
   const admin = walletOn(anvil, anvil.keys[0]);
   const node = createTestClient({ mode: "anvil", transport: http(anvil.url) });
-  const deployed = await deployRegistry(admin);
+  const deployed = await deployRegistry(admin, options);
   for (let number = 0; number < count; number++) {
     const owner = walletOn(anvil, keccak256(toHex(`owner ${number}`)));
     await node.setBalance({ address: owner.account.address, value: parseEther("110") });
@@ -60,7 +62,7 @@ export async function deployCrowd(
   await node.increaseTime({ seconds: Number(cycleDurationSecs) });
   await node.mine({ blocks: 1 });
   await startNextCycle(admin, deployed.registry);
-  return { registry: deployed.registry };
+  return deployed;
 }
 
 async function startNextCycle(wallet: Wallet, address: Address): Promise<void> {

@@ -18,7 +18,7 @@ function registryOn(plan) {
     log: (event) => logged.push(event),
   };
   const table = new Table(context, "registry");
-  const row = { nextTickMs: 0, retryMs: 0, expiryMs: 0, notes: {} };
+  const row = { owner: "0x01", nextTickMs: 0, retryMs: 0, expiryMs: 0, notes: {} };
   table.replace([
     { ...row, id: "0", outcome: Outcome.PREDICATE_FALSE },
     { ...row, id: "1", outcome: Outcome.NOT_DUE, nextTickMs: TICK_MS },

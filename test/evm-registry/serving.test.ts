@@ -21,15 +21,6 @@ async function active(count, task = {}, owner = world.alice) {
   await world.nextCycle();
 }
 
-/** Runs once, just before the first block that has a transaction of the keeper's waiting. */
-function frontRun(action) {
-  world.beforeBlock = async () => {
-    if ((await world.pooled()) === 0) return;
-    world.beforeBlock = async () => {};
-    await action();
-  };
-}
-
 describe("running tasks", () => {
   test("an empty registry costs a scan a boundary, and its cycles are left alone", async () => {
     await world.skip(2 * CYCLE_MS);
@@ -119,7 +110,7 @@ describe("running tasks", () => {
 
   test("a target that burns all its gas only on chain cannot revert the batch", async () => {
     await active(3, { maxGas: 500_000n });
-    frontRun(() => world.sendSet({ greedy: true }));
+    world.frontRun(() => world.sendSet({ greedy: true }));
     const run = world.keeper();
     await run.runUntil(() => history(run).length > 0);
     const [{ tasks, earned, fee }] = history(run);
@@ -201,7 +192,7 @@ describe("running tasks", () => {
 describe("losses", () => {
   test("a lost race is one history entry, counts against daily_spend, and backs nobody off", async () => {
     await active(3);
-    frontRun(() => world.send(world.rival, "execute", [[0n, 1n, 2n]]));
+    world.frontRun(() => world.send(world.rival, "execute", [[0n, 1n, 2n]]));
     const run = world.keeper();
     await run.runUntil(() => run.events("executed").length > 0);
     const losses = history(run).filter(({ outcome }) => outcome !== "executed");
@@ -210,15 +201,15 @@ describe("losses", () => {
     expect(run.keeper.report().troubled.failing).toEqual([]);
   });
 
-  test("an owner whose task passes in simulation and does not pay is backed off as a whole", async () => {
-    await world.register();
+  test("an owner with three tasks that pass in simulation and do not pay is backed off as a whole", async () => {
+    for (let made = 0; made < 3; made++) await world.register();
     await world.register({ cron: "* * * * *" });
     await world.register({ cron: "* * * * *" }, world.bob);
     await world.nextCycle();
-    frontRun(() => world.sendSet({ open: false }));
+    world.frontRun(() => world.sendSet({ open: false }));
     const run = world.keeper();
     await run.runUntil(() => run.events("owner_backed_off").length > 0);
-    expect([0, 1, 2].map((id) => stateOf(run, id))).toEqual(["failing", "failing", "waiting"]);
+    expect([0, 3, 4].map((id) => stateOf(run, id))).toEqual(["failing", "failing", "waiting"]);
 
     await world.set({ open: true });
     const sent = run.events("sent").length;
@@ -261,7 +252,7 @@ describe("chores", () => {
   test("a cycle that a rival ends first is a lost race", async () => {
     await world.register({ cron: "0 0 1 1 *" });
     await world.skip(CYCLE_MS);
-    frontRun(() => world.send(world.rival, "monitorCycleEnd"));
+    world.frontRun(() => world.send(world.rival, "monitorCycleEnd"));
     const run = world.keeper();
     await run.runUntil(() => history(run).length === 2);
     expect(history(run).map(({ outcome }) => outcome)).toEqual(["chore", "race_lost"]);
@@ -270,7 +261,7 @@ describe("chores", () => {
   test("a task that a rival removes first is a lost race", async () => {
     await active(1);
     await world.write(world.admin, "updateChainLimits", [{ txGasLimitCap: 1, minGasPrice: 0n }]);
-    frontRun(() => world.send(world.rival, "removeRegisteredTask", [2n, 0n, 1, ""]));
+    world.frontRun(() => world.send(world.rival, "removeRegisteredTask", [2n, 0n, 1, ""]));
     const run = world.keeper();
     await run.runUntil(() => history(run).length > 0);
     expect(history(run)).toMatchObject([{ outcome: "race_lost", tasks: ["0"] }]);

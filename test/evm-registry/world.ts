@@ -109,6 +109,15 @@ export class World {
     await this.write(this.rival, "processTasks", [index + 1n, await this.read("getTaskIdList")]);
   }
 
+  /** Runs once, just before the first block that has a transaction of the keeper's waiting. */
+  frontRun(action) {
+    this.beforeBlock = async () => {
+      if ((await this.pooled()) === 0) return;
+      this.beforeBlock = async () => {};
+      await action();
+    };
+  }
+
   set(switches) {
     return this.act(() => mined(this.admin, this.sendSet(switches, {})));
   }

@@ -15,6 +15,10 @@ export interface EvmConfig extends NetworkSettings {
   /** The account that the key signs for, or whose balance and simulations a watcher reports. */
   address?: Address;
   registry?: Address;
+  /** How long the registry's work is left to other keepers. */
+  standbyMs?: number;
+  /** Whether to leave the registry's cycles alone while they pay less than they cost. */
+  onlyPaidCycles: boolean;
   maxGasPrice?: bigint;
   minTip: bigint;
   /** The most that one transaction may cost. */

@@ -45,6 +45,12 @@ export function evmTable(coin: Coin) {
       .describe("Private relays, written like rpc. Signed calls go only to these. Later ones are fallbacks.")
       .optional(),
     registry: evmAddress.describe("The automation registry to serve.").optional(),
+    standby: duration
+      .describe("Makes this keeper a spare, which does only the registry work that has waited this long.")
+      .optional(),
+    only_paid_cycles: boolean
+      .describe("Decline to take the registry into its next cycle when that would lose money.")
+      .optional(),
     max_gas_price: amount(coin).describe('Never bid more than this for gas, such as "5 gwei".').optional(),
     min_tip: amount(coin).describe("The least priority fee, for a chain that has a floor.").optional(),
     max_fee: amount(coin).describe("The most that one transaction may cost.").optional(),
@@ -91,6 +97,8 @@ export function evmNetwork(surroundings: Surroundings, writtenCoin: unknown) {
       chainId: network.chain_id,
       sendRpc: network.send_rpc,
       registry: network.registry,
+      standbyMs: network.standby,
+      onlyPaidCycles: network.only_paid_cycles ?? false,
       maxGasPrice,
       minTip,
       maxFee: network.max_fee,

@@ -2,8 +2,8 @@ import type { TaskDetails } from "../../../core/ports/source.ts";
 import { cronSchedule, describeSchedule } from "../../../core/schedule.ts";
 import { CYCLE, type RegistryContext } from "./context.ts";
 import { CycleState, Outcome, outcomeInWords, TaskState } from "./enums.ts";
+import { lossBackoff } from "./losses.ts";
 import { nextCycleStep } from "./maintenance.ts";
-import { ownerBackoff } from "./owners.ts";
 import type { Row } from "./table.ts";
 
 export function describe(registry: RegistryContext, task: string): TaskDetails | undefined {
@@ -50,8 +50,8 @@ export function nameOf(names: Record<string, number>, value: number): string {
 
 function noteOf(registry: RegistryContext, row: Row): string | undefined {
   if (BigInt(row.gasBalance) < BigInt(row.maxCost)) return outcomeInWords(Outcome.UNDERFUNDED);
-  const held = ownerBackoff(registry, row.owner);
-  if (held) return `its owner is backed off: ${held.last.reason}`;
+  const held = lossBackoff(registry, row);
+  if (held) return `${held.isOwners ? "its owner" : "it"} is backed off: ${held.last.reason}`;
   if (row.notes.revertReason) return row.notes.revertReason;
   if (row.failures > 0) return outcomeInWords(Outcome.FAILED);
   return row.outcome === Outcome.RUNNABLE ? undefined : outcomeInWords(row.outcome);

@@ -2,8 +2,9 @@ import type { DueTask } from "../../../core/ports/source.ts";
 import { DAY_MS, type Moment, SECOND_MS, startOfPeriodMs } from "../../../core/time.ts";
 import { CYCLE, hasUnminedFlight, type RegistryContext } from "./context.ts";
 import { CycleState, Outcome } from "./enums.ts";
+import { lossBackoff } from "./losses.ts";
 import { isCycleStepUnmined, nextCycleStep, nextRepair } from "./maintenance.ts";
-import { ownerBackoff } from "./owners.ts";
+import { runLeftUntilMs, stepLeftUntilMs } from "./standby.ts";
 import type { Row } from "./table.ts";
 import { toMs, type View } from "./view.ts";
 
@@ -25,7 +26,8 @@ export function* dueTimes(registry: RegistryContext): Iterable<DueTask> {
 
   const step = nextCycleStep(table);
   if (step && !isCycleStepUnmined(registry)) {
-    yield { task: CYCLE, at: momentOf(step.fromMs), pays: CYCLE_PAYS, ranBefore: true };
+    const fromMs = Math.max(step.fromMs, stepLeftUntilMs(registry));
+    yield { task: CYCLE, at: momentOf(fromMs), pays: CYCLE_PAYS, ranBefore: true };
   }
   if (table.size === 0) return;
   for (const row of table.rows.values()) {
@@ -63,15 +65,16 @@ function nextRefreshAt({ table, config, reader }: RegistryContext): Moment {
 function attentionFromMs(registry: RegistryContext, row: Row): number | undefined {
   const { table } = registry;
   const { cycle } = table;
-  const heldMs = ownerBackoff(registry, row.owner)?.untilMs;
-  const runMs = Math.max(row.nextTickMs, row.retryMs, heldMs ? heldMs + table.seen.offsetMs : 0);
+  const heldMs = lossBackoff(registry, row)?.untilMs;
+  const freedMs = heldMs ? heldMs + table.seen.offsetMs : 0;
+  const runMs = Math.max(row.nextTickMs, row.retryMs, freedMs, runLeftUntilMs(registry, row));
   switch (row.outcome) {
     case Outcome.EXPIRED:
     case Outcome.CANCELLED:
     case Outcome.UNDERFUNDED:
       return undefined;
     case Outcome.INADMISSIBLE:
-      return nextRepair(table, row)?.fromMs;
+      return nextRepair(registry, row)?.fromMs;
     case Outcome.PENDING:
     case Outcome.NO_CYCLE:
       return cycle && cycle.state !== CycleState.SUSPENDED ? Math.max(runMs, cycle.endMs) : undefined;

@@ -1,5 +1,5 @@
 // The calls that keep the registry going: ending cycles, processing transitions, and removing broken tasks.
-// The keeper sends them whatever they pay. Logs and history call each a chore.
+// Logs and history call each a chore.
 import { encodeFunctionData } from "viem";
 import { registryAbi as abi } from "../../../../contracts/evm/artifacts/registry-abi.ts";
 import { DAY_MS, exponentialBackoff, SECOND_MS } from "../../../core/time.ts";
@@ -55,10 +55,11 @@ export function cycleWork(
 
 /**
  * Marking a broken predicate, clearing the mark of one that answers again, or removing the task. Nobody pays
- * for these, and a predicate can break and mend at will, so each waits twice as long as the last.
+ * for these, and a predicate can break and mend at will, so each waits twice as long as the last. A spare
+ * leaves them to other keepers.
  */
-export function nextRepair({ cycle }: Table, row: Row): MaintenanceCall | undefined {
-  const repair = cycle?.state === CycleState.STARTED ? repairOf(row) : undefined;
+export function nextRepair({ table, config }: RegistryContext, row: Row): MaintenanceCall | undefined {
+  const repair = table.cycle?.state === CycleState.STARTED && !config.standbyMs ? repairOf(row) : undefined;
   if (!repair) return undefined;
   const { repairs } = row.notes;
   const restedMs = repairs

@@ -1,8 +1,11 @@
 import type { Prepared } from "../../../core/ports/source.ts";
+import type { FailedAttempt } from "../../../core/ports/work.ts";
 import type { Call } from "../types.ts";
 import { type Candidate, gasOf } from "./batches.ts";
 import { CYCLE, isInFlight, type RegistryContext, type RegistryWork } from "./context.ts";
+import { whyCycleLoses } from "./cycle-pay.ts";
 import { Outcome } from "./enums.ts";
+import { lossBackoff } from "./losses.ts";
 import {
   cycleWork,
   isCycleStepUnmined,
@@ -11,9 +14,9 @@ import {
   nextRepair,
   repairWork,
 } from "./maintenance.ts";
-import { ownerBackoff } from "./owners.ts";
 import { type Room, roomFor } from "./room.ts";
 import { failedAttemptOf, prepareRuns } from "./runs.ts";
+import { runLeftUntilMs, stepLeftUntilMs } from "./standby.ts";
 import { runKeyOf } from "./table.ts";
 import { toMs, type View } from "./view.ts";
 
@@ -29,7 +32,8 @@ export async function prepareWork(
   tasks: string[],
 ): Promise<Prepared<Call>> {
   const room = roomFor(registry, view.head);
-  const due = room.flights > 0 ? dueMaintenance(registry, view, tasks, room).slice(-room.flights) : [];
+  const offered = room.flights > 0 ? dueMaintenance(registry, view, tasks, room).slice(-room.flights) : [];
+  const { due, declined } = await withoutLosingCycle(registry, view, offered);
   // With no jobs to keep funds for, the pass itself refuses what the keeper cannot afford.
   const hasRoom = room.gas >= MIN_MAINTENANCE_GAS || registry.config.jobs.length === 0;
   const maintenance = hasRoom ? due : [];
@@ -37,6 +41,7 @@ export async function prepareWork(
   const left = { ...room, flights: room.flights - maintenance.length };
   const prepared = await prepareRuns(registry, view, candidates, left);
   prepared.work.push(...maintenance);
+  prepared.failedAttempts.push(...declined);
 
   for (const occurrence of hasRoom ? [] : due.flatMap(({ occurrences }) => occurrences)) {
     prepared.failedAttempts.push({
@@ -59,15 +64,31 @@ function dueMaintenance(registry: RegistryContext, view: View, tasks: string[], 
     call !== undefined && call.fromMs <= nowMs && !isInFlight(registry, { task, ...call });
   const work: RegistryWork[] = [];
   for (const row of tasks.flatMap((task) => registry.table.rows.get(task) ?? [])) {
-    const repair = nextRepair(registry.table, row);
+    const repair = nextRepair(registry, row);
     const isInGrace = repair?.key === "remove" && row.removableMs > headMs;
     if (work.length < MAX_REPAIRS && !isInGrace && isDue(row.id, repair, toMs(view.time))) {
       work.push(repairWork(registry, view, row, repair));
     }
   }
   const step = tasks.includes(CYCLE) ? nextCycleStep(registry.table) : undefined;
-  if (isDue(CYCLE, step, headMs)) work.push(cycleWork(registry, view, step, room.gasEach));
+  if (isDue(CYCLE, step, headMs) && stepLeftUntilMs(registry) <= toMs(view.time)) {
+    work.push(cycleWork(registry, view, step, room.gasEach));
+  }
   return work;
+}
+
+/** Drops the cycle's step if the operator wants only those that pay, and otherwise notes that it was taken on. */
+async function withoutLosingCycle(
+  registry: RegistryContext,
+  view: View,
+  work: RegistryWork[],
+): Promise<{ due: RegistryWork[]; declined: FailedAttempt[] }> {
+  const occurrence = work.at(-1)?.occurrences.find(({ task }) => task === CYCLE);
+  const failure = occurrence && registry.config.onlyPaidCycles && (await whyCycleLoses(registry, view));
+  if (occurrence && !failure) registry.table.seen.turning = Number(view.cycleIndex);
+  return failure
+    ? { due: work.slice(0, -1), declined: [{ occurrence, failure }] }
+    : { due: work, declined: [] };
 }
 
 function candidatesFor(registry: RegistryContext, view: View, tasks: string[]): Candidate[] {
@@ -78,6 +99,7 @@ function candidatesFor(registry: RegistryContext, view: View, tasks: string[]): 
     const [status, row] = [statuses.get(task), registry.table.rows.get(task)];
     if (!row || status?.outcome !== Outcome.RUNNABLE || (isPausing && !row.cron)) return [];
     const isTaken = isInFlight(registry, { task, key: runKeyOf(row) });
-    return isTaken || ownerBackoff(registry, row.owner) ? [] : [{ status, row }];
+    const isLeft = runLeftUntilMs(registry, row) > toMs(view.time);
+    return isTaken || isLeft || lossBackoff(registry, row) ? [] : [{ status, row }];
   });
 }

@@ -3,6 +3,7 @@ import { SECOND_MS } from "../../../core/time.ts";
 import type { RegistryContext } from "./context.ts";
 import { Outcome, TaskState, TaskType } from "./enums.ts";
 import { announceArrivals, announceDepartures, announceStrangers } from "./events.ts";
+import { nextCycleStep } from "./maintenance.ts";
 import type { Notes, Row } from "./table.ts";
 import {
   callsForReading,
@@ -57,8 +58,10 @@ function resumeFrom(view: View): number | undefined {
 async function refresh(registry: RegistryContext, start: number, isBrief: boolean): Promise<View> {
   let view = await readView(registry, start, isBrief);
   if (isBrief && hasChangedShape(registry, view)) view = await readView(registry, start, false);
+  // A change to a task gives it a new retry time, and may have given it a new schedule.
   const unknown = view.tasks.filter(
-    (task) => task.nextTick > 0n && !registry.table.rows.has(`${task.taskIndex}`),
+    (task) =>
+      task.nextTick > 0n && registry.table.rows.get(`${task.taskIndex}`)?.retryMs !== toMs(task.retryTime),
   );
   // Each new schedule takes a call, so the view ends at the first one that this pass cannot afford.
   const [unread] = unknown.splice(callsForReading(registry));
@@ -85,8 +88,11 @@ function absorb(registry: RegistryContext, view: View, schedules: Map<Status, st
   const seen = new Map<string, Row>();
   for (const status of view.tasks) {
     const old = before.get(`${status.taskIndex}`);
-    const row = rowOf(status, old?.cron ?? schedules.get(status), old?.notes ?? {});
+    const row = rowOf(status, schedules.get(status) ?? old?.cron, old?.notes ?? {});
     learn(row, old, view, isFirst);
+    // A spare counts only the wait that it has seen, since another keeper may be about to run the task.
+    if (!old && registry.config.standbyMs && row.notes.runnableSinceMs)
+      row.notes.runnableSinceMs = toMs(view.time);
     if (old && old.lastRunBlock !== row.lastRunBlock) registry.records().clear(row.id);
     seen.set(row.id, row);
   }
@@ -117,7 +123,8 @@ function isCovered({ id }: Row, view: View): boolean {
   );
 }
 
-function absorbCycle({ table: { seen } }: RegistryContext, view: View): void {
+function absorbCycle({ table }: RegistryContext, view: View): void {
+  const { seen } = table;
   const [nowMs, endMs] = [toMs(view.time), toMs(view.cycleEndTime)];
   const [nextToProcess] = view.toProcess;
   if (seen.cycle?.index !== Number(view.cycleIndex) || nextToProcess === undefined)
@@ -135,6 +142,9 @@ function absorbCycle({ table: { seen } }: RegistryContext, view: View): void {
     endMs,
     nextToProcess: nextToProcess?.toString(),
   };
+  const step = nextCycleStep(table);
+  if (!step || step.fromMs > nowMs) seen.stepDue = undefined;
+  else if (seen.stepDue?.key !== step.key) seen.stepDue = { key: step.key, sinceMs: nowMs };
 }
 
 function rowOf(status: Status, cron: string | undefined, notes: Notes): Row {
@@ -173,6 +183,10 @@ function learn(row: Row, old: Row | undefined, view: View, isFirst: boolean): vo
     const earliestMs = Math.max(row.lastRunMs, row.nextTickMs, toMs(view.cycleStartTime));
     notes.runnableSinceMs ??= isFirst ? earliestMs : toMs(view.time);
   }
+  if (hasRun) notes.hasMissedTick = undefined;
+  else if (old?.outcome === Outcome.RUNNABLE && row.outcome === Outcome.TICK_MISSED)
+    notes.hasMissedTick = true;
+  if (old && old.cron !== row.cron) notes.paceMs = undefined;
   if (row.cron) notes.paceMs ??= paceOf(row.cron, row.nextTickMs);
   else if (hasRun && old.lastRunMs > 0) {
     const gapMs = Math.max(row.lastRunMs - old.lastRunMs, SECOND_MS);

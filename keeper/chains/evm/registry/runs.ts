@@ -111,8 +111,10 @@ function foresee(registry: RegistryContext, view: View, batch: Candidate[], retu
 function waitsOnlyForNextBlock({ reader }: RegistryContext, { head }: View, status: Status, outcome: number) {
   if (reader.traits.parentBlockNumbers) return false;
   if (outcome === Outcome.RAN_THIS_BLOCK) return Number(status.lastRunBlock) === head.height;
-  if (outcome === Outcome.NOT_DUE) return toMs(status.nextTick) > head.timeMs;
-  return outcome === Outcome.BACKING_OFF && toMs(status.retryTime) > head.timeMs;
+  if (outcome === Outcome.NOT_DUE || outcome === Outcome.TICK_MISSED)
+    return toMs(status.nextTick) > head.timeMs;
+  const isResting = outcome === Outcome.BACKING_OFF || outcome === Outcome.JUST_CHANGED;
+  return isResting && toMs(status.retryTime) > head.timeMs;
 }
 
 function cheapestRun(view: View, { gasPrice }: Status): Result {

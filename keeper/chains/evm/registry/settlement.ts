@@ -1,4 +1,3 @@
-import type { Address } from "viem";
 import { max, sum } from "../../../core/bigints.ts";
 import type { Receipt } from "../../../core/ports/sender.ts";
 import type { Settlement } from "../../../core/ports/source.ts";
@@ -7,19 +6,11 @@ import { blockMsOf } from "../cadence.ts";
 import { revertReason } from "../revert-reason.ts";
 import type { ReceiptData } from "../types.ts";
 import { CYCLE, type Detail, type RegistryContext, type RegistryOccurrence } from "./context.ts";
-import { Outcome, outcomeInWords } from "./enums.ts";
+import { outcomeInWords } from "./enums.ts";
 import { eventsIn } from "./logs.ts";
-import { chargeOwner, creditOwner } from "./owners.ts";
+import { chargeForSkips, repay } from "./losses.ts";
 
 type Run = RegistryOccurrence & { detail: Extract<Detail, { kind: "run" }> };
-
-/** The outcomes that an owner can bring about between a simulation and its block. */
-const OWNERS_DOING: number[] = [
-  Outcome.PREDICATE_FALSE,
-  Outcome.PREDICATE_BROKEN,
-  Outcome.UNDERFUNDED,
-  Outcome.UNKNOWN_TASK,
-];
 
 const MAINTENANCE_BY_EVENT = [
   ["AutomationCycleEvent", "ended the cycle"],
@@ -92,7 +83,7 @@ function settleRuns(
   for (const { taskIndex, owner, gasUsed, payment } of executed) {
     const row = registry.table.rows.get(`${taskIndex}`);
     if (row) row.notes.lastPayment = `${payment}`;
-    creditOwner(registry, owner, max(0n, payment - gasUsed * data.gasPrice));
+    repay(registry, `${taskIndex}`, owner, max(0n, payment - gasUsed * data.gasPrice));
   }
   logFailures(registry, receipt);
   registry.table.save();
@@ -121,7 +112,7 @@ function logFailures(registry: RegistryContext, { txId, data }: Receipt<ReceiptD
   }
 }
 
-/** A skipped task is a lost race if a rival had run it. Otherwise it may be its owner's doing. */
+/** A skipped task is a lost race if a rival had run it. Otherwise it may be somebody's doing. */
 function settleSkips(
   registry: RegistryContext,
   occurrences: Run[],
@@ -139,13 +130,8 @@ function settleSkips(
   const raced = skips.filter(({ isRace }) => isRace).map(({ task }) => task);
   if (raced.length > 0) registry.context.log("race_lost", { tasks: raced, block: height, tx_id: txId });
 
-  const blamed = skips.filter(({ isRace, outcome }) => !isRace && OWNERS_DOING.includes(outcome));
-  const failedAttempts = [...Map.groupBy(blamed, ({ owner }): Address => owner)].map(([owner, own]) => {
-    const [{ task, outcome } = { task: "", outcome: 0 }] = own;
-    const reason = `task ${task} of ${owner} passed in simulation, but in block ${height} ${outcomeInWords(outcome)}`;
-    registry.context.log("owner_backed_off", { owner, reason, tx_id: txId });
-    return chargeOwner(registry, owner, (wasted * BigInt(own.length)) / BigInt(blamed.length), reason, txId);
-  });
+  const unraced = skips.filter(({ isRace }) => !isRace);
+  const failedAttempts = chargeForSkips(registry, unraced, wasted, { txId, height });
 
   const [first] = skips;
   if (!first) return { failedAttempts };

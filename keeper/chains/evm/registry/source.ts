@@ -19,11 +19,12 @@ import { describe, nameOf } from "./describe.ts";
 import { dueTimes, noteOffered } from "./due-times.ts";
 import { CycleState, Outcome } from "./enums.ts";
 import { announceChanges } from "./events.ts";
+import { debtorRetryAt, forgetOldDebts, forgive } from "./losses.ts";
 import { nextCycleStep, nextRepair } from "./maintenance.ts";
-import { forgetOldDebts, forgive, ownerRetryAt } from "./owners.ts";
 import { prepareWork } from "./prepare.ts";
 import { refreshFor, refreshForScan } from "./refresh.ts";
 import { countRepair, settle } from "./settlement.ts";
+import { endStandby } from "./standby.ts";
 import { summaries } from "./summaries.ts";
 import { runKeyOf, Table } from "./table.ts";
 import { coversAll, reachesEnd, type View } from "./view.ts";
@@ -82,7 +83,7 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
     if (task === CYCLE) return nextCycleStep(table)?.key === key;
     const row = table.rows.get(task);
     if (!row) return false;
-    if (detail.kind === "chore") return nextRepair(table, row)?.key === key;
+    if (detail.kind === "chore") return nextRepair(this.#registry, row)?.key === key;
     return row.outcome === Outcome.RUNNABLE && runKeyOf(row) === key;
   }
 
@@ -99,8 +100,9 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
     this.#view = await refreshFor(registry, [task], false);
     registry.table.seen.offered = undefined;
     const row = registry.table.rows.get(task);
+    endStandby(registry, row);
     if (!row) return;
-    forgive(registry, row.owner);
+    for (const debtor of [row.id, row.owner]) forgive(registry, debtor);
     row.notes.repairs = undefined;
   }
 
@@ -126,8 +128,8 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
   #retryFor({ occurrence: { task, detail }, failure }: FailedAttempt<Detail>): RetryDecision {
     const registry = this.#registry;
     const after = (ms: number) => ({ timeMs: registry.context.clock.nowMs() + ms });
-    const ownersRetry = ownerRetryAt(registry, task);
-    if (ownersRetry) return { task, failure, retryAt: ownersRetry };
+    const debtorsRetry = debtorRetryAt(registry, task);
+    if (debtorsRetry) return { task, failure, retryAt: debtorsRetry };
     // A task that no pool takes even in a batch of its own is as hopeless as one that does not pay.
     const isTooLarge = failure.kind === "not_sent" && failure.cause === "task" && task !== CYCLE;
     if (failure.kind === "unprofitable" || isTooLarge) {

@@ -3,8 +3,8 @@ import { cronSchedule } from "../../../core/schedule.ts";
 import { MINUTE_MS } from "../../../core/time.ts";
 import { CYCLE, type RegistryContext } from "./context.ts";
 import { Outcome } from "./enums.ts";
+import { lossBackoff } from "./losses.ts";
 import { nextCycleStep } from "./maintenance.ts";
-import { ownerBackoff } from "./owners.ts";
 import type { Row, Table } from "./table.ts";
 
 /** A predicate task or a transition stalls after this long, and a schedule after two of its own intervals. */
@@ -35,9 +35,10 @@ function stateOf(registry: RegistryContext, row: Row): TaskSummary["standing"] {
   // The registry checks funds only when a task is due, and its owner should hear before then.
   if (BigInt(row.gasBalance) < BigInt(row.maxCost)) return "starved";
   const isBroken = outcome === Outcome.PREDICATE_BROKEN || outcome === Outcome.INADMISSIBLE;
-  if (isBroken || failures > 0 || notes.revertReason || ownerBackoff(registry, row.owner)) return "failing";
+  if (isBroken || failures > 0 || notes.revertReason || lossBackoff(registry, row)) return "failing";
   if (outcome === Outcome.BASE_FEE_ABOVE_CAP) return "unprofitable";
   if (outcome === Outcome.RUNNABLE) return isOverdue(row, registry.table.seen.seenAtMs) ? "overdue" : "due";
+  if (outcome === Outcome.TICK_MISSED && notes.hasMissedTick) return "overdue";
   return outcome === Outcome.NOT_DUE && row.nextTickMs <= registry.table.chainNowMs() ? "due" : "waiting";
 }
 

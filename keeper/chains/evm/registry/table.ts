@@ -32,6 +32,8 @@ export interface Row {
 
 export interface Notes {
   runnableSinceMs?: number;
+  /** Set when a tick that could have run passed its deadline, until the task next runs. */
+  hasMissedTick?: boolean;
   /** The usual time between the task's runs. */
   paceMs?: number;
   lastPayment?: string;
@@ -68,6 +70,10 @@ export interface RegistryState {
   seenAtMs: number;
   /** When the transition that is under way was due, or was first seen. */
   transitionSinceMs?: number;
+  /** The cycle's next step, and when it was first seen to be due. */
+  stepDue?: { key: string; sinceMs: number };
+  /** The last cycle that this keeper has set out to end. */
+  turning?: number;
   /** When the registry was last seen with no task, and so with no need of cycles. */
   emptyAtMs: number;
   /** The last view that work was chosen from. A scan clears this, so that every task is considered again. */
@@ -76,8 +82,8 @@ export interface RegistryState {
   looks: { dayMs: number; count: number };
   /** How often the cycle's next step has failed. */
   choreFailures: number;
-  /** What each owner's tasks have cost this keeper and not paid back. */
-  debts: Map<Address, bigint>;
+  /** What a task, by its id, or an owner, by its address, has cost this keeper and not paid back. */
+  debts: Map<string, bigint>;
 }
 
 /** The registry's tasks as last seen. They are read when first needed, and stored only when they change. */

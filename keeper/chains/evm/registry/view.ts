@@ -1,4 +1,10 @@
-import { type ContractFunctionReturnType, decodeFunctionResult, encodeFunctionData, type Hex } from "viem";
+import {
+  type Address,
+  type ContractFunctionReturnType,
+  decodeFunctionResult,
+  encodeFunctionData,
+  type Hex,
+} from "viem";
 import { registryAbi as abi } from "../../../../contracts/evm/artifacts/registry-abi.ts";
 import { min } from "../../../core/bigints.ts";
 import { Misconfigured, NodeFault } from "../../../core/errors.ts";
@@ -162,11 +168,15 @@ function joinPages(pages: Map<number, Page>, start: number): Pick<View, "tasks" 
 }
 
 /** Views run at the real gas price, because a page evaluates predicates, which may read it. */
-async function callViews({ address, reader }: RegistryContext, calls: Hex[]): Promise<Outcome[]> {
+export async function callViews(
+  { address, reader }: RegistryContext,
+  calls: Hex[],
+  to: Address = address,
+): Promise<Outcome[]> {
   const gas = min(MAX_CALL_GAS, (await reader.heads.current()).gasLimit);
   const views = calls.map((data) => ({
     from: reader.heads.account,
-    to: address,
+    to,
     data,
     gas,
     needsAllGas: true,
@@ -187,7 +197,7 @@ function readPage(registry: RegistryContext, reply: Outcome | undefined): Page {
 }
 
 /** A bad answer is the operator's mistake if the address has never answered as a registry, and else the node's. */
-function answerOf<Answer>(
+export function answerOf<Answer>(
   { address, table }: RegistryContext,
   reply: Outcome = { returned: "0x" },
   decode: (data: Hex) => Answer,
