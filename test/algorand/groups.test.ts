@@ -47,7 +47,7 @@ test("a burst lands in one round, within each invocation's budget, and is settle
 describe("a crowd", () => {
   test("is rehearsed at the scan, so that its round is spent on sending alone", async () => {
     const stage = await scene();
-    stage.seed(420);
+    stage.seed(1_000);
     const due = stage.standIn.round + 5;
     const simulatedIn = new Set();
     stage.node.add((_request, forward) => forward().finally(() => simulatedIn.add(stage.standIn.round)), {
@@ -56,10 +56,10 @@ describe("a crowd", () => {
     const { runFor, requests, keeper } = stage.open();
     await runFor(rounds(9));
     expect(stage.standIn.executions().map(({ round, feeSpent }) => [round, feeSpent])).toEqual(
-      Array(420).fill([due + 1, 3_000n]),
+      Array(1_000).fill([due + 1, 3_000n]),
     );
     expect(simulatedIn).toEqual(new Set([due - 5]));
-    expect(requests.length).toBeLessThan(200 * 0.42);
+    expect(requests.length).toBeLessThanOrEqual(170);
     expect(keeper.report().causes).toEqual([]);
   });
 

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { answer, rewrite } from "../../devnet/fault-proxy.ts";
 import { DAY_MS, MINUTE_MS } from "../../keeper/core/time.ts";
 import { relayScene } from "./support/relay-scene.ts";
-import { rounds, SEND } from "./support/scene.ts";
+import { rounds, SEND, TICK } from "./support/scene.ts";
 
 const MANY_RUNS = { funding: 1_000_000n, intervalRounds: 10n, policy: 1n };
 const alertsOf = (events) => events("alert").filter(({ kind }) => kind === "relay_unused");
@@ -43,6 +43,17 @@ test("after three losses the relay is set aside for a day, across a restart, and
   await runFor(rounds(30));
   expect(events("executed").at(-1)).toMatchObject({ relayed: true });
   expect(alertsOf(events)).toMatchObject([{ status: "recovered" }]);
+});
+
+test("a burst that takes several invocations is all relayed", async () => {
+  const { chain, registry, target, open } = await relayScene();
+  const due = chain.standIn.round + 6;
+  const terms = { target, callArgs: TICK, fee: 10_000n, nextRound: BigInt(due), intervalRounds: 1_000n };
+  chain.standIn.seedUpkeeps(registry, 380, () => terms);
+  const { logged, events } = open();
+  await logged("executed", 380);
+  expect(chain.standIn.executions().map(({ round }) => round)).toEqual(Array(380).fill(due));
+  expect(events("relay_skipped")).toEqual([]);
 });
 
 test("daily_spend bounds what the relay's calls can lose", async () => {

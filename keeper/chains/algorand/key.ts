@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { decodeAddress, type Transaction, type TransactionSigner } from "algosdk";
+import { Address, decodeAddress, type Transaction, type TransactionSigner } from "algosdk";
 import { isKms, type KeyContext, type KeySigner, type KmsKey, TEST_MESSAGE } from "../keys/key.ts";
 import { openKms } from "../keys/kms.ts";
 import { kmsFault } from "../keys/kms-request.ts";
@@ -12,6 +12,7 @@ export function openAlgorandKey(key: Uint8Array | KmsKey): KeySigner {
   let imported: ImportedKey | undefined;
   return {
     name: "The secret",
+    isLocal: true,
     publicKey: async () => decodeAddress(addressOfSeed(key)).publicKey,
     /** WebCrypto signs forty times as fast as algosdk does. */
     async sign(message) {
@@ -29,13 +30,14 @@ export function openAlgorandKey(key: Uint8Array | KmsKey): KeySigner {
  */
 export class AlgorandSigner {
   readonly #key: KeySigner;
-  readonly #authorizer: string;
+  readonly #authorizer: Address;
   readonly #context: KeyContext;
   #publicKey?: Promise<ImportedKey>;
+  #hasSignedSoundly = false;
 
   constructor(key: KeySigner, authorizer: string, context: KeyContext) {
     this.#key = key;
-    this.#authorizer = authorizer;
+    this.#authorizer = Address.fromString(authorizer);
     this.#context = context;
   }
 
@@ -54,12 +56,15 @@ export class AlgorandSigner {
 
   async #sign(message: Uint8Array): Promise<Uint8Array> {
     const signature = new Uint8Array((await this.#key.sign(message, this.#context)).bytes);
-    const raw = new Uint8Array(decodeAddress(this.#authorizer).publicKey);
+    // Verifying takes longer than signing, and a burst has a thousand signatures to make within one round.
+    if (this.#key.isLocal && this.#hasSignedSoundly) return signature;
+    const raw = new Uint8Array(this.#authorizer.publicKey);
     this.#publicKey ??= crypto.subtle.importKey("raw", raw, "Ed25519", false, ["verify"]);
     // workerd throws for a signature of the wrong length, where Node answers false.
     const isValid = await crypto.subtle
       .verify("Ed25519", await this.#publicKey, signature, new Uint8Array(message))
       .catch(() => false);
+    this.#hasSignedSoundly = isValid;
     if (isValid) return signature;
     throw kmsFault(
       `${this.#key.name} signs with a key that is not the key of ${this.#authorizer}`,

@@ -6,6 +6,8 @@ export type Curve = "secp256k1" | "Ed25519";
 export interface KeySigner {
   /** Who holds the key, to begin a sentence with. */
   name: string;
+  /** Set for a secret of the keeper's own. If one of its signatures is sound, they all are. */
+  isLocal?: boolean;
   /** A secp256k1 key is uncompressed, in 65 bytes. An Ed25519 key has 32. */
   publicKey(context: KeyContext): Promise<Uint8Array>;
   /** secp256k1 signs a hash of 32 bytes, and Ed25519 signs the whole message. */

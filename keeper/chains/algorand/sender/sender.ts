@@ -15,8 +15,8 @@ import { buildGroup, envelopeOf } from "../transactions.ts";
 import { algoSentBy, type Draft, isRelayed, type Payload, type ReceiptData, type Signed } from "../types.ts";
 import { Tracker } from "./tracker.ts";
 
-/** Bounds the rows and the memory that an outage can tie up. */
-const MAX_FLIGHTS = 512;
+/** Bounds the rows and the memory that an outage can tie up. A pass takes no more tasks than there is room for flights. */
+const MAX_FLIGHTS = 1_024;
 
 export class AlgorandSender implements Sender<Payload, Signed, ReceiptData> {
   readonly #shared: AlgorandContext & { address: string };

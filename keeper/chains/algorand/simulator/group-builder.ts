@@ -38,9 +38,9 @@ export class GroupBuilder {
   }
 
   async build(work: Work<Call>[]): Promise<Simulation<Payload>> {
-    // A group is atomic, so it is worth its risk only when single sends would not fit the budget.
+    // A group is atomic, so it is worth its risk only in a crowd, or when single sends would not fit the budget.
     const fitsSingly = 2 * work.length <= this.#requestsLeft;
-    const groups = fitsSingly ? work.map((item) => [item]) : intoGroups(work);
+    const groups = intoGroups(work, (item) => isKnownPlain(item) || !fitsSingly);
     const { errors } = await inParallel(groups, (group) => this.#split(group));
     const { txs, failedAttempts } = this.#result;
     if (errors.length > 0 && txs.length + failedAttempts.length === 0) throw errors[0];
@@ -187,11 +187,11 @@ function isKnownPlain({ call }: Work<Call>): boolean {
 }
 
 /** Fills groups in order, each with work that is tried in the same way. Work that may not share one gets its own. */
-function intoGroups(work: Work<Call>[]): Group[] {
+function intoGroups(work: Work<Call>[], shouldShare: (item: Work<Call>) => boolean): Group[] {
   const groups: Group[] = [];
   const filling = new Map<string, { group: Group; room: number }>();
   for (const item of work) {
-    if (!item.call.execution?.mayShareGroup) {
+    if (!item.call.execution?.mayShareGroup || !shouldShare(item)) {
       groups.push([item]);
       continue;
     }
