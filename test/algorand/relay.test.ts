@@ -59,7 +59,7 @@ test("a burst that takes several invocations is all relayed", async () => {
 test("daily_spend bounds what the relay's calls can lose", async () => {
   const { register, open, runsOf } = await relayScene();
   const upkeeps = await register({}, {}, {});
-  const { logged, keeper } = open({ more: 'daily_spend = "0.012 ALGO"' });
+  const { logged, keeper } = open({ more: 'daily_spend = "0.022 ALGO"' });
   await logged("executed", 3);
   expect((await runsOf(upkeeps)).map(({ late }) => late).sort()).toEqual([0, 0, 1]);
   expect(keeper.report().warnings).toEqual([]);

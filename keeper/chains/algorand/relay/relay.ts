@@ -1,4 +1,5 @@
 import { encodeUint64, getApplicationAddress } from "algosdk";
+import { min } from "../../../core/bigints.ts";
 import type { Prepared } from "../../../core/ports/source.ts";
 import type { Work } from "../../../core/ports/work.ts";
 import { inParallel } from "../../parallel.ts";
@@ -43,7 +44,7 @@ export class Relay {
 
   /** Takes the rows whose relay call must go now. An upkeep that cannot be relayed waits for its plain `execute`. */
   async prepare(offered: Row[]): Promise<Prepared<Call>> {
-    const { table, context } = this.#registry;
+    const { table, context, config } = this.#registry;
     const prepared: Prepared<Call> = { work: [], failedAttempts: [] };
     const ids = offered.filter((row) => this.#isTimeFor(row)).map(({ upkeep }) => upkeep.id);
     if (ids.length === 0 || context.budget.requestsLeft() < LEAST_REQUESTS) return prepared;
@@ -51,22 +52,26 @@ export class Relay {
     const callArgs = await this.#reader.callArgsOf(ids);
     const rows = ids.flatMap((id) => table.get(id) ?? []).filter((row) => this.#isTimeFor(row));
     const receivers = await this.#receiversOfBonuses(rows);
+    let atRisk = 0n;
     for (const row of rows) {
       const { upkeep } = row;
       const args = callArgs.get(upkeep.id);
       const receiver = upkeep.hasFundedBonus ? receivers.get(upkeep.feeAsset) : "neither";
-      if (args && receiver && receiver !== "keeper") {
+      const mostCost = min(upkeep.feeAt(upkeep.nextRound), config.maxFee);
+      const skip = (reason: string) =>
+        prepared.failedAttempts.push({
+          occurrence: occurrenceOf(upkeep, { isRelayed: true }),
+          failure: { kind: "not_sent", cause: "keeper", reason },
+        });
+      if (!args || !receiver) skip("it could not be read in time");
+      else if (receiver === "keeper")
+        skip(`the relay has not opted in to its bonus, asset ${upkeep.feeAsset}`);
+      else if (!context.budget.affords(atRisk + mostCost))
+        skip("daily_spend has no room for what it could lose");
+      else {
+        atRisk += mostCost;
         prepared.work.push(this.#work(row, args, receiver === "relay" ? upkeep.assetFee : 0n));
-        continue;
       }
-      const reason =
-        receiver === "keeper"
-          ? `the relay has not opted in to its bonus, asset ${upkeep.feeAsset}`
-          : "it could not be read in time";
-      prepared.failedAttempts.push({
-        occurrence: occurrenceOf(upkeep, { isRelayed: true }),
-        failure: { kind: "not_sent", cause: "keeper", reason },
-      });
     }
     return prepared;
   }
