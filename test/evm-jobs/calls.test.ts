@@ -108,6 +108,31 @@ describe("approve, then deposit", () => {
     expect(await failure(keeper)).toMatch(/later call.*not approved/);
     expect(sends.hits).toBe(0);
   });
+
+  test("from code, are each sent once although the keeper restarts between them", async () => {
+    const [token, vault] = [await tokenOf("is standard", 10), await world.deploy(CONTRACTS.Vault)];
+    const job = `${MANUAL}\nrun = "job.ts"\nallow = [
+      { to = "${token.address}", call = "approve(address,uint256)" },
+      { to = "${vault.address}", call = "deposit(address,uint256)" },
+    ]`;
+    const files = {
+      "job.ts": `import { parseAbi } from "viem";
+        const abi = parseAbi(["function approve(address,uint256)", "function deposit(address,uint256)"]);
+        export default () => ({ calls: [
+          { to: "${token.address}", abi, functionName: "approve", args: ["${vault.address}", 4n] },
+          { to: "${vault.address}", abi, functionName: "deposit", args: ["${token.address}", 4n] },
+        ] });`,
+    };
+    const sentCount = () => world.client.getTransactionCount({ address: world.address });
+    const first = await world.keeper({ job }, { files });
+    await runByHand(first);
+    await first.runUntil(() => first.events("sent").length > 0);
+    await world.clock.nextBlock();
+    expect(await sentCount()).toBe(1);
+
+    await (await world.keeper({ job }, { files, sql: first.sql })).executed(1);
+    expect([await sentCount(), await token.read("balanceOf", vault.address)]).toEqual([2, 4n]);
+  });
 });
 
 test("`data` is sent as it is, and an argument may be an amount with a unit", async () => {
