@@ -30,7 +30,8 @@ export function noteFault(pass: Pass, name: Step, error: unknown): void {
 
   if (origin === "signer") {
     // The step may next have nothing to sign, so the signer's own fault lasts until it has signed again.
-    if (name !== "signer") record(pass, "signer", error);
+    // A fault that is already noted keeps its own time, or a step that keeps failing would put off its check for ever.
+    if (!status.faults.has("signer")) record(pass, "signer", error);
     log("signer_failed", retry);
   } else if (!fatal) {
     log("scan_failed", {
