@@ -1,16 +1,17 @@
 import { randomInt } from "node:crypto";
 import { parseArgs } from "node:util";
-import { simulate } from "./simulate.ts";
+import { featuresOf } from "./plan.ts";
+import { setUp, simulate } from "./simulate.ts";
 
 const USAGE =
-  "Usage: npm run simulate -- [--from SEED|random] [--seeds COUNT] [--crash-after each|EFFECT] [--trace]";
+  "Usage: npm run simulate -- [--from SEED|random] [--seeds COUNT] [--with FEATURE] [--crash-after each|EFFECT] [--trace]";
 
 const REPORT_EVERY = 250;
 /** Excuses must stay rare, or the checks would prove little. A short batch is too small a sample to judge by. */
 const MAX_EXCUSED_SHARE = 0.03;
 const RUNS_TO_JUDGE_EXCUSES = 1_000;
 
-const { from, seeds, crashAfter, trace } = readOptions();
+const { from, seeds, feature, crashAfter, trace } = readOptions();
 const tally = {
   runs: 0,
   failed: 0,
@@ -25,14 +26,22 @@ const [faults, features, excusesUsed] = [new Map(), new Map(), new Map()];
 console.log(`Running seeds ${from} to ${from + seeds - 1}.`);
 
 for (let seed = from; seed < from + seeds; seed++) {
-  const { effects } = await runOnce(seed, Number(crashAfter) || undefined);
+  const { effects = 0 } = hasFeature(seed) ? await runOnce(seed, Number(crashAfter) || undefined) : {};
   if (crashAfter === "each") for (let effect = 1; effect <= effects; effect++) await runOnce(seed, effect);
   const isLast = seed === from + seeds - 1;
-  if (isLast || (seed - from + 1) % REPORT_EVERY === 0) report(seed, isLast);
+  if (tally.runs > 0 && (isLast || (seed - from + 1) % REPORT_EVERY === 0)) report(seed, isLast);
 }
 const isOftenExcused = tally.runs >= RUNS_TO_JUDGE_EXCUSES && tally.excused / tally.runs >= MAX_EXCUSED_SHARE;
 if (isOftenExcused) console.log("Too many runs were excused.");
-process.exitCode = tally.failed > 0 || isOftenExcused ? 1 : 0;
+if (tally.runs === 0)
+  console.log(`No seed has "${feature}". A batch without --with ends with the features' names.`);
+process.exitCode = tally.failed > 0 || tally.runs === 0 || isOftenExcused ? 1 : 0;
+
+function hasFeature(seed: number) {
+  if (feature === undefined) return true;
+  const { plan, world } = setUp(seed);
+  return featuresOf(plan, world).includes(feature);
+}
 
 /** The totals so far, so that a long run that is stopped has still said what it found. */
 function report(lastSeed: number, isLast: boolean) {
@@ -92,7 +101,13 @@ function readOptions() {
   try {
     const text = (value?: string) => ({ type: "string", default: value }) as const;
     const { values } = parseArgs({
-      options: { from: text("1"), seeds: text("100"), "crash-after": text(), trace: { type: "boolean" } },
+      options: {
+        from: text("1"),
+        seeds: text("100"),
+        with: text(),
+        "crash-after": text(),
+        trace: { type: "boolean" },
+      },
     });
     const { "crash-after": crashAfter, trace } = values;
     if (!/^(random|\d{1,15})$/.test(values.from))
@@ -102,7 +117,7 @@ function readOptions() {
       throw new Error("--crash-after takes `each`, or a whole number, 1 or more.");
     }
     const from = values.from === "random" ? randomInt(1, 1_000_000_000) : Number(values.from);
-    return { from, seeds: Number(values.seeds), crashAfter, trace };
+    return { from, seeds: Number(values.seeds), feature: values.with, crashAfter, trace };
   } catch (error) {
     console.error(`${error.message}\n${USAGE}`);
     process.exit(2);

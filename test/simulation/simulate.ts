@@ -31,8 +31,8 @@ interface Options {
   crashAfter?: number;
 }
 
-/** One seed: a config, a storm of faults, and then calm until all due work is done. Every third seed is on Algorand. */
-export async function simulate(seed: number, { print, crashAfter }: Options = {}) {
+/** A seed's chain and its first config. Every third seed is on Algorand. */
+export function setUp(seed: number) {
   const random = new Random(seed, "plan");
   const stormMs = random.pick(STORMS_MS);
   const { startMs, ...season } = pickStart(random, stormMs);
@@ -40,12 +40,19 @@ export async function simulate(seed: number, { print, crashAfter }: Options = {}
   const truth = { time, facts: new Facts(time), excuses: new Excuses() };
   const World = seed % 3 === 0 ? AlgorandWorld : EvmWorld;
   const world = new World(truth, new Random(seed, "world"));
+  return { random, stormMs, startMs, truth, world, plan: firstPlan(random, world, season) };
+}
+
+/** One seed: a config, a storm of faults, and then calm until all due work is done. */
+export async function simulate(seed: number, { print, crashAfter }: Options = {}) {
+  const { random, stormMs, startMs, truth, world, plan } = setUp(seed);
+  const { time } = truth;
   const witness = new Witness(truth, world, print);
   const platform = new Platform(time, world, witness, new Random(seed, "platform"));
   witness.note(
     `blocks of ${world.blockMs} ms, ${world.coin(world.float)}, ${JSON.stringify(world.settings)}`,
   );
-  platform.deploy(firstPlan(random, world, season));
+  platform.deploy(plan);
   platform.fatalEffect = crashAfter;
   // With no fault to blame, any missed tick and any alert of a problem is the keeper's own doing.
   const faults = random.chance(0.05) ? [] : planStorm(platform, new Random(seed, "storm"), stormMs);
