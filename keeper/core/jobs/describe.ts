@@ -14,7 +14,8 @@ const MAX_HANDOVER_MS = 2 * MINUTE_MS;
 export function summaryOf(job: Job, nowMs: number, unread?: string): TaskSummary {
   const { state, settings } = job;
   const { missed } = state;
-  const [oldest] = job.open();
+  // A tick that has been sent is not behind, however long its confirmations take.
+  const [oldest] = job.unsent();
   const isBehind = settings.catchUp && oldest !== undefined && nowMs > oldest.dueMs + settings.graceMs;
   const isAwaitedLong = nowMs - (state.awaitingSinceMs ?? nowMs) > MAX_HANDOVER_MS;
   const isOverdue =

@@ -150,6 +150,14 @@ test("a conditional job that waits for deep confirmations misses nothing", async
   expect(chain.keeper.report().totals.outcomes.skipped).toBeGreaterThan(0);
 });
 
+test("a job that catches up is not behind while its ticks wait for confirmations", async () => {
+  const chain = new FakeChain({ job: { ...every(30), catchUp: true, graceMs: 20_000 } });
+  Object.assign(chain, { blockMs: 12_000, confirmations: 6 });
+  await chain.run(200);
+  expect(chain.ran().length).toBeGreaterThan(4);
+  expect(chain.alerts("missed_tick")).toEqual([]);
+});
+
 test("a conditional job that no pass served for an hour has missed those ticks", async () => {
   const chain = new FakeChain({ job: { ...every(15), when: () => true } });
   chain.confirmations = 12;
