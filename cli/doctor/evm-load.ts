@@ -8,7 +8,7 @@ import { type Finding, fail, ok } from "./finding.ts";
 import { roughly, scansPerDay, tickLister } from "./load.ts";
 import { eventReadsPerDay, type Workload } from "./workload.ts";
 
-/** An estimate, a simulation and the send. Receipts come on top. */
+/** A simulation, the send and its receipt. */
 const CALLS_PER_RUN = 3;
 /** A page of tasks, and the list of those to process. */
 const CALLS_PER_VIEW = 2;
@@ -24,14 +24,15 @@ export function examineEvmLoad(network: EvmConfig, workload: Workload): Finding[
 }
 
 export function jsonRpcCallsPerDay(network: EvmConfig, workload: Workload, eventsEveryMs?: number): number {
-  const { passes, runs, checks } = workload.load(eventsEveryMs);
+  const { passes, sends, runs, checks } = workload.load(eventsEveryMs);
   const views = network.registry ? scansPerDay(network) : 0;
   const reads = eventReadsPerDay(network, workload.blockMs, eventsEveryMs);
   const rereads = Math.min(reads, DAY_MS / MINUTE_MS);
   return (
     passes * CALLS_PER_HEAD +
     checks +
-    runs * (CALLS_PER_RUN + network.confirmations) +
+    runs * CALLS_PER_RUN +
+    sends +
     views * CALLS_PER_VIEW +
     reads +
     rereads * CALLS_PER_REREAD

@@ -10,8 +10,10 @@ import { isPrivate } from "./reach.ts";
 export interface Load {
   /** Passes that look for work, or send it. */
   passes: number;
-  /** Moments at which something is sent. More passes follow each, to settle it. */
+  /** Moments at which something is sent. */
   sends: number;
+  /** Those of the sends that are settled in the pass of the next, and so need no passes of their own. */
+  settledByNext?: number;
   /** Transactions. */
   runs: number;
   /** Conditions that are checked, and views of a registry that are read. */
@@ -34,12 +36,21 @@ export interface Use {
   rows: number;
 }
 
-/** A tick waits for the chain's own clock to reach it, which can take a second pass. */
-const PASSES_PER_TICK = 2;
+/** How a chain's ticks are served. */
+export interface Rhythm {
+  /** Whether the keeper can foresee a tick's block. If not, a tick takes a second pass to find it. */
+  hasSlots: boolean;
+  /** Whether a false condition is checked before its block, and again on it. */
+  checksEarly: boolean;
+  /** A send that the next follows within this long is settled in the next one's pass. */
+  putsOffMs: number;
+}
+
+const NO_RHYTHM: Rhythm = { hasSlots: false, checksEarly: false, putsOffMs: 0 };
 /** A pass writes the alarm and the shared state, and the lease if its object has slept. */
 const ROWS_PER_PASS = 2.75;
-/** A flight is stored and deleted, and leaves a line of history. */
-const ROWS_PER_RUN = 3;
+/** The flights of one moment are stored together before they are sent, and share a row of history. */
+const ROWS_PER_SEND = 2;
 /** A job's storage is written with its decision, and again when its run ends. */
 const ROWS_PER_CODE_RUN = 2;
 const DAYS_PER_MONTH = 31;
@@ -57,19 +68,25 @@ const QUOTAS = [
 const PAID_PLAN_DOLLARS = 5;
 
 /** The next day's load. Ticks that fall together share their passes. */
-export function scheduledLoad(tasks: Ticking[]): Load {
+export function scheduledLoad(tasks: Ticking[], { hasSlots, checksEarly, putsOffMs } = NO_RHYTHM): Load {
   const ticksOf = tickLister();
-  const moments = (some: Ticking[]) =>
-    new Set([...new Set(some.map(({ schedule }) => ticksOf(schedule)))].flat()).size;
+  const momentsOf = (some: Ticking[]) => [
+    ...new Set([...new Set(some.map(({ schedule }) => ticksOf(schedule)))].flat()),
+  ];
+  const moments = (some: Ticking[]) => momentsOf(some).length;
   const ticks = (some: Ticking[]) => some.reduce((sum, { schedule }) => sum + ticksOf(schedule).length, 0);
   const sending = tasks.filter(({ hasCondition }) => !hasCondition);
   const coded = tasks.filter(({ hasCode }) => hasCode);
+  const checkedTwice = checksEarly ? tasks.filter(({ hasCondition }) => hasCondition) : [];
+  const sendsMs = momentsOf(sending).sort((a, b) => a - b);
+  const isFollowedSoon = (ms: number, index: number) => (sendsMs[index + 1] ?? Number.NaN) - ms <= putsOffMs;
   return {
     // The answer of a job's code wakes one more pass.
-    passes: moments(tasks) * PASSES_PER_TICK + moments(coded),
-    sends: moments(sending),
+    passes: moments(tasks) * (hasSlots ? 1 : 2) + moments(checkedTwice) + moments(coded),
+    sends: sendsMs.length,
+    settledByNext: coded.length > 0 ? 0 : sendsMs.filter(isFollowedSoon).length,
     runs: ticks(sending),
-    checks: ticks(tasks) - ticks(sending),
+    checks: ticks(tasks) - ticks(sending) + ticks(checkedTwice),
     codeRuns: ticks(coded),
   };
 }
@@ -94,8 +111,10 @@ export function tickLister(): (schedule: Schedule) => number[] {
 export function totalLoad(network: NetworkConfig, loads: Load[], settlingPasses: number): Required<Load> {
   const total = (key: keyof Load) => loads.reduce((sum, load) => sum + (load[key] ?? 0), 0);
   return {
-    passes: scansPerDay(network) + total("passes") + total("sends") * settlingPasses,
+    passes:
+      scansPerDay(network) + total("passes") + (total("sends") - total("settledByNext")) * settlingPasses,
     sends: total("sends"),
+    settledByNext: total("settledByNext"),
     runs: total("runs"),
     checks: total("checks"),
     codeRuns: total("codeRuns"),
@@ -106,11 +125,11 @@ export function scansPerDay({ alignSeconds }: NetworkConfig): number {
   return DAY_MS / (alignSeconds * SECOND_MS);
 }
 
-export function useOf({ passes, runs, codeRuns }: Required<Load>): Use {
+export function useOf({ passes, sends, codeRuns }: Required<Load>): Use {
   const cronCalls = DAY_MS / MINUTE_MS;
   return {
     requests: passes + cronCalls + codeRuns,
-    rows: passes * ROWS_PER_PASS + runs * ROWS_PER_RUN + codeRuns * ROWS_PER_CODE_RUN,
+    rows: passes * ROWS_PER_PASS + sends * ROWS_PER_SEND + codeRuns * ROWS_PER_CODE_RUN,
   };
 }
 

@@ -3,7 +3,7 @@ import { type Address, encodeFunctionData, isAddressEqual, stringify, zeroAddres
 import { type KnownCall, knownCalls } from "../../keeper/chains/evm/jobs/known-calls.ts";
 import { EvmNode } from "../../keeper/chains/evm/node/node.ts";
 import { ethCall } from "../../keeper/chains/evm/node/queries.ts";
-import { ChainMemory } from "../../keeper/chains/evm/simulation/chain-memory.ts";
+import { emptyMemory } from "../../keeper/chains/evm/simulation/chain-memory.ts";
 import { GELATO_PROXY, nameOf, ROLES, SAFE } from "../../keeper/chains/evm/via/contracts.ts";
 import { type Denial, denialIn, notEnabled, notOwner } from "../../keeper/chains/evm/via/denials.ts";
 import { handWrittenModuleTargets } from "../../keeper/chains/evm/via/module-calls.ts";
@@ -117,7 +117,7 @@ async function denialsOfSafe({ via, node }: Subject, safe: Address, module: Addr
 async function examineBatches({ via, jobs, node }: Subject): Promise<Finding[]> {
   const job = jobs.find(mayMakeSeveralCalls);
   if (!job) return [];
-  const routes = new Routes({ node, memory: new ChainMemory() });
+  const routes = new Routes({ node, memory: emptyMemory() });
   await routes.read([job], Date.now());
   const route = routes.of(job);
   // The job's own finding says why a route cannot be used.

@@ -1,7 +1,8 @@
 import type { NetworkConfig } from "../../keeper/config/types.ts";
+import { MAX_PUT_OFF_MS } from "../../keeper/core/pass/settle.ts";
 import type { Actions } from "../../keeper/core/ports/jobs.ts";
 import type { JobSettings, Schedule } from "../../keeper/core/settings.ts";
-import { DAY_MS, startOfPeriodMs } from "../../keeper/core/time.ts";
+import { DAY_MS, SECOND_MS, startOfPeriodMs } from "../../keeper/core/time.ts";
 import type { TaskView } from "../../keeper/core/views/types.ts";
 import type { ChainChecks } from "./chain-checks.ts";
 import { type Load, scheduledLoad, type Ticking, totalLoad, type Use, useOf } from "./load.ts";
@@ -31,7 +32,12 @@ export function measureWorkload(
       (await checks.blockMs?.(context)) ??
       clock.expectedAtMs(height + 1_001) - clock.expectedAtMs(height + 1_000);
     const jobs = network.jobs.flatMap((job) => tickingOf(job, actions, blockMs));
-    const loads = [scheduledLoad(jobs), await checks.registryLoad(served, context)];
+    const rhythm = {
+      hasSlots: clock.stampExpectedAtMs !== undefined && blockMs >= SECOND_MS,
+      checksEarly: Boolean(clock.leastGapMs),
+      putsOffMs: network.chain === "evm" ? MAX_PUT_OFF_MS : 0,
+    };
+    const loads = [scheduledLoad(jobs, rhythm), await checks.registryLoad(served, context)];
     const load = (eventsEveryMs: number | undefined) => {
       const reads = { passes: eventReadsPerDay(network, blockMs, eventsEveryMs), sends: 0, runs: 0 };
       return totalLoad(network, [...loads, reads], checks.settlingPasses);

@@ -16,6 +16,7 @@ import type { LearntLimits } from "../chains/evm/node/limits.ts";
 import type { RegistryState } from "../chains/evm/registry/table.ts";
 import type { LastLook } from "../chains/evm/sender/next-look.ts";
 import type { NonceAccount } from "../chains/evm/sender/nonce-manager.ts";
+import type { ChainMemory } from "../chains/evm/simulation/chain-memory.ts";
 import type { LastReading } from "../core/jobs/chain-time.ts";
 import type { CodeState } from "../core/jobs/code-action.ts";
 import type { JobState } from "../core/jobs/state.ts";
@@ -79,6 +80,7 @@ declare module "../core/ports/state.ts" {
     problems: OpenProblems;
     /** Scoped to a job. */
     code: CodeState;
+    "evm memory": ChainMemory;
   }
 }
 

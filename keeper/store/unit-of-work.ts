@@ -19,8 +19,6 @@ export class SqlUnitOfWork implements UnitOfWork {
   readonly #lease: Lease;
   readonly #values = new Map<string, { value: unknown; storedText: string }>();
   readonly #blobs = new Map<string, { bytes: Buffer; changed: boolean }>();
-  #flights?: Map<string, Flight>;
-  #storedFlights = new Map<string, string>();
   #entries: HistoryEntry[] = [];
   #alerts: Alert[] = [];
 
@@ -81,14 +79,7 @@ export class SqlUnitOfWork implements UnitOfWork {
   }
 
   get flights(): Map<string, Flight> {
-    if (!this.#flights) {
-      const rows = this.#sql.run("SELECT id, flight FROM flights");
-      this.#storedFlights = new Map(rows.map((row) => [String(row.id), String(row.flight)]));
-      const flights = rows.map((row) => decode<Flight>(String(row.flight)));
-      flights.sort((a, b) => a.signedAtMs - b.signedAtMs);
-      this.#flights = new Map(flights.map((flight) => [flight.id, flight]));
-    }
-    return this.#flights;
+    return this.state("flights", () => new Map());
   }
 
   record(entry: HistoryEntry): void {
@@ -100,11 +91,10 @@ export class SqlUnitOfWork implements UnitOfWork {
   }
 
   commit(countRows: (rowsWritten: number) => void): void {
-    const flights = new Map([...this.flights].map(([id, flight]) => [id, encode(flight)]));
     const texts = new Map<string, string>();
     this.#sql.transaction(() => {
       this.#lease.assert();
-      let rows = this.#writeFlights(flights) + this.runs.write();
+      let rows = this.runs.write();
       rows += appendHistory(this.#sql, this.#entries) + appendAlerts(this.#sql, this.#alerts);
       for (const [name, { bytes, changed }] of this.#blobs) {
         if (changed) rows += writeBlob(this.#sql, name, bytes);
@@ -118,7 +108,6 @@ export class SqlUnitOfWork implements UnitOfWork {
     });
 
     // A rollback throws before this point, and so leaves every change still to be written.
-    this.#storedFlights = flights;
     this.#entries = [];
     this.#alerts = [];
     this.runs.written();
@@ -146,20 +135,6 @@ export class SqlUnitOfWork implements UnitOfWork {
       this.#values.set(name, entry);
     }
     return entry.value as Value;
-  }
-
-  #writeFlights(flights: Map<string, string>): number {
-    const ended = [...this.#storedFlights.keys()].filter((id) => !flights.has(id));
-    const changed = [...flights].filter(([id, text]) => text !== this.#storedFlights.get(id));
-    for (const id of ended) this.#sql.run("DELETE FROM flights WHERE id = ?", id);
-    for (const [id, text] of changed) {
-      this.#sql.run(
-        "INSERT INTO flights VALUES (?, ?) ON CONFLICT DO UPDATE SET flight = excluded.flight",
-        id,
-        text,
-      );
-    }
-    return ended.length + changed.length;
   }
 
   #writeValue(name: string, texts: Map<string, string>): number {

@@ -165,7 +165,7 @@ export function simulationSuite(node, call) {
     for (const method of ["eth_simulateV1", "eth_estimateGas"])
       onCall(proxy, method, rpcError(code, message), { times: 1 });
     expect(await simulate(call("ping"))).toMatchObject(PASSES);
-    await simulate(call("ping"));
+    await simulate(call("ping", [], { data: "0x" }));
     expect(calls("eth_simulateV1")).toHaveLength(1);
     expect(calls("eth_estimateGas")[0].params).toHaveLength(2);
   });
@@ -212,7 +212,7 @@ export function simulationSuite(node, call) {
     expect((await mined(wallet, wallet.sendTransaction({ to, data, gas, ...fees }))).status).toBe("success");
   });
 
-  test("a target's code and the price of a slot are asked for once, in the simulation's own request", async () => {
+  test("a target's code, the price of a slot and an estimate are asked for once, in the simulation's own request", async () => {
     const { proxy, simulate, calls } = openSimulator(node);
     await simulate(call("ping"));
     expect(
@@ -221,6 +221,6 @@ export function simulationSuite(node, call) {
         .sort(),
     ).toEqual(["eth_call", "eth_estimateGas", "eth_getCode", "eth_simulateV1"]);
     await simulate(call("ping"));
-    expect([calls("eth_getCode"), callsOf(proxy.requests.at(-1)).length]).toEqual([[], 2]);
+    expect([calls("eth_getCode"), callsOf(proxy.requests.at(-1)).length]).toEqual([[], 1]);
   });
 }

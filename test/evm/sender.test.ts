@@ -91,7 +91,10 @@ test("a prompt job is stored once, and settled by one receipt", async () => {
 test("a job that ticks in every block has its flight marked mined by the look that sees its block", async () => {
   const job = `every = "1s"\nto = "${SUBJECT}"\ncall = "work(uint256)"\nargs = [${slot}]`;
   const rig = new Rig({ key, proxy }, { settings: "confirmations = 2", jobs: { job } });
-  await land(rig);
+  await rig.send();
+  await mine();
+  rig.skip(1_000);
+  await rig.track();
   expect([...rig.flights.values()]).toMatchObject([{ mined: true }]);
 });
 

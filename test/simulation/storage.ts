@@ -1,4 +1,7 @@
+import { readBlob } from "../../keeper/store/blobs.ts";
+import { decode } from "../../keeper/store/codec.ts";
 import { migrate } from "../../keeper/store/schema.ts";
+import { SHARED_STATE } from "../../keeper/store/state.ts";
 import { nodeSqlite } from "../support/sqlite.ts";
 import type { Part } from "./plan.ts";
 import type { Platform } from "./platform.ts";
@@ -79,11 +82,11 @@ export class Storage {
       if (table === "blobs" && !this.#witness.retired.has(plan.signer)) this.#witness.storedState(plan);
       if (verb === "INSERT" && table === "outbox") this.#witness.storedAlerts(texts.at(-1), plan);
     }
-    if (writes.some(({ table }) => table === "flights")) {
-      this.#witness.storedFlights(
-        this.#sql.run("SELECT flight FROM flights").map((row) => row.flight),
-        plan,
-      );
+    if (writes.some(({ table, params }) => table === "blobs" && params[0] === SHARED_STATE)) {
+      const text = readBlob(this.#sql, SHARED_STATE).toString();
+      // Decoding is slow, and a state that names no `txIds` has no flight.
+      const flights = text.includes('"txIds"') ? decode(text).get("flights") : undefined;
+      this.#witness.storedFlights([...(flights?.values() ?? [])], plan);
     }
   }
 }

@@ -60,8 +60,7 @@ export class Witness {
   readonly #print?: (line: string) => void;
   readonly #digest = createHash("sha256");
   readonly #wakesMs = { first: [], second: [] };
-  /** Each signer's flights, by the text of their rows. */
-  readonly #flightsBySigner = new Map<Signer, Map<string, object>>();
+  readonly #flightsBySigner = new Map<Signer, object[]>();
 
   constructor({ time, facts, excuses }: Truth, world: World, print?: (line: string) => void) {
     Object.assign(this, { time, facts, excuses, world });
@@ -157,9 +156,8 @@ export class Witness {
     }
   }
 
-  storedFlights(rows: string[], plan: Part) {
-    const known = this.#flightsBySigner.get(plan.signer);
-    this.#flightsBySigner.set(plan.signer, new Map(rows.map((row) => [row, known?.get(row) ?? decode(row)])));
+  storedFlights(flights: object[], plan: Part) {
+    this.#flightsBySigner.set(plan.signer, flights);
     this.#gatherFlights();
     const occurrences = this.flights.flatMap(({ scope, occurrences }) =>
       occurrences.map(({ task, key }) => `${scope} ${task} ${key}`),
@@ -192,7 +190,7 @@ export class Witness {
   }
 
   flightsOf({ signer }: Part) {
-    return [...(this.#flightsBySigner.get(signer)?.values() ?? [])];
+    return this.#flightsBySigner.get(signer) ?? [];
   }
 
   #gatherFlights() {

@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { decode, encode } from "../../keeper/store/codec.ts";
 import { decodeFormat1 } from "../../keeper/store/migrations/format-1.ts";
 import { SCHEMA_VERSION } from "../../keeper/store/schema.ts";
+import { openStore } from "../../keeper/store/store.ts";
 import { nodeSqlite } from "../support/sqlite.ts";
 import { play, STORIES } from "./stories.ts";
 
@@ -42,7 +43,7 @@ async function save(story, path) {
   const sql = nodeSqlite();
   await play(story, sql);
   sql.run("VACUUM INTO ?", `${path}.sqlite`);
-  const flying = sql.run("SELECT flight FROM flights").map(({ flight }) => decode(flight).txIds[0]);
+  const flying = [...openStore(sql, story.clock).store.read().flights.values()].map(({ txIds }) => txIds[0]);
   const saved = { savedAtMs: story.clock.nowMs(), flying, contents: contentsOf(story.open(sql)) };
   writeFileSync(`${path}.json`, `${encode(saved)}\n`);
 }

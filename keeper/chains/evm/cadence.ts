@@ -11,6 +11,8 @@ export interface Cadence {
   blockMs?: number;
   /** The time from a block's timestamp until the node has the block, by our clock. */
   lagMs: number;
+  /** The gap between blocks' timestamps since the look before, and whether it was the same until then. */
+  gap?: { ms: number; isSteady: boolean };
 }
 
 const ASSUMED_BLOCK_MS = SECOND_MS;
@@ -31,7 +33,9 @@ export function observed(last: Cadence | undefined, height: number, timeMs: numb
   // The block arrived after the last look, and no more than one block time ago.
   const earliestMs = Math.max(last?.seenAtMs ?? 0, nowMs - (blockMs ?? ASSUMED_BLOCK_MS));
   const arrivedMs = clamp(timeMs + (last?.lagMs ?? 0) - LAG_DECAY_MS, earliestMs, nowMs);
-  return { height, timeMs, seenAtMs: nowMs, blockMs, lagMs: arrivedMs - timeMs };
+  const gapMs = last && height > last.height ? (timeMs - last.timeMs) / (height - last.height) : undefined;
+  const gap = gapMs ? { ms: gapMs, isSteady: gapMs === last?.gap?.ms && gapMs % SECOND_MS === 0 } : undefined;
+  return { height, timeMs, seenAtMs: nowMs, blockMs, lagMs: arrivedMs - timeMs, gap };
 }
 
 export function arrivedAtMs({ timeMs, lagMs }: Cadence): number {
@@ -50,6 +54,18 @@ export function expectedAtMs(cadence: Cadence, height: number): number {
   const overdueMs = cadence.seenAtMs - dueMs;
   if (overdueMs < 0) return dueMs + MARGIN_MS;
   return cadence.seenAtMs + Math.round(clamp(overdueMs / 2, MIN_BLOCK_MS, MAX_POLL_GAP_MS));
+}
+
+/**
+ * When to look for the first block that has this timestamp or a later one. That can be foreseen only where blocks
+ * come in fixed slots and reach the node within one. Elsewhere the first look is at the time itself.
+ */
+export function stampExpectedAtMs(cadence: Cadence, stampMs: number, leastGapMs: number): number {
+  const { timeMs, lagMs, gap } = cadence;
+  const slotMs = leastGapMs || (gap?.isSteady ? gap.ms : 0);
+  if (timeMs >= stampMs || slotMs === 0 || slotMs > MAX_BLOCK_MS || lagMs >= slotMs) return stampMs;
+  const slotStampMs = timeMs + Math.ceil((stampMs - timeMs) / slotMs) * slotMs;
+  return Math.max(stampMs, slotStampMs + lagMs + MARGIN_MS);
 }
 
 function learntBlockMs(last: Cadence, height: number, timeMs: number, nowMs: number): number {

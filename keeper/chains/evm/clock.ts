@@ -13,6 +13,8 @@ export function evmClock(heads: Heads): ChainClock {
       return lastHead() ?? { height, seenAtMs: timeMs };
     },
     timeMs: async () => (await heads.current()).timeMs,
+    leastGapMs: heads.leastGapMs,
+    stampExpectedAtMs: (stampMs) => heads.stampExpectedAtMs(stampMs),
     expectedAtMs: (height) => heads.expectedAtMs(height),
     // A JSON-RPC node cannot hold a request open, so there is no use in asking early.
     waitFromMs: (height) => heads.expectedAtMs(height),

@@ -4,8 +4,15 @@ import { max, min } from "../../core/bigints.ts";
 import { NodeFault } from "../../core/errors.ts";
 import { IDLE_AFTER_MS } from "../../core/jobs/chain-time.ts";
 import type { ChainContext } from "../../core/ports/context.ts";
-import { MINUTE_MS, SECOND_MS } from "../../core/time.ts";
-import { arrivedAtMs, blockMsOf, type Cadence, expectedAtMs, observed } from "./cadence.ts";
+import { MINUTE_MS, SECOND_MS, startOfPeriodMs } from "../../core/time.ts";
+import {
+  arrivedAtMs,
+  blockMsOf,
+  type Cadence,
+  expectedAtMs,
+  observed,
+  stampExpectedAtMs,
+} from "./cadence.ts";
 import { dataFeeQuote, gasPriceQuote, tipQuote } from "./node/fee-queries.ts";
 import type { EvmNode, Query } from "./node/node.ts";
 import { getBalance, getBlock, getNonce, type Tag } from "./node/queries.ts";
@@ -23,6 +30,8 @@ export interface HeadState {
   timeMs: number;
   /** The timestamp that the next block is expected to have. */
   nextTimeMs: number;
+  /** Whether the next block cannot be stamped before `nextTimeMs`. */
+  isNextTimeSure: boolean;
   gasLimit: bigint;
   /** The block to run calls in. On an idle chain it is `pending`, because the head's timestamp is long past. */
   tag: Tag;
@@ -58,6 +67,8 @@ const STALLED_BLOCKS = 10;
 export class Heads {
   /** The account whose balance and nonce are read. A watcher with no address uses the zero address. */
   readonly account: Address;
+  /** The least gap between two blocks' timestamps, which are whole seconds. It is 0 where none is guaranteed. */
+  readonly leastGapMs: number;
   readonly #config: EvmConfig;
   readonly #context: ChainContext;
   readonly #node: EvmNode;
@@ -66,6 +77,8 @@ export class Heads {
 
   constructor(config: EvmConfig, context: ChainContext, node: EvmNode, account: Address) {
     this.account = account;
+    const leastBlockMs = config.blockTimeMs ?? traitsOf(config.chainId).minBlockMs ?? 0;
+    this.leastGapMs = startOfPeriodMs(leastBlockMs, SECOND_MS);
     this.#config = config;
     this.#context = context;
     this.#node = node;
@@ -77,9 +90,12 @@ export class Heads {
     return this.#stored.cadence;
   }
 
-  /** Asks a node once in a pass. Throws `NodeFault` if every node is behind our last receipt. */
-  current(): Promise<HeadState> {
-    this.#current ??= this.#read();
+  /**
+   * Asks a node once in a pass, and that request also carries `beside`. Throws `NodeFault` if every node is behind
+   * our last receipt.
+   */
+  current(beside: Query<null>[] = []): Promise<HeadState> {
+    this.#current ??= this.#read(beside);
     return this.#current;
   }
 
@@ -91,6 +107,11 @@ export class Heads {
   expectedAtMs(height: number): number {
     const { cadence } = this.#stored;
     return cadence ? expectedAtMs(cadence, height) : this.#context.clock.nowMs();
+  }
+
+  stampExpectedAtMs(stampMs: number): number {
+    const { cadence } = this.#stored;
+    return cadence ? stampExpectedAtMs(cadence, stampMs, this.leastGapMs) : stampMs;
   }
 
   /** Whether the next block should have come by now. */
@@ -145,8 +166,8 @@ export class Heads {
     return floor && floor.untilMs > this.#context.clock.nowMs() ? floor : undefined;
   }
 
-  async #read(): Promise<HeadState> {
-    const { nonce, block, balance, price } = await this.#ask();
+  async #read(beside: Query<null>[] = []): Promise<HeadState> {
+    const { nonce, block, balance, price } = await this.#ask(beside);
     const { number: height, hash, parentHash, gasLimit } = block;
     const nowMs = this.#context.clock.nowMs();
     const timeMs = block.timestamp * SECOND_MS;
@@ -159,7 +180,8 @@ export class Heads {
       parentHash,
       finalHeight: this.#waivesConfirmations() ? height : height - this.#config.confirmations + 1,
       timeMs,
-      nextTimeMs: isIdle ? nowMs : timeMs + Math.max(blockMs, SECOND_MS),
+      nextTimeMs: isIdle ? nowMs : timeMs + (this.leastGapMs || Math.max(blockMs, SECOND_MS)),
+      isNextTimeSure: !isIdle && this.leastGapMs > 0,
       gasLimit,
       tag: isIdle && ownTag !== "latest" ? "pending" : ownTag,
       price,
@@ -168,7 +190,7 @@ export class Heads {
     };
   }
 
-  async #ask(): Promise<{ nonce: number; block: Block; balance: bigint; price: Price }> {
+  async #ask(beside: Query<null>[]): Promise<{ nonce: number; block: Block; balance: bigint; price: Price }> {
     const { limits } = this.#node;
     const askedPrice = this.#stored.hasTips ? [] : [gasPriceQuote()];
     const [nonce, block, balance, tip, ...extras] = await this.#node.all([
@@ -179,6 +201,7 @@ export class Heads {
       tipQuote(),
       ...askedPrice,
       ...(limits.has("rollup fee oracle") ? [dataFeeQuote()] : []),
+      ...beside,
     ]);
     const dataFee = extras[askedPrice.length];
     if (dataFee === "absent") limits.lacks("rollup fee oracle");

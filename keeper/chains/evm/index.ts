@@ -15,7 +15,7 @@ import type { Signed } from "./sender/flight.ts";
 import { NonceManager } from "./sender/nonce-manager.ts";
 import { EvmSender } from "./sender/sender.ts";
 import { Signer } from "./sender/signer.ts";
-import { ChainMemory } from "./simulation/chain-memory.ts";
+import { emptyMemory } from "./simulation/chain-memory.ts";
 import { EvmSimulator } from "./simulator.ts";
 import { traitsOf } from "./traits.ts";
 import { evmTransfers } from "./transfers.ts";
@@ -26,7 +26,6 @@ export function evmChain(config: EvmConfig): OpenChain {
   const key = config.key && openEvmKey(config.key);
   const account = address ?? zeroAddress;
   const traits = traitsOf(chainId);
-  const memory = new ChainMemory();
   const jobs = catalogue(config.jobs, account);
 
   function openSender(context: ChainContext, reader: Reader): EvmSender | undefined {
@@ -45,7 +44,15 @@ export function evmChain(config: EvmConfig): OpenChain {
 
   return (context): Chain<Call, Payload, Signed, ReceiptData> => {
     const node = new EvmNode(config, context);
-    const reader = { node, heads: new Heads(config, context, node, account), traits, memory };
+    const reader = {
+      node,
+      heads: new Heads(config, context, node, account),
+      traits,
+      // This is read only by a pass that simulates. No source has its scope, so a new config deletes it.
+      get memory() {
+        return context.largeState("evm memory", emptyMemory, "simulation");
+      },
+    };
     const sender = openSender(context, reader);
     return {
       kind: "evm",

@@ -34,7 +34,8 @@ export class EvmSimulator implements Simulator<Call, Payload> {
     const head = await this.#reader.heads.current();
     const work = this.#withinBudget(offered);
     const untried = work.flatMap(({ call }) => (call.simulated ? [] : call));
-    const results = await simulateCalls(this.#reader, untried);
+    const failing = work.filter(({ isFailing }) => isFailing);
+    const results = await simulateCalls(this.#reader, untried, new Set(failing.map(({ call }) => call)));
 
     const simulation: Simulation<Payload> = { txs: [], failedAttempts: [] };
     for (const { call, occurrences } of work) {

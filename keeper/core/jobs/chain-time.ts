@@ -16,17 +16,24 @@ export interface Now {
   height?: number;
   /** The head's own timestamp, which on an idle chain is earlier than `timeMs`. */
   stampMs?: number;
+  /** The next block cannot be stamped before this, so a tick up to this time may be sent already. */
+  nextStampMs?: number;
 }
 
 /** The time as jobs see it. It is never ahead of the wall clock, nor of a chain that is making blocks. */
 export class ChainTime {
+  /** How long before its time a tick may be sent. */
+  readonly leadMs: number;
   readonly #chain: ChainClock;
   readonly #wall: Clock;
   readonly #last: LastReading;
   readonly #before: LastReading;
+  #now?: Now;
 
-  constructor(chain: ChainClock, context: ChainContext) {
-    this.#chain = chain;
+  constructor({ clock, sender }: { clock: ChainClock; sender?: unknown }, context: ChainContext) {
+    this.#chain = clock;
+    // A watcher sends nothing, so it has nothing to gain from being early.
+    this.leadMs = sender && !clock.isOnDemand?.() ? (clock.leastGapMs ?? 0) : 0;
     this.#wall = context.clock;
     this.#last = context.state("chain time", () => ({ height: 0, stampMs: 0 }));
     this.#before = { ...this.#last };
@@ -38,7 +45,14 @@ export class ChainTime {
     Object.assign(this.#last, { height, stampMs });
     const wallMs = this.#wall.nowMs();
     const isIdle = wallMs - stampMs > IDLE_AFTER_MS || this.#chain.isOnDemand?.();
-    return { timeMs: isIdle ? wallMs : Math.min(stampMs, wallMs), height, stampMs };
+    const timeMs = isIdle ? wallMs : Math.min(stampMs, wallMs);
+    this.#now = { timeMs, height, stampMs, nextStampMs: isIdle ? undefined : timeMs + this.leadMs };
+    return this.#now;
+  }
+
+  /** Whether this pass has read the time, and found it still short of `dueMs` by no more than the lead. */
+  isEarly(dueMs: number): boolean {
+    return this.#now !== undefined && dueMs > this.#now.timeMs && dueMs <= (this.#now.nextStampMs ?? 0);
   }
 
   /** The earliest time that `read` could give now. */
@@ -52,12 +66,19 @@ export class ChainTime {
     return this.#before.stampMs < timeMs && height - this.#before.height <= 1;
   }
 
-  /** The moments at which a reading might first show `timeMs`. Each of them is worth a look. */
-  chancesOf(timeMs: number): Moment[] {
+  /** When to take the first look for a head that is stamped `timeMs` or later. */
+  firstLookMs(timeMs: number): number {
+    return this.#chain.isOnDemand?.() ? timeMs : (this.#chain.stampExpectedAtMs?.(timeMs) ?? timeMs);
+  }
+
+  /** The moments at which a reading might first come within `leadMs` of `dueMs`. Each of them is worth a look. */
+  chancesOf(dueMs: number, leadMs = 0): Moment[] {
     const { height, stampMs } = this.#last;
-    if (timeMs > this.#wall.nowMs() || timeMs <= stampMs || this.#chain.isOnDemand?.()) return [{ timeMs }];
+    const timeMs = this.firstLookMs(dueMs - leadMs);
+    const isSeen = dueMs - leadMs <= stampMs && this.#wall.nowMs() - stampMs <= IDLE_AFTER_MS;
+    if (timeMs > this.#wall.nowMs() || isSeen || this.#chain.isOnDemand?.()) return [{ timeMs }];
     // The head is now lower than it was at the reading, so the block after that reading may never come.
     if ((this.#chain.lastHead()?.height ?? height) < height) return [{ timeMs }];
-    return [{ height: height + 1 }, { timeMs: Math.max(timeMs, stampMs + IDLE_AFTER_MS + 1) }];
+    return [{ height: height + 1 }, { timeMs: Math.max(dueMs, stampMs + IDLE_AFTER_MS + 1) }];
   }
 }

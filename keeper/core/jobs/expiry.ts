@@ -25,9 +25,10 @@ export interface Surroundings {
 
 /** Opens the runs that have come by `now`, and closes those that have expired. */
 export function advance(job: Job, now: Now, surroundings: Surroundings): Ending[] {
+  job.noteChainTime(now.timeMs);
   return job.triggers.flatMap((trigger) => {
     const known = trigger.isQueue ? 0 : trigger.open().length;
-    const passedOver = trigger.advance(now);
+    const passedOver = trigger.advance(job.mayRunEarly ? now : { ...now, nextStampMs: undefined });
     const firstNew = trigger.isQueue ? undefined : (passedOver?.first ?? trigger.open()[known]);
     if (firstNew) job.state.uncheckedSinceMs ??= firstNew.dueMs;
 

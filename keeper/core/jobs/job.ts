@@ -21,6 +21,13 @@ export interface JobParts {
   isKeyMissing: boolean;
 }
 
+export interface Plans {
+  openAtMs?: number;
+  /** The time of a tick that was tried early in vain. */
+  awaitedStampMs?: number;
+  next?: Moment;
+}
+
 /** One job's open runs: when each expires, which may be tried now, and how each is closed. It makes no request. */
 export class Job {
   readonly name: string;
@@ -46,6 +53,14 @@ export class Job {
   /** Whether each run first asks if there is anything to do. A later check then stands in for an earlier one. */
   get isConditional(): boolean {
     return this.description.condition !== undefined || this.code !== undefined || this.settings.skipOnRevert;
+  }
+
+  /**
+   * Whether a tick may be tried before its block, when that block cannot be stamped too early. Code is not, because it
+   * runs once for each run and reads the head's own state. A job that stands by is in no hurry.
+   */
+  get mayRunEarly(): boolean {
+    return this.code === undefined && this.settings.standbyMs === undefined;
   }
 
   /** Whether the job must first be handed over to this signer. */
@@ -114,19 +129,35 @@ export class Job {
       .slice(0, this.#room(first.trigger, senderRoom));
   }
 
-  /** When the job's open runs next want attention, and when its next tick comes. */
-  plans(senderRoom: number): { openAtMs?: number; next?: Moment } {
+  /** When the job's open runs next want attention, and when its next tick comes. Ticks open `leadMs` early. */
+  plans(senderRoom: number, leadMs: number): Plans {
     const codeAtMs = this.code?.attentionAtMs();
     if (codeAtMs !== undefined) return { openAtMs: codeAtMs };
     const free = this.triggers.filter((trigger) => this.#room(trigger, senderRoom) > 0);
     const next = free.flatMap((trigger) => trigger.nextAt() ?? []).at(0);
     const waiting = this.#candidates().filter((run) => free.includes(run.trigger));
-    if (waiting.length === 0) return { next };
+    if (waiting.length === 0) {
+      const awaiting = this.unsent().find((run) => free.includes(run.trigger) && this.#awaitsBlock(run));
+      return awaiting ? { awaitedStampMs: awaiting.dueMs } : { next };
+    }
     const { standby } = this.state;
     if (standby) return { openAtMs: standby.sinceMs + (this.settings.standbyMs ?? 0), next };
     const readyAtMs = (run: OpenRun) =>
-      this.progress(run.key).retryAtMs ?? Math.min(run.dueMs, run.openedAtMs);
+      this.progress(run.key).retryAtMs ?? Math.min(run.dueMs, run.openedAtMs) - leadMs;
     return { openAtMs: Math.min(...waiting.map(readyAtMs)) };
+  }
+
+  /** An early attempt can only succeed. After any other result, the run waits for the block of its own time. */
+  awaitBlock({ key }: OpenRun): void {
+    this.update(key, { awaitsBlock: true, plan: undefined });
+  }
+
+  /** Frees the runs whose block has come. */
+  noteChainTime(timeMs: number): void {
+    if (!this.state.runs) return;
+    for (const run of this.open()) {
+      if (this.#awaitsBlock(run) && run.dueMs <= timeMs) this.update(run.key, { awaitsBlock: undefined });
+    }
   }
 
   /** Notes that the condition is true, and says whether to leave the run to the first deployment for now. */
@@ -179,6 +210,10 @@ export class Job {
     this.code?.ended(run.key, result);
   }
 
+  #awaitsBlock({ key }: OpenRun): boolean {
+    return this.progress(key).awaitsBlock ?? false;
+  }
+
   #hasStarted(key: string): boolean {
     const isInFlight = this.flights.some(({ detail }) => detail.run === key);
     return isInFlight || this.progress(key).plan !== undefined || this.code?.deciding === key;
@@ -187,7 +222,7 @@ export class Job {
   /** A run with stored calls goes alone, so that its calls are not interleaved with another run's. */
   #candidates(): OpenRun[] {
     const started = this.code?.deciding ?? [...(this.state.runs ?? [])].find(([, { plan }]) => plan)?.[0];
-    const unsent = this.unsent();
+    const unsent = this.unsent().filter((run) => !this.#awaitsBlock(run));
     const isOpen = started !== undefined && this.find(started) !== undefined;
     return isOpen ? unsent.filter(({ key }) => key === started) : unsent;
   }

@@ -2,7 +2,14 @@ import type { Chain } from "../ports/chain.ts";
 import type { ChainContext } from "../ports/context.ts";
 import type { Receipt } from "../ports/sender.ts";
 import type { Settlement } from "../ports/source.ts";
-import { backsOff, type FailedAttempt, type Occurrence, type RetryDecision, txIdOf } from "../ports/work.ts";
+import {
+  backsOff,
+  type FailedAttempt,
+  type Occurrence,
+  type RetryDecision,
+  txIdOf,
+  wasSent,
+} from "../ports/work.ts";
 import { countMoved } from "./daily-amounts.ts";
 import { failRun, meansNotDue } from "./failures.ts";
 import type { Job } from "./job.ts";
@@ -59,7 +66,7 @@ export class RunOutcomes {
     return { ran: [task], run: detail.run, part, earned: 0n, lateMs, failedAttempts: [] };
   }
 
-  classify(failedAttempts: FailedAttempt<RunDetail>[]): RetryDecision[] {
+  classify(failedAttempts: FailedAttempt<RunDetail>[], isEarly: (run: OpenRun) => boolean): RetryDecision[] {
     const { log, clean } = this.#context;
     return failedAttempts.flatMap(({ occurrence: { task, detail }, failure: reported }) => {
       const job = this.#jobNamed(task);
@@ -67,6 +74,12 @@ export class RunOutcomes {
       const failure = { ...reported, reason: clean(reported.reason) };
       // A watcher has closed the run already, and only reports that the call would fail.
       const run = job.find(detail.run);
+      if (run && isEarly(run) && !wasSent(failure)) {
+        job.awaitBlock(run);
+        // If the tick expires before its block is seen, this is the best cause to record.
+        if (!job.isConditional) job.state.obstacle = failure.reason;
+        return [];
+      }
       if (run && meansNotDue(job, run, failure)) {
         job.code?.rollBack();
         this.skip(job, run, `its call reverts, which skip_on_revert takes for not due: ${failure.reason}`);

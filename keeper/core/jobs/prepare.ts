@@ -150,7 +150,7 @@ class Batch {
       if (failure) return void this.prepared.failedAttempts.push({ occurrence, failure });
       this.#offered.set(job, [...offered, ...amounts]);
     }
-    this.prepared.work.push({ occurrences: [occurrence], call });
+    this.prepared.work.push({ occurrences: [occurrence], call, isFailing: job.failures > 0 });
   }
 }
 

@@ -30,6 +30,7 @@ import { prepareRuns } from "./prepare.ts";
 import { RunLog } from "./run-log.ts";
 import type { JobState, RunDetail } from "./state.ts";
 import { triggersOf } from "./triggers/index.ts";
+import type { OpenRun } from "./triggers/trigger.ts";
 
 export interface JobSourceDeps {
   jobs: JobSettings[];
@@ -69,7 +70,7 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
   constructor(deps: JobSourceDeps) {
     const { chain, context } = deps;
     this.#deps = deps;
-    this.#time = new ChainTime(chain.clock, context);
+    this.#time = new ChainTime(chain, context);
     this.#log = new RunLog(context, deps.stats);
     this.#outcomes = new RunOutcomes(
       (name) => this.#jobs.get(name) ?? this.#leaving.get(name),
@@ -171,8 +172,11 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
     const senderRoom = this.#deps.chain.sender?.room() ?? 1;
     for (const job of this.#jobs.values()) {
       if (job.isAwaited) continue;
-      const { openAtMs, next } = job.plans(senderRoom);
-      const moments = next && "timeMs" in next ? this.#time.chancesOf(next.timeMs) : next ? [next] : [];
+      const leadMs = this.#leadMsOf(job);
+      const { openAtMs, awaitedStampMs, next } = job.plans(senderRoom, leadMs);
+      const moments =
+        next && "timeMs" in next ? this.#time.chancesOf(next.timeMs, leadMs) : next ? [next] : [];
+      if (awaitedStampMs !== undefined) moments.push(...this.#time.chancesOf(awaitedStampMs));
       if (openAtMs !== undefined) moments.push({ timeMs: openAtMs });
       const servedAtMs = job.state.servedAtMs ?? 0;
       for (const at of moments) yield { task: job.name, at, pays: 0n, ranBefore: true, servedAtMs };
@@ -188,7 +192,8 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
       actions: chain.actions,
       senderRoom: chain.sender?.room(),
       wallMs: () => this.#wallMs,
-      skip: (job, run, note) => this.#outcomes.skip(job, run, note),
+      skip: (job, run, note) =>
+        this.#isEarly(run) ? job.awaitBlock(run) : this.#outcomes.skip(job, run, note),
     });
   }
 
@@ -202,13 +207,22 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
     );
   }
 
+  /** Only the job's next tick waits for a lone call that was sent for the tick before. */
+  neededAtMs([occurrence]: Occurrence<RunDetail>[]): number | undefined {
+    const job = occurrence && this.#jobs.get(occurrence.task);
+    const [run, ...others] = job?.open() ?? [];
+    const next = run?.trigger.nextAt();
+    if (!job || !run || others.length > 0 || job.progress(run.key).plan) return undefined;
+    return next && "timeMs" in next ? this.#time.firstLookMs(next.timeMs - this.#leadMsOf(job)) : undefined;
+  }
+
   settle([occurrence]: Occurrence<RunDetail>[], receipt: Receipt): Settlement {
     if (!occurrence) throw new Error("a job's flight serves one run");
     return this.#outcomes.settle(occurrence, receipt);
   }
 
   async classify(failedAttempts: FailedAttempt<RunDetail>[]): Promise<RetryDecision[]> {
-    return this.#outcomes.classify(failedAttempts);
+    return this.#outcomes.classify(failedAttempts, this.#isEarly);
   }
 
   async reopen(name: string, key?: string): Promise<void> {
@@ -236,6 +250,12 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
   get #wallMs(): number {
     return this.#deps.context.clock.nowMs();
   }
+
+  #leadMsOf(job: Job): number {
+    return job.mayRunEarly ? this.#time.leadMs : 0;
+  }
+
+  readonly #isEarly = (run: OpenRun): boolean => !run.trigger.isQueue && this.#time.isEarly(run.dueMs);
 
   #jobOf(settings: JobSettings, state: JobState, description: JobDescription): Job {
     const { chain, context, unit, codeCalls, isKeyMissing } = this.#deps;

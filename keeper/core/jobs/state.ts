@@ -72,6 +72,8 @@ export interface RunProgress {
   restartedAtMs?: number;
   /** An operator has asked for the run, so it does not stand by. */
   isForced?: boolean;
+  /** The tick was tried early in vain, and waits for a block of its own time. */
+  awaitsBlock?: boolean;
   plan?: Plan;
 }
 

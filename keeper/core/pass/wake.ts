@@ -3,7 +3,7 @@ import type { PassContext } from "../state/pass-context.ts";
 import type { Step } from "../state/status.ts";
 import { exponentialBackoff, type Moment, SECOND_MS, startOfPeriodMs } from "../time.ts";
 import { eligibleTasks } from "./eligible.ts";
-import { settleAt } from "./settle.ts";
+import { settleAt, settleNeededAtMs } from "./settle.ts";
 
 /** A pass waits for a block no longer than this, because waiting is billed and holds up commands. */
 const MAX_WAIT_MS = 8 * SECOND_MS;
@@ -11,6 +11,8 @@ const MAX_WAIT_MS = 8 * SECOND_MS;
 const PROMPT_RETRIES = 2;
 const FIRST_DELAY_MS = 250;
 const MAX_DELAY_MS = 15 * SECOND_MS;
+/** Without a registry a scan only reads the head, so it waits this share of a boundary for a pass that does so anyway. */
+const SCAN_DELAY_SHARE = 1 / 4;
 
 /** When the keeper next has something to do. It is worked out from stored state, with no request. */
 export interface NextWake {
@@ -25,12 +27,13 @@ export interface NextWake {
 }
 
 export function lookAhead(network: PassContext, { settleOnly = false } = {}): NextWake {
-  const { clock, sender, events } = network.chain;
+  const { clock, sender, events, registry } = network.chain;
   const nowMs = network.clock.nowMs();
   const boundaryMs = startOfPeriodMs(nowMs, network.alignMs);
+  const nextBoundaryMs = boundaryMs + network.alignMs;
   const next: NextWake = {
     hasWorkNow: false,
-    nextTimeMs: boundaryMs + network.alignMs,
+    nextTimeMs: Number.POSITIVE_INFINITY,
     nextHeightMs: Number.POSITIVE_INFINITY,
   };
 
@@ -46,10 +49,9 @@ export function lookAhead(network: PassContext, { settleOnly = false } = {}): Ne
     else next.hasWorkNow = true;
   }
 
-  const flightsAt = settleAt(network);
+  const flightsAt = settleAt(network, settleOnly ? undefined : settleNeededAtMs(network));
   if (flightsAt) consider("settle", flightsAt);
-  if (settleOnly) return next;
-  if (network.status.boundaryMs !== boundaryMs) consider("scan", { timeMs: boundaryMs });
+  if (settleOnly) return { ...next, nextTimeMs: Math.min(next.nextTimeMs, nextBoundaryMs) };
   if (network.jobs.awaited.length > 0) consider("handover", { timeMs: network.status.handoverAtMs ?? 0 });
   if (network.status.faults.has("signer")) consider("signer", { timeMs: nowMs });
   if (events) consider("events", events.nextAt());
@@ -59,6 +61,13 @@ export function lookAhead(network: PassContext, { settleOnly = false } = {}): Ne
     for (const { at } of eligibleTasks(network, source)) {
       if (wakesEarly || network.hasReached(at)) consider(source.name, at);
     }
+  }
+
+  const scanAtMs = network.status.boundaryMs === boundaryMs ? nextBoundaryMs : boundaryMs;
+  const scanByMs = Math.min(scanAtMs + network.alignMs * SCAN_DELAY_SHARE, nowMs + network.alignMs);
+  if (registry || next.nextTimeMs > scanByMs) {
+    consider("scan", { timeMs: scanAtMs });
+    next.nextTimeMs = Math.min(next.nextTimeMs, nextBoundaryMs);
   }
   return next;
 }

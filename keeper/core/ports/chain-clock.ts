@@ -8,6 +8,10 @@ export interface ChainClock {
   timeMs(): Promise<number>;
   /** Whether the node makes a block only when it is sent a transaction, and stamps it by the wall clock. */
   isOnDemand?(): boolean;
+  /** The least by which the next block's timestamp exceeds the head's, on a chain that guarantees that. */
+  readonly leastGapMs?: number;
+  /** When the head should first have this timestamp or a later one. Never before that time. Makes no request. */
+  stampExpectedAtMs?(stampMs: number): number;
   /** When the head should reach this height. Makes no request. */
   expectedAtMs(height: number): number;
   /** When to call `waitFor`. That is earlier than expected if the node can hold a request open. */

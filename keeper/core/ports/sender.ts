@@ -17,8 +17,11 @@ export interface Sender<Payload = unknown, Signed = unknown, ReceiptData = unkno
   sign(txs: PreparedTx<Payload>[], scope: string): Promise<Flight<Signed>[]>;
   /** A node's fault is never thrown. An unclear reply leaves the flight pending, and `track` resends it. */
   send(flights: Flight<Signed>[]): Promise<TxUpdate<Signed, ReceiptData>[]>;
-  /** When the flights are next worth tracking. Makes no request. */
-  trackAt(flights: Flight<Signed>[]): Moment;
+  /**
+   * When the flights are next worth tracking. With `neededAtMs`, nothing waits for them until then, so a sender that
+   * expects no trouble may put its look off to that time. Makes no request.
+   */
+  trackAt(flights: Flight<Signed>[], neededAtMs?: number): Moment;
   /**
    * Finds what became of the flights, an earlier key's included, and leaves out those that have not changed. A
    * flight that is not `wanted` is never resent as it is. The sender may sign replacements and gap fillers here,
@@ -39,7 +42,7 @@ export interface Flight<Signed = unknown> {
   occurrences: Occurrence[];
   /** Every hash signed for it, the newest last. */
   txIds: string[];
-  /** The bytes, and whatever else the sender keeps. Each change costs a stored row. */
+  /** The bytes, and whatever else the sender keeps. */
   signed: Signed;
   risk: bigint;
   /** The `cost` of the prepared transaction. The pass fills this in. */

@@ -12,6 +12,8 @@ export interface Occurrence<Detail = unknown> {
 export interface Work<Call = unknown> {
   occurrences: Occurrence[];
   call: Call;
+  /** Set while the task is failing, so that the simulator takes no shortcut with it. */
+  isFailing?: boolean;
 }
 
 /**

@@ -1,5 +1,5 @@
-// Format 2 changes the codec, names and scopes the entries of state, and adds the tables of runs. The types below
-// are format 1's own. They are spelt out here because the keeper's types move on.
+// Format 2 changes the codec, names and scopes the entries of state, moves the flights in among them, and adds the
+// tables of runs. The types below are format 1's own. They are spelt out here because the keeper's types move on.
 import { Buffer } from "node:buffer";
 import { blobNames, readBlob, writeBlob } from "../blobs.ts";
 import { encode } from "../codec.ts";
@@ -9,7 +9,7 @@ import { decodeFormat1 } from "./format-1.ts";
 type Fields = Record<string, unknown>;
 type Failure1 = { blame: string; reason: string; feeNeeded?: bigint; txId?: string };
 type Claim1 = { task: string; occurrence: string; detail: Fields };
-type Flight1 = { scope?: string; claims: Claim1[] };
+type Flight1 = { id: string; signedAtMs: number; scope?: string; claims: Claim1[] };
 type Records1 = { backoffs: Map<string, { last: Failure1 }> };
 type Cursor1 = {
   schedule: string;
@@ -43,10 +43,17 @@ export function migrateToFormat2(sql: SqlDriver): void {
        job TEXT NOT NULL, key TEXT NOT NULL, due_ms INTEGER NOT NULL, ended_ms INTEGER NOT NULL,
        input TEXT, PRIMARY KEY (job, key)
      ) WITHOUT ROWID`);
-  recodeColumn(sql, "flights", "id", "flight", flightOf);
   recodeColumn(sql, "history", "page", "entries", (entries) => entries);
   recodeColumn(sql, "outbox", "last_number", "alerts", (alerts) => alerts);
-  migrateBlobs(sql);
+  migrateBlobs(sql, takeFlights(sql));
+}
+
+function takeFlights(sql: SqlDriver): Map<string, Fields> {
+  const rows = sql.run("SELECT flight FROM flights");
+  const flights = rows.map(({ flight }) => decodeFormat1<Flight1>(String(flight)));
+  sql.run("DROP TABLE flights");
+  flights.sort((a, b) => a.signedAtMs - b.signedAtMs);
+  return new Map(flights.map((flight) => [flight.id, flightOf(flight)]));
 }
 
 /** Rows are read one at a time, since an outbox that no channel emptied can be larger than the isolate's memory. */
@@ -64,7 +71,7 @@ function recodeColumn<Old>(
   }
 }
 
-function migrateBlobs(sql: SqlDriver): void {
+function migrateBlobs(sql: SqlDriver, flights: Map<string, Fields>): void {
   const names = blobNames(sql);
   const registries = names.filter((name) => name.startsWith("registry:"));
   const take = <Value>(name: string): Value => {
@@ -77,7 +84,7 @@ function migrateBlobs(sql: SqlDriver): void {
   for (const name of names) {
     const [kind, scope = ""] = name.split(/:(.*)/);
     if (kind === "registry") sql.run("UPDATE blobs SET name = ? WHERE name = ?", `${name}/table`, name);
-    else if (kind === "memos") put("state", stateOf(take(name)));
+    else if (kind === "memos") put("state", stateOf(take(name)).set("flights", flights));
     else if (kind === "records") put(`${scope}/records`, recordsOf(take(name)));
     else if (kind !== "problems") put(name, take(name));
     else if (scope !== "registry") put(scope === "jobs" ? "jobs/problems" : "problems", take(name));

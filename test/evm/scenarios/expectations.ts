@@ -20,6 +20,8 @@ export async function expectOnlyItFails(scene, { settings = "", job, reason }) {
   await run.runFor(16_000);
   expect(run.keeper.task("big").reason ?? "", run.log()).toMatch(reason);
   await run.runFor(31_000);
+  // The last run would otherwise be settled in the pass of the next tick.
+  await run.keeper.scan();
   expect(await scene.runs(1), run.log()).toBeGreaterThanOrEqual(3);
   expect([await scene.runs(2), run.keeper.report().flights], run.log()).toEqual([0, 0]);
 }

@@ -40,6 +40,8 @@ export function jobSuite(getWorld, { nodeFaults = false, reportsGasUsed = true }
         },
       });
       await run.runFor(RUN_MS);
+      // The last run would otherwise be settled in the pass of the next tick.
+      await run.keeper.scan();
     });
 
     test("each tick runs once, never early, and within three blocks", async () => {

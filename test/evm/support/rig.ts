@@ -35,6 +35,7 @@ export class Rig {
   open() {
     this.requests = 0;
     let atOnce = 0;
+    const state = (name, initial) => this.#memos.get(name) ?? this.#memos.set(name, initial()).get(name);
     return this.#open({
       clock: { nowMs: () => this.nowMs(), sleep: async (ms) => this.skip(ms) },
       log: (event, fields) => this.events.push({ event, ...fields }),
@@ -50,7 +51,8 @@ export class Rig {
         this.mostAtOnce = Math.max(this.mostAtOnce, ++atOnce);
         return fetch(url, init).finally(() => atOnce--);
       },
-      state: (name, initial) => this.#memos.get(name) ?? this.#memos.set(name, initial()).get(name),
+      state,
+      largeState: state,
       flights: () => [...this.flights.values()],
       pauseJobs: (reason) => this.pauses.push(reason),
       clean: (text) => text,

@@ -3,6 +3,7 @@ export type Feature =
   | "eth_simulateV1"
   | "eth_createAccessList"
   | "eth_getCode"
+  | "eth_getBlockReceipts"
   | "rollup fee oracle"
   | "bundled checks"
   | "state overrides"

@@ -19,11 +19,15 @@ const MAX_RESEND_WAIT_MS = 15 * SECOND_MS;
 /** The wait between looks, as a share of the time since the last signing. */
 const WAIT_SHARE = 1 / 8;
 
-/** The next look is just after the next block. Looks grow rarer while flights are stuck, but never miss a bump. */
+/**
+ * The next look is just after the next block, or at `neededAtMs` for flights that have only just been sent. Looks
+ * grow rarer while flights are stuck, but never miss a bump.
+ */
 export function nextLookMs(
   { config, reader: { heads } }: SenderContext,
   flights: EvmFlight[],
   last: LastLook,
+  neededAtMs = 0,
 ): number {
   const pricedAtMs = flights.map(({ signed }) => signed.pricedAtMs);
   const newestMs = Math.max(0, ...pricedAtMs);
@@ -36,8 +40,11 @@ export function nextLookMs(
   const nextBlockMs = heads.expectedAtMs(Math.min(lookedAt, heads.last()?.height ?? 0) + 1);
   const waitMs = Math.min((fromMs - newestMs) * WAIT_SHARE, config.bumpAfterMs / 2);
   const bumpsMs = pricedAtMs.map((ms) => ms + config.bumpAfterMs).filter((ms) => ms > last.atMs);
+  const areNew = flights.every(
+    ({ signedAtMs, signed }) => signedAtMs >= last.atMs && signed.signedHeight >= last.height,
+  );
   const lookAtMs = Math.min(
-    Math.max(nextBlockMs, fromMs + waitMs),
+    Math.max(nextBlockMs, fromMs + waitMs, areNew ? neededAtMs : 0),
     ...bumpsMs,
     last.lookByMs ?? Number.POSITIVE_INFINITY,
   );

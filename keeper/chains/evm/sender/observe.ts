@@ -6,6 +6,7 @@ import type { SenderContext } from "./context.ts";
 import { byNonce, carriesCall, type EvmFlight, type Inclusion, newestHash, type Wanted } from "./flight.ts";
 import type { LastLook } from "./next-look.ts";
 import { findUsers } from "./nonce-search.ts";
+import { type Found, queriesBesideHead } from "./receipt-shortcuts.ts";
 import { type DatedReceipt, lookUpReceipts } from "./receipts.ts";
 import { UNKNOWN_REFUSALS_BELIEVED } from "./refusals.ts";
 import { isPrivateCall, routeOf } from "./route.ts";
@@ -46,8 +47,9 @@ export async function observe(
   last: LastLook,
 ): Promise<Observation> {
   const { config, context, reader, signer, nonces } = sender;
-  const head = await reader.heads.current();
-  const receipts = await lookUpReceipts(sender, byNonce(all), head);
+  const found: Found = { receipts: new Map(), timesMs: new Map() };
+  const head = await reader.heads.current(queriesBesideHead(sender, byNonce(all), last.height, found));
+  const receipts = await lookUpReceipts(sender, byNonce(all), head, found);
   const flights = byNonce(all).map((flight): ObservedFlight => {
     return {
       flight,

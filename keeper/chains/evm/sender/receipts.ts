@@ -8,6 +8,7 @@ import { getBlock, getReceipt, orNull } from "../node/queries.ts";
 import type { NodeReceipt } from "../node/replies.ts";
 import type { SenderContext } from "./context.ts";
 import { type EvmFlight, UNTRACEABLE_AFTER_MS } from "./flight.ts";
+import { type Found, findByBlock } from "./receipt-shortcuts.ts";
 
 /** A receipt that is final has its block's timestamp. */
 export type DatedReceipt = NodeReceipt & { timeMs?: number };
@@ -23,6 +24,7 @@ export async function lookUpReceipts(
   sender: SenderContext,
   flights: EvmFlight[],
   head: HeadState,
+  found: Found,
 ): Promise<Receipts> {
   const isNonceFree = ({ signer, signed }: EvmFlight) =>
     signer === sender.signer.address && signed.nonce >= head.nonce;
@@ -31,14 +33,17 @@ export async function lookUpReceipts(
   const canWait = (flight: EvmFlight) =>
     awaitsConfirmations(flight, head) || (hasRoom && isFinalBeforeNeeded(sender, flight, head));
   const asked = flights.filter((flight) => flight === first || !(isNonceFree(flight) || canWait(flight)));
-  const receipts = await ask(sender, asked, head);
+  await findByBlock(sender, asked, head, found);
+  const receipts: Receipts = new Map([...found.receipts].filter(([, receipt]) => isPlausible(receipt, head)));
+  const unfound = (some: EvmFlight[]) => some.filter((flight) => !receipts.has(flight));
+  for (const entry of await ask(sender, unfound(asked), head)) receipts.set(...entry);
 
   // If the lowest free nonce has a receipt after all, the count is stale, and says nothing about the later ones.
   const ofFirst = first && receipts.get(first);
-  if (ofFirst) for (const entry of await ask(sender, later, head)) receipts.set(...entry);
-  else if (ofFirst === null) for (const flight of later) receipts.set(flight, null);
+  if (ofFirst) for (const entry of await ask(sender, unfound(later), head)) receipts.set(...entry);
+  else if (ofFirst === null) for (const flight of unfound(later)) receipts.set(flight, null);
 
-  await checkBlocks(sender, receipts, head);
+  await checkBlocks(sender, receipts, head, found.timesMs);
   return receipts;
 }
 
@@ -79,11 +84,13 @@ async function checkBlocks(
   { config, reader: { heads, node } }: SenderContext,
   receipts: Receipts,
   head: HeadState,
+  timesMs: Found["timesMs"],
 ): Promise<void> {
   const final = [...receipts].flatMap(([flight, receipt]) =>
     receipt && receipt.blockNumber <= head.finalHeight ? [{ flight, receipt }] : [],
   );
-  const timesMs = new Map([head.hash, head.parentHash].map((hash) => [hash, heads.timeMsOf(hash)]));
+  for (const hash of [head.hash, head.parentHash])
+    timesMs.set(hash, timesMs.get(hash) ?? heads.timeMsOf(hash));
   const undated = final.filter(({ receipt }) => timesMs.get(receipt.blockHash) === undefined);
   const heights = new Set(undated.map(({ receipt }) => receipt.blockNumber));
   for (const { hash, timestamp } of await node.all([...heights].map(getBlock)))

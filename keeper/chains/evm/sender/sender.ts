@@ -73,8 +73,8 @@ export class EvmSender implements Sender<Payload, Signed, ReceiptData> {
     return new Broadcast(this.#sender, this.#last).send(flights);
   }
 
-  trackAt(flights: EvmFlight[]): Moment {
-    return { timeMs: nextLookMs(this.#sender, flights, this.#last) };
+  trackAt(flights: EvmFlight[], neededAtMs?: number): Moment {
+    return { timeMs: nextLookMs(this.#sender, flights, this.#last, neededAtMs) };
   }
 
   async track(flights: EvmFlight[], wanted: Wanted): Promise<EvmTxUpdate[]> {

@@ -8,14 +8,19 @@ export interface Route {
   multiSend?: Address;
 }
 
-/**
- * What simulation has found out about the chain and need not ask again. It is kept in memory only,
- * because finding it out again takes one request at most.
- */
-export class ChainMemory {
+/** What simulation has found out about the chain and need not ask again. It is forgotten when the config changes. */
+export interface ChainMemory {
   /** Addresses that have code. */
-  readonly contracts = new Set<Address>();
-  readonly routes = new Map<string, Route & { readAtMs: number }>();
+  contracts: Set<Address>;
+  routes: Map<string, Route & { readAtMs: number }>;
   /** The gas that a new storage slot costs, and the chain's time when that was measured. */
   newSlot?: { gas: bigint; atMs: number };
+  /** The chain's time when each kind of call was last estimated. */
+  estimatedAtMs: Map<string, number>;
+  /** The kinds of call that have needed more gas than they used. */
+  needEstimates: Set<string>;
+}
+
+export function emptyMemory(): ChainMemory {
+  return { contracts: new Set(), routes: new Map(), estimatedAtMs: new Map(), needEstimates: new Set() };
 }

@@ -6,9 +6,16 @@ import { inChunks, type Query } from "../node/node.ts";
 import { ethCall, type Outcome, type Tag } from "../node/queries.ts";
 import { revertReason } from "../revert-reason.ts";
 import type { Reader } from "../types.ts";
-import { balancesOf, callsPerEthCall, ethCallEach, loanFor } from "./eth-call.ts";
+import {
+  balancesOf,
+  callsPerEthCall,
+  ethCallEach,
+  loanFor,
+  nextBlockOverride,
+  sureNextTime,
+} from "./eth-call.ts";
 import { proberBytecode } from "./prober-bytecode.ts";
-import { ask, type Question, REFUSED, type Refused } from "./round.ts";
+import { ask, type Form, type Question, REFUSED, type Refused } from "./round.ts";
 
 /** A call that only asks a question. It may write, but no other call sees what it wrote. */
 export interface Check {
@@ -65,7 +72,7 @@ export async function runChecks(
     .slice(0, node.callsLeft(keptRequests) / callsPerEthCall(node));
   const gas = min(CHECK_GAS, head.gasLimit);
   const calls = open.map((check) => ({ ...check, gas, balance: balances.get(check.from) }));
-  for (const [index, outcome] of (await ethCallEach(reader, calls)).entries()) {
+  for (const [index, outcome] of (await ethCallEach(reader, calls, sureNextTime(head))).entries()) {
     const check = open[index];
     if (check) outcomes.set(check, outcome);
   }
@@ -80,8 +87,16 @@ async function runBundled(reader: Reader, checks: Check[], keptRequests: number)
     .flatMap(([from, same]) => inChunks(same, size).map((bundle): Bundle => ({ from, checks: bundle })))
     // Half of the budget is left for the checks that the bundles do not decide.
     .slice(0, Math.ceil(node.callsLeft(keptRequests) / 2));
+  const inHead: Form<Bundle, Decided[]> = {
+    uses: ["bundled checks"],
+    query: (bundle, tag) => probe(bundle, tag, head, heads.account),
+  };
+  const inNextBlock: Form<Bundle, Decided[]> = {
+    uses: ["bundled checks", "block overrides"],
+    query: (bundle, tag) => probe(bundle, tag, head, heads.account, nextBlockOverride(head, head.nextTimeMs)),
+  };
   const question: Question<Bundle, Decided[]> = {
-    forms: [{ uses: ["bundled checks"], query: (bundle, tag) => probe(bundle, tag, head, heads.account) }],
+    forms: head.isNextTimeSure ? [inNextBlock, inHead] : [inHead],
     control: ({ from }) => ({ from, checks: [] }),
   };
   const answers = await ask(reader, question, bundles);
@@ -93,12 +108,18 @@ function probe(
   tag: Tag,
   head: HeadState,
   account: Address,
+  ...block: object[]
 ): Query<Decided[] | Refused> {
   const data = encodeFunctionData({ abi: PROBER, args: [checks, min(CHECK_GAS, head.gasLimit)] });
   const message = { from, to: from, data, gas: BUNDLE_GAS, gasPrice: head.price.gasPrice };
-  const call = ethCall(message, tag, {
-    [from]: { ...loanFor(message, head, account), code: proberBytecode },
-  });
+  const call = ethCall(
+    message,
+    tag,
+    {
+      [from]: { ...loanFor(message, head, account), code: proberBytecode },
+    },
+    ...block,
+  );
   return {
     ...call,
     read(result) {

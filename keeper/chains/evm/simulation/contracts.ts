@@ -6,7 +6,7 @@ import type { Call, FollowingCall, Reader } from "../types.ts";
 import type { Question, Round } from "./round.ts";
 
 /** Job code can name any number of targets, and forgetting them costs only a call each. */
-const MAX_REMEMBERED = 10_000;
+const MAX_REMEMBERED = 5_000;
 
 const CODE: Question<Address, Hex> = {
   forms: [{ uses: ["eth_getCode"], query: getCode }],

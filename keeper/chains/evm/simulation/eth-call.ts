@@ -97,6 +97,15 @@ export function parentTag(tag: Tag, head: HeadState): Tag {
   return tag === "pending" ? head.height : tag;
 }
 
+/** The next block's timestamp, if that block cannot be stamped any earlier. A call is then judged at that time. */
+export function sureNextTime({ isNextTimeSure, nextTimeMs }: HeadState): { nextTimeMs?: number } {
+  return isNextTimeSure ? { nextTimeMs } : {};
+}
+
+export function nextBlockOverride(head: HeadState, timeMs: number): object {
+  return { number: numberToHex(head.height + 1), time: formatTime(timeMs) };
+}
+
 export function formatTime(timeMs: number): Hex {
   return numberToHex(Math.floor(timeMs / SECOND_MS));
 }
@@ -127,7 +136,7 @@ function pricedForms(head: HeadState, account: Address, nextTimeMs?: number): Fo
     { uses: ["gas price on calls", "gas on calls"], query: selfFunded },
   ];
   if (nextTimeMs === undefined) return forms;
-  const block = { number: numberToHex(head.height + 1), time: formatTime(nextTimeMs) };
+  const block = nextBlockOverride(head, nextTimeMs);
   const inNextBlock: Form<SimulatedCall, Attempt> = {
     uses: ["block overrides", "state overrides", "gas price on calls", "gas on calls"],
     query: (call, tag) => lent(call, parentTag(tag, head), block),

@@ -34,6 +34,20 @@ function withMargin(needed: bigint, { gasUsed, newSlotGas }: GasNeeds, traits: T
   return wanted + SPARE_SLOTS * newSlotGas;
 }
 
+/** Whether refunds, and the gas that each call holds back from the next, account for the estimate. */
+export function explainsEstimate(gasUsed: bigint, estimate: bigint): boolean {
+  return estimate <= gasUsed + gasUsed / 3n;
+}
+
+/** A chain that charges the gas limit reports the limit as used, and such a chain may not be in the table. */
+export function reportsLimit(
+  { gasUsed = 0n }: { gasUsed?: bigint },
+  head: HeadState,
+  traits: Traits,
+): boolean {
+  return traits.chargesGasLimit || gasUsed >= generousGas(head);
+}
+
 /** The gas that a call is simulated with, unless its job sets `gas_limit`. Every chain allows this much. */
 export function generousGas(head: HeadState): bigint {
   return min(OSAKA_MAX_TX_GAS, head.gasLimit);

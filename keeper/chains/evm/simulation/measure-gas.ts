@@ -5,7 +5,7 @@ import { formatMessage, formatTag, type Revert, revertOf, subjectOf, type Tag } 
 import { accessList, reading } from "../node/replies.ts";
 import { lacksFunds } from "../node/rpc-errors.ts";
 import type { Reader } from "../types.ts";
-import { affordableGas, callQuestion, ethCallEach, type SimulatedCall } from "./eth-call.ts";
+import { affordableGas, callQuestion, ethCallEach, type SimulatedCall, sureNextTime } from "./eth-call.ts";
 import { ask, type Round } from "./round.ts";
 import { sequencer } from "./sequencer.ts";
 import { type Sequence, type Success, simulateV1 } from "./simulate-v1.ts";
@@ -30,7 +30,7 @@ async function measureWithEthCall(
   head: HeadState,
 ): Promise<Measured[]> {
   const firstsOf = (some: Sequence[]) => some.map(([first]) => first);
-  const outcomes = await ethCallEach(reader, firstsOf(sequences));
+  const outcomes = await ethCallEach(reader, firstsOf(sequences), sureNextTime(head));
   const passed = sequences.filter((_, index) => "returned" in (outcomes[index] ?? {}));
   const listing = callQuestion([
     { uses: ["eth_createAccessList"], query: (call, tag) => listAccesses(call, tag, head) },

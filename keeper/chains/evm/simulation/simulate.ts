@@ -3,9 +3,10 @@ import { max } from "../../../core/bigints.ts";
 import { NodeFault } from "../../../core/errors.ts";
 import type { Call, FollowingCall, Reader } from "../types.ts";
 import { findMissingCode, withFollowers } from "./contracts.ts";
-import { ESTIMATE, type Estimate, pricedEstimate } from "./estimate.ts";
-import { affordableGas, type SimulatedCall, UNFUNDED } from "./eth-call.ts";
-import { gasLimitFor, generousGas, TRANSFER_GAS } from "./gas-limit.ts";
+import type { Estimate } from "./estimate.ts";
+import { estimateWhereNeeded } from "./estimates-needed.ts";
+import type { SimulatedCall } from "./eth-call.ts";
+import { gasLimitFor, generousGas, reportsLimit, TRANSFER_GAS } from "./gas-limit.ts";
 import { innerEstimates, innerRefusals } from "./inner-calls.ts";
 import { type Measured, measureGas } from "./measure-gas.ts";
 import { measureNewSlot } from "./new-slot.ts";
@@ -17,14 +18,19 @@ import {
   type Refusal,
   refusalOfSuccess,
 } from "./refusals.ts";
-import { ask, Round } from "./round.ts";
+import { Round } from "./round.ts";
 import type { Sequence, Success } from "./simulate-v1.ts";
 
 export { TRANSFER_GAS, withFollowers };
 
 export type GasResult = { gas: bigint } | Refusal;
 
-export async function simulateCalls(reader: Reader, calls: Call[]): Promise<GasResult[]> {
+/** A `doubted` call is estimated even if calls of its kind have not needed that. */
+export async function simulateCalls(
+  reader: Reader,
+  calls: Call[],
+  doubted = new Set<Call>(),
+): Promise<GasResult[]> {
   if (calls.length === 0) return [];
   const head = await reader.heads.current();
   const simulated = ({ to, data, value, gasLimit }: FollowingCall): SimulatedCall => {
@@ -33,17 +39,17 @@ export async function simulateCalls(reader: Reader, calls: Call[]): Promise<GasR
   const sequences = calls.map(
     (call): Sequence => [simulated(call), ...(call.followedBy ?? []).map(simulated)],
   );
-  const firsts = sequences.map(([first]) => first);
+  const estimables = calls.map((call) => ({ call, message: simulated(call), isDoubted: doubted.has(call) }));
 
   const round = new Round(reader, head);
   const pending = {
-    estimates: round.add(ESTIMATE, firsts),
+    estimates: estimateWhereNeeded(reader, round, estimables),
     runs: measureGas(reader, round, sequences),
     missingCode: findMissingCode(reader, round, calls.flatMap(withFollowers)),
     newSlotGas: measureNewSlot(reader, round),
   };
   const runs = await pending.runs();
-  const estimates = await withPriceIfNeeded(reader, firsts, runs, await pending.estimates());
+  const estimates = await pending.estimates(runs);
   const findings = {
     head,
     traits: reader.traits,
@@ -60,36 +66,9 @@ export async function simulateCalls(reader: Reader, calls: Call[]): Promise<GasR
   });
 }
 
-function isMeasured(run: Measured | undefined, findings: Findings): boolean {
+function isMeasured(run: Measured | undefined, { head, traits }: Findings): boolean {
   const first = Array.isArray(run) ? run[0] : undefined;
-  return !!first && !isRevert(first) && first.gasUsed !== undefined && !reportsLimit(first, findings);
-}
-
-/** A chain that charges the gas limit reports the limit as used, and such a chain may not be in the table. */
-function reportsLimit({ gasUsed = 0n }: Success, { head, traits }: Findings): boolean {
-  return traits.chargesGasLimit || gasUsed >= generousGas(head);
-}
-
-/** A call that ran at the real price, and reverts only in an estimate with none, is estimated again with it. */
-async function withPriceIfNeeded(
-  reader: Reader,
-  calls: SimulatedCall[],
-  runs: Measured[],
-  estimates: Estimate[],
-): Promise<Estimate[]> {
-  const needsPrice = (index: number) => {
-    const run = runs[index];
-    return isRevert(estimates[index]) && Array.isArray(run) && !run.some(isRevert);
-  };
-  const head = await reader.heads.current();
-  const open = calls.filter((_, index) => needsPrice(index));
-  const priced = await ask(reader, pricedEstimate(head), open);
-  return calls.map((call, index) => {
-    if (!needsPrice(index)) return estimates[index];
-    const estimate = priced.shift();
-    // The call needs more gas than the keeper can buy, and the pass will report the balance.
-    return estimate === UNFUNDED ? affordableGas(call, head) + 1n : estimate;
-  });
+  return !!first && !isRevert(first) && first.gasUsed !== undefined && !reportsLimit(first, head, traits);
 }
 
 function conclude(call: Call, run: Measured, estimate: Estimate, findings: Findings): GasResult {
@@ -117,7 +96,7 @@ function sizeGas({ data, abi }: Call, run: Success, estimate: Estimate, findings
   const { head, traits, newSlotGas } = findings;
   if (estimate instanceof NodeFault) return { cause: "keeper", reason: estimate.message };
   if (isRevert(estimate)) return { cause: "target", reason: inWords(estimate, abi) };
-  const isLimit = reportsLimit(run, findings);
+  const isLimit = reportsLimit(run, head, traits);
   const needs = {
     data,
     estimate: typeof estimate === "bigint" ? estimate : TRANSFER_GAS,

@@ -33,7 +33,7 @@ export class ScheduleTrigger implements Trigger {
       this.#cursor.passedMs = undefined;
       return { first: runOf(passedMs), last: runOf(passedMs) };
     }
-    const throughMs = Math.min(now.timeMs, untilMs);
+    const throughMs = Math.min(now.nextStampMs ?? now.timeMs, untilMs);
     if (firstMs === undefined || firstMs > throughMs) return undefined;
 
     // The first tick may be left from an earlier schedule, so it is taken as it is.
