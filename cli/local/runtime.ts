@@ -20,6 +20,8 @@ const CONTROLLER_PATH = `/${randomUUID()}`;
 
 /** workerd answers at once unless its one thread is busy. Cloudflare would end a request after this much CPU time. */
 const STALLED_AFTER_MS = 30 * SECOND_MS;
+/** workerd says this at each start once V8 has any flag, and then compiles a few small scripts of its own. */
+const FLAGS_NOTICE = "bootstrap compile cache failed its compatibility check";
 
 let state: Awaited<ReturnType<typeof openState>> | undefined;
 let miniflare: Miniflare | undefined;
@@ -115,6 +117,7 @@ async function operate(operation: Operation): Promise<boolean> {
 }
 
 function passOn({ message }: { message: string }): void {
+  if (message.includes(FLAGS_NOTICE)) return;
   awaitingFlush.get(message)?.();
   if (!awaitingFlush.delete(message)) send({ line: message });
 }
