@@ -7,7 +7,7 @@ import type { Inclusion } from "./flight.ts";
 /** One account's transactions in one block, by nonce. */
 export type Users = Map<number, Inclusion>;
 
-/** The nonce was free at height `after`, and is used at `by`. */
+/** The nonce was seen to be free along with the head `after`, and is used at `by`. */
 interface Span {
   after: number;
   by: number;
@@ -16,10 +16,12 @@ interface Span {
 /** Each request cuts the span into this many parts, so three requests search 1,000 blocks. */
 const PARTS = 10;
 const SEARCH_REQUESTS = 3;
+/** A count and a head are separate calls, and a throttled node can answer them this many blocks apart. */
+const BLOCKS_BETWEEN_CALLS = 8;
 
 /** The account's transactions in the block that used the nonce. Most nodes can search only recent blocks. */
 export async function findUsers(node: EvmNode, account: Address, nonce: number, span: Span): Promise<Users> {
-  let narrowed = span;
+  let narrowed = { after: Math.max(0, span.after - BLOCKS_BETWEEN_CALLS), by: span.by };
   for (let round = 0; round < SEARCH_REQUESTS && narrowed.by - narrowed.after > 1; round++) {
     narrowed = await narrow(node, account, nonce, narrowed);
   }
