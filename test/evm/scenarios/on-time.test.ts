@@ -3,6 +3,8 @@ import { describe, expect, test } from "vitest";
 import { callsOf, onCall, rpcError } from "../../../devnet/rpc-faults.ts";
 import { compileSolidity } from "../../../scripts/solc.ts";
 import { startWorld } from "../../evm-jobs/world.ts";
+import { callOf, registryWith } from "./registry-suite.ts";
+import { useWorld } from "./world.ts";
 
 const { Clockwork } = compileSolidity(["test/evm/scenarios/Clockwork.sol"]);
 const DECLARED = 'block_time = "2s"';
@@ -98,6 +100,29 @@ describe("an early attempt that does not succeed counts for nothing, and the rea
     await executed(2);
     expect(await blocksLate()).toEqual([1, 1]);
     expect(events("execute_failed")).toEqual([]);
+  });
+});
+
+describe("with block_time, a registry's cron task", () => {
+  const getWorld = useWorld();
+
+  test("lands in the first block of its tick, unless its call would fail there", async () => {
+    const scene = await getWorld().newScene();
+    const calls = [callOf("work", 1), callOf("revertBare")];
+    const registry = await registryWith(
+      getWorld(),
+      scene,
+      calls.map((call) => ({ call, cron: "* * * * *" })),
+    );
+    const run = await scene.open({ settings: `${registry.settings}\n${DECLARED}` });
+    await run.runUntil(async () => (await scene.runs(1)) >= 3, { withinMs: 300_000, pollMs: 10_000 });
+    const blocksLate = async ({ blockNumber, args }) =>
+      Number((await getWorld().owner.getBlock({ blockNumber })).timestamp - args.tick) >> 1;
+    const runsOf = async (index) =>
+      (await registry.events("TaskExecuted")).filter(({ args }) => args.taskIndex === registry.ids[index]);
+    // The first tick falls on the start of the task's first cycle, which the keeper has to begin first.
+    expect(await Promise.all((await runsOf(0)).slice(1).map(blocksLate)), run.log()).toEqual([0, 0]);
+    expect(await blocksLate((await runsOf(1)).at(-1)), run.log()).toBeGreaterThan(0);
   });
 });
 

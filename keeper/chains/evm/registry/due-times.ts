@@ -23,6 +23,14 @@ export function* dueTimes(registry: RegistryContext): Iterable<DueTask> {
   const nextRefresh = nextRefreshAt(registry);
   const momentOf = (chainMs: number): Moment =>
     chainMs > (offered?.chainMs ?? table.chainNowMs()) ? { timeMs: table.wallMs(chainMs) } : nextRefresh;
+  // Where blocks keep a least gap, a tick can be sent once the block before its own has come.
+  const momentOfTick = (tickMs: number): Moment => {
+    const { heads } = registry.reader;
+    if (!heads.leastGapMs || tickMs <= (offered?.chainMs ?? 0)) return momentOf(tickMs);
+    const timeMs = table.wallMs(heads.stampExpectedAtMs(tickMs - heads.leastGapMs));
+    if (timeMs > (offered?.atMs ?? 0)) return { timeMs };
+    return "height" in nextRefresh ? nextRefresh : momentOf(tickMs);
+  };
 
   const step = nextCycleStep(table);
   if (step && !isCycleStepUnmined(registry)) {
@@ -34,7 +42,8 @@ export function* dueTimes(registry: RegistryContext): Iterable<DueTask> {
     const fromMs = hasUnminedFlight(registry, row.id) ? undefined : attentionFromMs(registry, row);
     if (fromMs === undefined) continue;
     const pays = BigInt(row.notes.lastPayment ?? 0);
-    yield { task: row.id, at: momentOf(fromMs), pays, ranBefore: row.lastRunBlock > 0 };
+    const at = fromMs === row.nextTickMs ? momentOfTick(fromMs) : momentOf(fromMs);
+    yield { task: row.id, at, pays, ranBefore: row.lastRunBlock > 0 };
   }
 }
 

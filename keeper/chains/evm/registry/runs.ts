@@ -98,6 +98,9 @@ function foresee(registry: RegistryContext, view: View, batch: Candidate[], retu
     if (result && waitsOnlyForNextBlock(registry, view, status, result.outcome))
       result = cheapestRun(view, status);
     if (result?.outcome !== Outcome.SUCCEEDED && result?.outcome !== Outcome.FAILED) return [];
+    // An early attempt can only succeed, so a call that would fail waits for the block of its tick.
+    const isEarly = view.head.isNextTimeSure && toMs(status.nextTick) > view.head.timeMs;
+    if (isEarly && result.outcome === Outcome.FAILED) return [];
     if (result.outcome === Outcome.FAILED) row.notes.revertReason ??= "its call reverts in simulation";
     else if (row.failures === 0) row.notes.revertReason = undefined;
     return { status, row, result };

@@ -124,7 +124,8 @@ function nextBlockTime(
   const cadence = reader.heads.last();
   const offsetMs = Math.max(0, beyondRounding(-(cadence?.lagMs ?? 0)));
   // Where blocks come faster than one a second, several share a timestamp.
-  const stepMs = (reader.traits.minBlockMs ?? blockMsOf(cadence)) < SECOND_MS ? 0 : SECOND_MS;
+  const leastStepMs = (reader.traits.minBlockMs ?? blockMsOf(cadence)) < SECOND_MS ? 0 : SECOND_MS;
+  const stepMs = reader.heads.leastGapMs || leastStepMs;
   const timeMs = Math.max(head.timeMs + stepMs, context.clock.nowMs() + offsetMs);
   return { time: BigInt(Math.floor(timeMs / SECOND_MS)), offsetMs };
 }
