@@ -18,6 +18,7 @@ const BENCHMARKS: Record<string, () => Promise<{ run(): Promise<void> }>> = {
   "registry-gas": () => import("./registry-gas.ts"),
   "registry-profit": () => import("./registry-profit.ts"),
   dashboard: () => import("./dashboard.ts"),
+  "run-memory": () => import("./run-memory.ts"),
 };
 
 const wanted = process.argv.slice(2);
