@@ -53,7 +53,7 @@ describe.each([
   test("is served through two transitions, and the spare sends nothing", async () => {
     for (let turn = 0; turn < 60 && main.events("chore_done").length < 4; turn++) {
       await main.runFor(4_000);
-      await spare.keeper.once();
+      await spare.keeper.tick();
     }
     const chores = main.events("chore_done");
     expect(chores).toHaveLength(4);
