@@ -6,6 +6,7 @@ import { algorandToml } from "../algorand/support/config.ts";
 import { jobScene } from "../algorand/support/job-scene.ts";
 import { algorandConfig } from "../cli/creators/support.ts";
 import { invoke } from "../cli/invoke.ts";
+import { ON_REAL_ALGOD } from "../support/algod.ts";
 import { openKeeper } from "../support/harness.ts";
 import { everyRow, expectNoSecret, inMemory, listening, rekey, SERVICES } from "./support.ts";
 
@@ -54,13 +55,15 @@ test.each([
   ...SERVICES.map(({ name, Mock }) => [name, Mock, "signer_down", "not the key of"]),
 ])("%s serves an account once that is rekeyed to it", async (_name, Mock, kind, words) => {
   const { chain, app, account, holder, open, rekey, job } = await setScene(Mock, { isOwnKey: false });
-  const { keeper, runUntil, executed, events, causes } = open({ jobs: job });
+  const { keeper, runUntil, runFor, executed, events, causes } = open({ jobs: job });
   await keeper.tick();
   await keeper.submit("poke", "run", { kind: "manual" });
   await keeper.tick();
   expect(causes()).toContainEqual(expect.objectContaining({ kind, text: expect.stringContaining(words) }));
   expect(events("sent")).toEqual([]);
 
+  // By now every retry has reached its longest wait. On a real node that would take too long.
+  if (!ON_REAL_ALGOD) await runFor(120_000);
   await rekey();
   await executed(1);
   await runUntil(() => causes().length === 0);
