@@ -33,6 +33,8 @@ function inNode(name: string, { env = {}, ...options }: { env?: object; [option:
   const NODE_COMPILE_CACHE = join(import.meta.dirname, ".cache", "compiled");
   return {
     plugins: [textImports],
+    // An example imports the package by its name, which would otherwise need a build.
+    resolve: { alias: { "edgekeeper/evm": join(import.meta.dirname, "clients/evm/index.ts") } },
     test: {
       name,
       css: true,

@@ -62,8 +62,10 @@ type Upkeep = {
  * - Until `freeze`, the app's creator can replace this program and take every escrow.
  * - The app account needs its own 0.1 ALGO, or the last payouts fail.
  * - An asset's issuer can freeze or claw back bonuses, which are pooled across upkeeps.
- *   That forfeits bonuses, but never blocks an execution or a refund.
+ *   That forfeits bonuses. It blocks no refund, and an execution only if the target does it during its call.
+ *   The issuer can also credit an upkeep with pooled units, by passing a clawback to `top_up_asset`.
  * - Every upkeep calls as the app account, so a target must not treat that sender as privileged.
+ *   A keeper chooses when a due call is made, and can put its own transactions around it in one group.
  */
 @contract({ avmVersion: 11 })
 export class Registry extends Contract {
@@ -95,6 +97,7 @@ export class Registry extends Contract {
     assert(call_args.length > 0 && call_args.length <= MAX_CALL_ARGS, "Wrong number of call arguments");
     assert(call_args.bytes.length <= MAX_CALL_ARGS_BYTES, "Call arguments too long");
 
+    // These are the checks of `assertPaidByCaller`, in Arcron's order, so that the same one fails first.
     assert(mbr_payment.receiver === Global.currentApplicationAddress, "Wrong receiver");
     assert(mbr_payment.sender === Txn.sender, "Wrong sender");
     assert(funding_payment.sender === Txn.sender, "Wrong sender");

@@ -1,21 +1,36 @@
 // The creators' commands on both releases of the registry, with its shipped defaults.
-import { createTestClient, erc20Abi, getContractAddress, http, parseEther } from "viem";
+import { setTimeout as sleep } from "node:timers/promises";
+import { erc20Abi, parseEther } from "viem";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { registryAbi } from "../../../contracts/evm/artifacts/registry-abi.ts";
-import { startAnvil } from "../../../devnet/anvil.ts";
 import { deployContract, mined, walletOn } from "../../../devnet/evm-registry.ts";
 import { startGeth } from "../../../devnet/geth.ts";
 import { compileSolidity } from "../../../scripts/solc.ts";
-import { commandsOn, edgekeeper, fileWith } from "../../cli/creators/support.ts";
-import { finding } from "../../cli/invoke.ts";
 import { deployFirstRelease } from "../../evm-registry/first-release.ts";
-import { ON_GETH } from "./world.ts";
+import { finding } from "../invoke.ts";
+import { commandsOn, edgekeeper, fileWith } from "./support.ts";
 
 const { Lamp } = compileSolidity(["test/cli/creators/Subjects.sol"]);
-const node = await (ON_GETH ? startGeth() : startAnvil());
-afterAll(() => node.stop());
+const node = await startGeth({ manualMining: true });
 const [key] = node.keys;
 const owner = walletOn(node, key);
+// geth's own miner cannot follow a jump in time, so blocks are made here for whatever is in the pool.
+let mining = Promise.resolve();
+let isMining = true;
+const mine = (timeSecs?: number) => {
+  mining = mining.then(() => node.mine(timeSecs));
+  return mining;
+};
+await mine(Math.floor(Date.now() / 1_000));
+const miner = (async () => {
+  while (isMining)
+    await (Number((await owner.request({ method: "txpool_status" })).pending) > 0 ? mine() : sleep(20));
+})();
+afterAll(async () => {
+  isMining = false;
+  await miner;
+  await node.stop();
+});
 const lamp = await deployContract(owner, Lamp.bytecode);
 
 function configFor(registry?: string) {
@@ -44,7 +59,7 @@ const doctor = async () =>
 /** Mines a block just after the cycle's end. */
 async function outlastCycle() {
   const [, startSecs, durationSecs] = await view("getCycleInfo");
-  await node.mine(Number(startSecs + durationSecs) + 1);
+  await mine(Number(startSecs + durationSecs) + 1);
 }
 
 describe("this release", () => {
@@ -156,22 +171,6 @@ describe("this release", () => {
     await send(dim("--when", "wanted()", "--system"));
     expect(await doctor()).toContainEqual(finding("warn", "system tasks", "", "daily_spend"));
   });
-
-  it.skipIf(ON_GETH)(
-    "one changed byte in the last module or the executor makes the code unknown",
-    async () => {
-      const chain = createTestClient({ mode: "anvil", transport: http(node.url) });
-      const lastModule = getContractAddress({ from: owner.account.address, nonce: 2n });
-      for (const address of [lastModule, getContractAddress({ from: deployed.registry, nonce: 1n })]) {
-        const code = await owner.getCode({ address });
-        await chain.setCode({ address, bytecode: `${code}00` });
-        expect(await read(["registry", "show"])).toMatchObject({ release: null });
-        expect((await send(hourly("--dry-run"))).warnings.join()).toContain("not that of any release");
-        await chain.setCode({ address, bytecode: code });
-        expect(await read(["registry", "show"])).toMatchObject({ release: 2 });
-      }
-    },
-  );
 });
 
 describe("the first release", () => {
