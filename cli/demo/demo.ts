@@ -17,7 +17,7 @@ import type { Scene } from "./scene.ts";
 
 /** A registry's troubles are announced after a scan, so the demo scans often. */
 const ALIGN_SECONDS = 15;
-const ALERTS = PROBLEM_KINDS.filter((kind) => kind !== "short_runway");
+const ALERTS = PROBLEM_KINDS.filter((kind) => !kind.endsWith("_runway"));
 
 export interface DemoOptions extends JsonOptions {
   port?: number;

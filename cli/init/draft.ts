@@ -76,6 +76,7 @@ function forEvm(choices: Choices): Draft {
     rpc: [hidingToken(rpc, "RPC_URL", secrets)],
     key: referenceTo(KEY_VARIABLES.evm),
     registry,
+    only_paid_cycles: registry ? true : undefined,
     daily_spend: "0.02 ETH",
     jobs: firstJob(choices),
   };

@@ -8,6 +8,7 @@ export const TITLES: Record<ChannelAlert["kind"], string> = {
   swept: "Swept",
   run_dry: "Run dry",
   short_runway: "Short runway",
+  short_fee_runway: "Deposit at risk",
   unserviced: "Unserviced",
   low_balance: "Low balance",
   job_failing: "Job failing",

@@ -65,8 +65,12 @@ const explorer = url.refine(
   'put {tx} where the id goes, as in "https://basescan.org/tx/{tx}"',
 );
 
-/** The keys that networks have on every chain. */
-export function sharedKeys<Address extends string>(coin: Coin, address: z.ZodType<Address>) {
+/** The keys that networks have on every chain. `tokenId` reads what names a token, if that is not an address. */
+export function sharedKeys<Address extends string>(
+  coin: Coin,
+  address: z.ZodType<Address>,
+  tokenId: z.ZodType<string | bigint> = address,
+) {
   return {
     rpc: endpoints.describe("Node URLs, or { url, token, headers } tables. Later ones are fallbacks."),
     key: keyField
@@ -90,7 +94,7 @@ export function sharedKeys<Address extends string>(coin: Coin, address: z.ZodTyp
     daily_spend: amount(coin).describe("The most to spend in a UTC day.").optional(),
     ours: listOf(address).describe("Registry creators who are not strangers.").optional(),
     explorer: explorer.describe("A transaction's page, with {tx} for its id.").optional(),
-    sweep: sweepTable(coin, address).describe("Moves surplus earnings off the hot key.").optional(),
+    sweep: sweepTable(coin, address, tokenId).describe("Moves surplus earnings off the hot key.").optional(),
     signers: z
       .unknown()
       .describe("More keys, by name. Each has its own nonces, balance and caps.")
@@ -98,7 +102,7 @@ export function sharedKeys<Address extends string>(coin: Coin, address: z.ZodTyp
   };
 }
 
-function sweepTable(coin: Coin, address: z.ZodType<string>) {
+function sweepTable(coin: Coin, address: z.ZodType<string>, tokenId: z.ZodType<string | bigint>) {
   return table({
     to: address
       .refine(
@@ -109,12 +113,22 @@ function sweepTable(coin: Coin, address: z.ZodType<string>) {
     above: amount(coin).describe("Sweep once the surplus reaches this.").optional(),
     every: duration.describe("Sweep once this long has passed.").optional(),
     reserve: amount(coin).describe("What to leave for fees.").optional(),
+    tokens: listOf(tokenId)
+      .describe("ERC-20 addresses or Algorand asset ids, whose whole balances are swept too.")
+      .optional(),
     dry_run: boolean.describe("Log each sweep, and send none.").optional(),
-  }).transform(({ to, above, every, reserve, dry_run }, context) => {
+  }).transform(({ to, above, every, reserve, tokens = [], dry_run }, context) => {
     if (above === undefined && every === undefined) {
       refuse(context, [], `nothing triggers it. Add above = "10 ${coin.symbol}", every = "1d", or both`);
     }
-    return { to, above, everyMs: every, reserve, dryRun: dry_run ?? false };
+    return {
+      to,
+      above,
+      everyMs: every,
+      reserve,
+      tokens: [...new Set(tokens.map(String))],
+      dryRun: dry_run ?? false,
+    };
   });
 }
 

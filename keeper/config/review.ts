@@ -82,7 +82,7 @@ function networkWarnings(network: NetworkConfig, networks: NetworkConfig[]): str
   const uncapped = chain === "evm" && !watchOnly && dailySpend === undefined;
   return uncapped
     ? [
-        `networks.${name}.daily_spend: lost races cost gas, and nothing caps them. Set the most to spend in a day`,
+        `networks.${name}.daily_spend: lost races and system tasks cost gas, and nothing caps them. Set the most to spend in a day`,
       ]
     : [];
 }

@@ -5,6 +5,7 @@ export const EVENT_KINDS = ["registered", "executed", "cancelled", "stranger", "
 export const PROBLEM_KINDS = [
   "run_dry",
   "short_runway",
+  "short_fee_runway",
   "unserviced",
   "low_balance",
   "job_failing",

@@ -58,6 +58,8 @@ export interface SweepSettings {
   above?: bigint;
   everyMs?: number;
   reserve?: bigint;
+  /** The addresses of ERC-20s, or the ids of Algorand assets. */
+  tokens: string[];
   dryRun: boolean;
 }
 

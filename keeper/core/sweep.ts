@@ -4,10 +4,10 @@ import type { Chain } from "./ports/chain.ts";
 import type { ChainContext } from "./ports/context.ts";
 import type { Receipt } from "./ports/sender.ts";
 import type { DueTask, Prepared, Settlement, Source, SourcePolicy } from "./ports/source.ts";
-import type { FailedAttempt, Occurrence, RetryDecision } from "./ports/work.ts";
+import type { FailedAttempt, Occurrence, RetryDecision, Work } from "./ports/work.ts";
 import type { NetworkSettings, SweepSettings } from "./settings.ts";
 import type { Funds } from "./state/funds.ts";
-import { exponentialBackoff, HOUR_MS, SECOND_MS } from "./time.ts";
+import { DAY_MS, exponentialBackoff, HOUR_MS, SECOND_MS } from "./time.ts";
 
 export const SWEEP_SCOPE = "sweep";
 const TASK = "sweep";
@@ -17,9 +17,22 @@ const DRY_RUN_BOUNDARIES = 20;
 interface Transfer {
   to: string;
   amount: bigint;
+  /** Undefined for the chain's own coin. */
+  token?: string;
 }
 
-/** Moves the keeper's surplus to the operator, at a threshold or after a period. It is not listed as a task. */
+/** The times are stored, so that a restart does not start a period again. */
+export interface SweepTimer {
+  sweptAtMs: number;
+  notBeforeMs: number;
+  /** When each token's period began. */
+  tokens?: Map<string, number>;
+}
+
+/**
+ * Moves the keeper's surplus to the operator, at a threshold or after a period, and its tokens after each period.
+ * It is not listed as a task.
+ */
 export class SweepSource implements Source<unknown, unknown, Transfer> {
   readonly name = "sweep";
   readonly scope = SWEEP_SCOPE;
@@ -36,8 +49,7 @@ export class SweepSource implements Source<unknown, unknown, Transfer> {
   readonly #chain: Chain;
   readonly #context: ChainContext;
   readonly #funds: Funds;
-  /** The times are stored, so that a restart does not start the period again. */
-  readonly #timer: { sweptAtMs: number; notBeforeMs: number };
+  readonly #timer: SweepTimer;
 
   constructor(
     network: NetworkSettings,
@@ -52,6 +64,11 @@ export class SweepSource implements Source<unknown, unknown, Transfer> {
     this.#context = context;
     this.#funds = funds;
     this.#timer = context.state("sweep", () => ({ sweptAtMs: context.clock.nowMs(), notBeforeMs: 0 }));
+    const { tokens } = this.#timer;
+    this.#timer.tokens =
+      sweep.tokens.length === 0
+        ? undefined
+        : new Map(sweep.tokens.map((token) => [token, tokens?.get(token) ?? context.clock.nowMs()]));
   }
 
   async scan(): Promise<"whole"> {
@@ -59,53 +76,49 @@ export class SweepSource implements Source<unknown, unknown, Transfer> {
   }
 
   *dueTimes(): Iterable<DueTask> {
-    if (!this.#chain.sender || this.#context.records(this.scope).inFlight(TASK).length > 0) return;
-    const timeMs = Math.max(this.#dueAtMs(this.#surplus()), this.#timer.notBeforeMs);
-    if (Number.isFinite(timeMs)) yield { task: TASK, at: { timeMs }, pays: 0n, ranBefore: true };
+    if (!this.#chain.sender) return;
+    const times = new Map([[TASK, Math.max(this.#dueAtMs(this.#surplus()), this.#timer.notBeforeMs)]]);
+    for (const [token, sinceMs] of this.#timer.tokens ?? [])
+      times.set(taskOf(token), sinceMs + (this.#sweep.everyMs ?? DAY_MS));
+    for (const [task, timeMs] of times) {
+      if (Number.isFinite(timeMs) && this.#context.records(this.scope).inFlight(task).length === 0)
+        yield { task, at: { timeMs }, pays: 0n, ranBefore: true };
+    }
   }
 
-  async prepare(): Promise<Prepared> {
-    const { to, dryRun } = this.#sweep;
-    const { clock, log } = this.#context;
-    await this.#funds.refresh(this.#chain.simulator);
-    const amount = this.#surplus() - (await this.#chain.transfers.fee(to));
-    const isDue = this.#dueAtMs(amount) <= clock.nowMs();
-    const boundaries = isDue && dryRun ? DRY_RUN_BOUNDARIES : 1;
-    this.#timer.notBeforeMs = clock.nowMs() + boundaries * this.#network.alignSeconds * SECOND_MS;
-    if (!isDue) return { work: [], failedAttempts: [] };
-    if (dryRun) {
-      log("sweep_dry_run", { amount, destination: to });
-      this.#timer.sweptAtMs = clock.nowMs();
-      return { work: [], failedAttempts: [] };
-    }
-    const occurrence = { task: TASK, key: String(clock.nowMs()), detail: { to, amount } };
-    return {
-      work: [{ occurrences: [occurrence], call: this.#chain.transfers.call(to, amount) }],
-      failedAttempts: [],
-    };
+  async prepare(tasks: string[]): Promise<Prepared> {
+    const work: Work[] = [];
+    for (const token of this.#sweep.tokens)
+      if (tasks.includes(taskOf(token))) work.push(...(await this.#prepareToken(token)));
+    if (tasks.includes(TASK)) work.push(...(await this.#prepareCoin()));
+    return { work, failedAttempts: [] };
   }
 
   wants({ detail }: Occurrence<Transfer>): boolean {
-    return detail.to === this.#sweep.to && !this.#sweep.dryRun;
+    const { to, tokens, dryRun } = this.#sweep;
+    return detail.to === to && !dryRun && (!detail.token || tokens.includes(detail.token));
   }
 
   settle(occurrences: Occurrence<Transfer>[], { txId }: Receipt): Settlement {
-    this.#timer.sweptAtMs = this.#context.clock.nowMs();
-    for (const { to, amount } of occurrences.map((occurrence) => occurrence.detail)) {
-      this.#context.log("sweep", { amount, destination: to, txid: txId });
-      const text = `Swept ${formatAmount(amount, this.#network.coin)} to ${to}.`;
-      this.#context.announce({ kind: "swept", text, txId });
+    for (const { to, amount, token } of occurrences.map((occurrence) => occurrence.detail)) {
+      this.#restartPeriod(token);
+      this.#context.log("sweep", { amount, destination: to, token, txid: txId });
+      const swept = token
+        ? `${amount} base units of token ${token}`
+        : formatAmount(amount, this.#network.coin);
+      this.#context.announce({ kind: "swept", text: `Swept ${swept} to ${to}.`, txId });
     }
-    return { ran: [TASK], earned: 0n, lateMs: 0, failedAttempts: [] };
+    return { ran: occurrences.map(({ task }) => task), earned: 0n, lateMs: 0, failedAttempts: [] };
   }
 
   async classify(failedAttempts: FailedAttempt<Transfer>[]): Promise<RetryDecision[]> {
     const { clock, log, clean } = this.#context;
-    const failures = (this.#context.records(this.scope).backoff(TASK)?.failures ?? 0) + 1;
-    const waitMs = exponentialBackoff(this.#network.alignSeconds * SECOND_MS, failures, HOUR_MS);
-    return failedAttempts.map(({ occurrence: { detail }, failure }) => {
-      log("sweep_failed", { amount: detail.amount, destination: detail.to, reason: clean(failure.reason) });
-      return { task: TASK, failure, retryAt: { timeMs: clock.nowMs() + waitMs } };
+    return failedAttempts.map(({ occurrence: { task, detail }, failure }) => {
+      const { amount, to: destination, token } = detail;
+      log("sweep_failed", { amount, destination, token, reason: clean(failure.reason) });
+      const failures = (this.#context.records(this.scope).backoff(task)?.failures ?? 0) + 1;
+      const waitMs = exponentialBackoff(this.#network.alignSeconds * SECOND_MS, failures, HOUR_MS);
+      return { task, failure, retryAt: { timeMs: clock.nowMs() + waitMs } };
     });
   }
 
@@ -123,6 +136,46 @@ export class SweepSource implements Source<unknown, unknown, Transfer> {
     return {};
   }
 
+  async #prepareCoin(): Promise<Work[]> {
+    const { to, dryRun } = this.#sweep;
+    const { clock } = this.#context;
+    await this.#funds.refresh(this.#chain.simulator);
+    const amount = this.#surplus() - (await this.#chain.transfers.fee(to));
+    const isDue = this.#dueAtMs(amount) <= clock.nowMs();
+    const boundaries = isDue && dryRun ? DRY_RUN_BOUNDARIES : 1;
+    this.#timer.notBeforeMs = clock.nowMs() + boundaries * this.#network.alignSeconds * SECOND_MS;
+    return isDue ? this.#workFor(TASK, { to, amount }) : [];
+  }
+
+  async #prepareToken(token: string): Promise<Work[]> {
+    const { to } = this.#sweep;
+    const amount = await this.#chain.transfers.tokenBalance(token);
+    if (amount) return this.#workFor(taskOf(token), { to, amount, token });
+    if (amount === undefined) {
+      const reason = "there is no such token, or the keeper has not opted in to it";
+      this.#context.log("sweep_failed", { amount: 0n, destination: to, token, reason });
+    }
+    this.#restartPeriod(token);
+    return [];
+  }
+
+  #workFor(task: string, detail: Transfer): Work[] {
+    const { to, amount, token } = detail;
+    if (!this.#sweep.dryRun) {
+      const occurrence = { task, key: String(this.#context.clock.nowMs()), detail };
+      return [{ occurrences: [occurrence], call: this.#chain.transfers.call(to, amount, token) }];
+    }
+    this.#context.log("sweep_dry_run", { amount, destination: to, token });
+    this.#restartPeriod(token);
+    return [];
+  }
+
+  #restartPeriod(token?: string): void {
+    const nowMs = this.#context.clock.nowMs();
+    if (token) this.#timer.tokens?.set(token, nowMs);
+    else this.#timer.sweptAtMs = nowMs;
+  }
+
   #surplus(): bigint {
     const { least, usual } = this.#chain.transfers.reserve;
     return this.#funds.sweepable() - max(this.#sweep.reserve ?? usual, this.#network.minBalance, least);
@@ -133,4 +186,8 @@ export class SweepSource implements Source<unknown, unknown, Transfer> {
     if (amount <= 0n) return Number.POSITIVE_INFINITY;
     return above !== undefined && amount >= above ? 0 : this.#timer.sweptAtMs + everyMs;
   }
+}
+
+function taskOf(token: string): string {
+  return `${TASK}:${token}`;
 }

@@ -26,6 +26,7 @@ import type { StoredFunds } from "../core/state/funds.ts";
 import type { StoredRecords } from "../core/state/records.ts";
 import type { StoredStats } from "../core/state/stats.ts";
 import type { Status } from "../core/state/status.ts";
+import type { SweepTimer } from "../core/sweep.ts";
 
 declare module "../core/ports/state.ts" {
   interface StoredState {
@@ -40,7 +41,7 @@ declare module "../core/ports/state.ts" {
     /** By the job's name. */
     jobs: Map<string, JobState>;
     "chain time": LastReading;
-    sweep: { sweptAtMs: number; notBeforeMs: number };
+    sweep: SweepTimer;
     /** By a fingerprint of the node's URL. */
     endpoints: Record<string, NodeHealth>;
 

@@ -51,6 +51,12 @@ test("starts someone leaving Chainlink with their upkeep, and keeps the node's t
   expect(read(dir, "keeper.toml")).not.toContain("Token");
 });
 
+test("a keeper of an EVM registry starts by declining cycle work that would lose money", async () => {
+  const dir = folderWith();
+  await quietly(dir, { chainId: "8453", rpc: "https://base.test", registry: CONTRACT, generateKey: true });
+  expect(configIn(dir).networks).toMatchObject([{ onlyPaidCycles: true }]);
+});
+
 test("--from-env gives the settings of the env file, with its secrets apart", async () => {
   const bot = `KEEPER_APP_ID=77\nALGOD_SERVER=https://node.test/path-token\nALGOD_PORT=8443\nALGOD_TOKEN=node-token
     ALGOD_SERVER_FALLBACK=https://spare.test\nKEEPER_MNEMONIC="${MNEMONIC.replace(" ", "\n")}"\nKEEPER_MIN_BALANCE=450000

@@ -245,7 +245,9 @@ describe("chores", () => {
     ]);
     const { totals, today } = run.keeper.report();
     expect(totals.outcomes).toMatchObject({ executed: 0, chore: 2 });
-    expect(today.spent).toBe(sum(history(run).map(({ fee }) => fee)));
+    // The rewards cover the fees, so nothing counts against daily_spend.
+    expect(totals.earned).toBeGreaterThan(sum(history(run).map(({ fee }) => fee)));
+    expect(today.spent).toBe(0n);
     expect(alerts(run, "executed")).toEqual([]);
   });
 

@@ -108,7 +108,8 @@ test("tasks live through cycles to expiry, cancellation and stop, and every bala
   expect(expiryTime - lastStart).toBeLessThan(CYCLE_SECS);
   expect(await tokensOf(alice.account.address)).toBe(parseEther("100") - alicePaid);
   expect(await tokensOf(bob.account.address)).toBe(parseEther("100") - bobPaid);
-  expect((await tokensOf(world.registry)) + (await tokensOf(me.account.address))).toBe(alicePaid + bobPaid);
+  const rewards = sum((await world.events("KeeperRewarded")).map(({ args }) => args.amount));
+  expect((await tokensOf(world.registry)) + rewards).toBe(alicePaid + bobPaid);
   expect(await world.read("getTotalLockedBalance")).toBe(0n);
 
   const runs = await world.events("TaskExecuted");
@@ -119,7 +120,9 @@ test("tasks live through cycles to expiry, cancellation and stop, and every bala
   }
   expect(await world.admin.getBalance({ address: world.registry })).toBe(parseEther("2") - sum(owed));
   const gas = await gasPaidBy(me.account.address, before.block);
-  expect(await world.admin.getBalance(me.account)).toBe(before.coin + sum(owed) - gas);
+  // Some of the rewards may have been unwrapped.
+  const held = (await world.admin.getBalance(me.account)) + (await tokensOf(me.account.address));
+  expect(held).toBe(before.coin + sum(owed) + rewards - gas);
 });
 
 test("two keepers race for 50 ticks, and each tick runs once", { timeout: 240_000 }, async () => {

@@ -38,7 +38,7 @@ export function algorandChain(config: AlgorandConfig): OpenChain {
           : new ArcronSource({ algod, config, context, appId: registry, address }),
       actions: new AlgorandActions(jobs, shared),
       events: hasEvents ? new AlgorandEventFeed(algod, config, context) : undefined,
-      transfers: algorandTransfers(algod),
+      transfers: algorandTransfers(algod, address),
     };
   };
 }

@@ -9,13 +9,16 @@ const PAYMENT_BYTES = 320n;
 export const RESERVE = { least: 3_000n, usual: 300_000n };
 
 /** Algorand's half of the sweep. */
-export function algorandTransfers(algod: Algod): Transfers<Call> {
+export function algorandTransfers(algod: Algod, address?: string): Transfers<Call> {
   return {
     reserve: RESERVE,
     async fee() {
       const { minFee, feePerByte } = await algod.params();
       return max(minFee, feePerByte * PAYMENT_BYTES);
     },
-    call: (to, amount) => ({ bodies: [{ type: "transfer", to, amount }] }),
+    call: (to, amount, token) => ({
+      bodies: [{ type: "transfer", to, amount, asset: token ? BigInt(token) : undefined }],
+    }),
+    tokenBalance: async (token) => (address ? algod.unitsHeld(address, BigInt(token)) : undefined),
   };
 }

@@ -1,6 +1,7 @@
-import type { Address } from "viem";
+import { type Address, encodeFunctionData, erc20Abi } from "viem";
 import type { EvmConfig } from "../../config/types.ts";
 import type { Transfers } from "../../core/ports/chain.ts";
+import { getTokenBalance } from "./node/views.ts";
 import { bid, ceilingOf, costOf } from "./pricing.ts";
 import { TRANSFER_GAS } from "./simulation/gas-limit.ts";
 import { simulateCalls } from "./simulation/simulate.ts";
@@ -10,10 +11,13 @@ import type { Call, Reader } from "./types.ts";
 const USUAL_RESERVE_WEI = 10n ** 16n;
 
 export function evmTransfers(config: EvmConfig, reader: Reader): Transfers<Call> {
-  const call = (to: string, value: bigint): Call => ({ to: to as Address, data: "0x", value });
   return {
     reserve: { least: 0n, usual: USUAL_RESERVE_WEI },
     call,
+    async tokenBalance(token) {
+      const [balance] = await reader.node.all([getTokenBalance(token as Address, reader.heads.account)]);
+      return balance ?? undefined;
+    },
     async fee(to) {
       const { price } = await reader.heads.current();
       // Paying a contract, or a new account, can take more gas. A wallet that refuses the coin fails later.
@@ -22,4 +26,10 @@ export function evmTransfers(config: EvmConfig, reader: Reader): Transfers<Call>
       return costOf({ ...tx, fees: bid(price, ceilingOf(tx, price, config)) }, price);
     },
   };
+}
+
+function call(to: string, amount: bigint, token?: string): Call {
+  if (!token) return { to: to as Address, data: "0x", value: amount };
+  const data = encodeFunctionData({ abi: erc20Abi, functionName: "transfer", args: [to as Address, amount] });
+  return { to: token as Address, data, value: 0n, failsOnFalse: true };
 }

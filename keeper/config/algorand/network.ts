@@ -7,7 +7,7 @@ import { readSigner } from "../key.ts";
 import { readSettings, type Surroundings, sharedKeys } from "../network.ts";
 import type { AlgorandConfig } from "../types.ts";
 import { algorandJob } from "./job.ts";
-import { algorandAddress, appId } from "./keys.ts";
+import { algorandAddress, appId, assetId } from "./keys.ts";
 import { readMnemonic } from "./values.ts";
 
 export const NAMED_GENESES = ["testnet", "mainnet", "localnet"] as const;
@@ -37,7 +37,7 @@ export const algorandTable = table({
   genesis: genesis.describe(
     "The chain that every node must be on: testnet, mainnet, localnet, or a genesis id.",
   ),
-  ...sharedKeys(ALGO, algorandAddress),
+  ...sharedKeys(ALGO, algorandAddress, assetId),
   registry: appId.describe("The application id of the Arcron registry to serve.").optional(),
   relay: appId
     .describe(

@@ -49,7 +49,7 @@ function recordConfirmed(
   const { txId, height, fee, value } = receipt;
   const settlement = source?.settle(flight.occurrences, receipt);
   const { ran = flight.occurrences.map(({ task }) => task), earned = 0n } = settlement ?? {};
-  const { lateMs, chore, run, part, loss } = settlement ?? {};
+  const { lateMs, chore, run, part, loss, received = earned } = settlement ?? {};
   if (source) for (const task of ran) network.records(source.scope).clear(task);
   network.status.undelivered = undefined;
 
@@ -63,7 +63,7 @@ function recordConfirmed(
     { spendsValue: network.countsAsSpend(flight), isPartial: part !== undefined },
   );
   if (result.outcome === "executed" && !part) network.status.sinceStart.executed += ran.length;
-  if (flight.signer === network.chain.address) network.funds.adjust(earned - fee - value);
+  if (flight.signer === network.chain.address) network.funds.adjust(received - fee - value);
   return settlement?.failedAttempts ?? [];
 }
 

@@ -31,5 +31,8 @@ export interface Transfers<Call = unknown> {
   reserve: { least: bigint; usual: bigint };
   /** The most that a transfer could cost now. */
   fee(to: string): Promise<bigint>;
-  call(to: string, amount: bigint): Call;
+  /** A transfer of the coin, or of this token. */
+  call(to: string, amount: bigint, token?: string): Call;
+  /** How much of a token the keeper holds, in its base units. Undefined if there is no such holding. */
+  tokenBalance(token: string): Promise<bigint | undefined>;
 }

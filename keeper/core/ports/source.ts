@@ -88,6 +88,8 @@ export interface Settlement {
   /** The tasks that ran. */
   ran: string[];
   earned: bigint;
+  /** What reached the balance, where that differs from `earned`. A reward in wrapped coin reaches it later. */
+  received?: bigint;
   /** How long after its due time the latest of them ran. */
   lateMs: number;
   /** The key of the job's run. */
@@ -109,6 +111,8 @@ export interface TaskSummary {
   ranBefore: boolean;
   /** How long the task's funds last at its pace. */
   runwayMs?: number;
+  /** How long until the task is dropped, with its deposit, because its owner's wallet cannot pay a cycle's fee. */
+  feeRunwayMs?: number;
   /** What a job has missed lately, and why. It stays for a while after a later run has been served. */
   missed?: string;
 }

@@ -73,6 +73,7 @@ function recoveryText({ kind, task }: Pick<Problem, "kind" | "task">): string {
   const texts: Record<Problem["kind"], string> = {
     run_dry: `Task ${task} is revived: it can pay for a run again.`,
     short_runway: `Task ${task} no longer has a short runway.`,
+    short_fee_runway: `Task ${task} is no longer about to lose its deposit.`,
     unserviced: `Task ${task} is no longer overdue.`,
     job_failing: `Job ${task} is no longer failing.`,
     missed_tick: `Job ${task} is back on schedule.`,

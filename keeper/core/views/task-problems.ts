@@ -30,15 +30,21 @@ function* jobTroubles({ state, missed }: StatedTask): Iterable<ProblemKind> {
 }
 
 function* registryTroubles(task: StatedTask, isOpen: (kind: ProblemKind) => boolean): Iterable<ProblemKind> {
-  const { state, standing, runwayMs = Number.POSITIVE_INFINITY } = task;
+  const {
+    state,
+    standing,
+    runwayMs = Number.POSITIVE_INFINITY,
+    feeRunwayMs = Number.POSITIVE_INFINITY,
+  } = task;
   if (state === "starved") yield "run_dry";
   // A short runway stays open when the task runs dry, and an overdue task stays open until its flight lands.
   if (state === "starved" ? isOpen("short_runway") : runwayMs < SHORT_RUNWAY_MS) yield "short_runway";
+  if (feeRunwayMs < SHORT_RUNWAY_MS) yield "short_fee_runway";
   if (standing === "overdue" && (state !== "sending" || isOpen("unserviced"))) yield "unserviced";
 }
 
 function describe(network: PassContext, kind: ProblemKind, task: StatedTask): Problem {
-  const { id, state, runwayMs = 0 } = task;
+  const { id, state, runwayMs = 0, feeRunwayMs = 0 } = task;
   const reason = viewOf(network, task)?.reason;
   const because = reason ? `: ${reason}` : ".";
   const problem = (text: string, fix: string): Problem => ({ kind, task: id, text, fix });
@@ -50,6 +56,11 @@ function describe(network: PassContext, kind: ProblemKind, task: StatedTask): Pr
       return problem(
         `Task ${id} has a short runway: about ${formatDuration(runwayMs)} of funds.`,
         "Its creator should top it up.",
+      );
+    case "short_fee_runway":
+      return problem(
+        `Task ${id} will be dropped in about ${formatDuration(feeRunwayMs)}, and lose its deposit: its owner's wallet or allowance is short of the cycle fees.`,
+        "Its creator should run edgekeeper task deposit --cycles N.",
       );
     case "job_failing":
       return problem(`Job ${id} is failing${because}`, `Mend the cause, then ${retry}.`);

@@ -16,8 +16,17 @@ export interface StatedTask extends TaskSummary {
 export function* statedTasks(network: PassContext, sources = network.sources): Iterable<StatedTask> {
   for (const source of sources) {
     for (const summary of source.tasks()) {
-      const { id, standing, ranBefore, runwayMs, missed } = summary;
-      yield { id, standing, ranBefore, runwayMs, missed, source, state: stateOf(network, source, summary) };
+      const { id, standing, ranBefore, runwayMs, feeRunwayMs, missed } = summary;
+      yield {
+        id,
+        standing,
+        ranBefore,
+        runwayMs,
+        feeRunwayMs,
+        missed,
+        source,
+        state: stateOf(network, source, summary),
+      };
     }
   }
 }
@@ -51,7 +60,7 @@ export function findTask(network: PassContext, id: string): TaskView | undefined
 }
 
 export function viewOf(network: PassContext, task: StatedTask): TaskView | undefined {
-  const { id, source, state, runwayMs } = task;
+  const { id, source, state, runwayMs, feeRunwayMs } = task;
   const details = source.describe(id);
   if (!details) return undefined;
   const { due, note, ...rest } = details;
@@ -69,7 +78,7 @@ export function viewOf(network: PassContext, task: StatedTask): TaskView | undef
     dueHeight: due && "height" in due ? due.height : undefined,
     dueAtMs: due && network.expectedAtMs(due),
     retryAtMs: backoff && network.expectedAtMs(backoff.retryAt),
-    runwayMs,
+    runwayMs: feeRunwayMs === undefined ? runwayMs : Math.min(feeRunwayMs, runwayMs ?? feeRunwayMs),
     ...rest,
   };
 }

@@ -22,6 +22,10 @@ const OWNER = `0x${"77".repeat(20)}`;
 const EVERY_MINUTE = "* * * * *";
 
 const METHODS = {
+  // The model takes no fees and pays no rewards, so its token is an address with no code.
+  feeToken: () => OWNER,
+  estimateAutomationFeeWithCommittedOccupancy: () => 0n,
+
   getTaskPage(state, _message, block, [position, limit, asked, _baseFee, attentionOnly]) {
     const next = { time: asked || BigInt(block.timestamp), number: block.number + 1 };
     const [cycle, all] = [state.get("cycle"), state.get("tasks")];
@@ -101,7 +105,7 @@ const EVENTS = new Map(registryAbi.filter(({ type }) => type === "event").map((i
 
 /** The selectors that a keeper may sign. */
 export const KEEPERS_CALLS = [...FUNCTIONS]
-  .filter(([, { name }]) => !name.startsWith("get"))
+  .filter(([, { stateMutability }]) => stateMutability === "nonpayable")
   .map(([id]) => id);
 
 export function callRegistry(state: State, message, block) {

@@ -135,7 +135,12 @@ export class Algod {
   }
 
   async holds(address: string, asset: bigint): Promise<boolean> {
-    return (await this.#find(`/v2/accounts/${address}/assets/${asset}`, replies.anyReply)) !== undefined;
+    return (await this.unitsHeld(address, asset)) !== undefined;
+  }
+
+  /** Returns undefined unless the account has opted in. */
+  unitsHeld(address: string, asset: bigint): Promise<bigint | undefined> {
+    return this.#find(`/v2/accounts/${address}/assets/${asset}`, replies.holdingReply);
   }
 
   async asset(id: bigint) {

@@ -45,7 +45,9 @@ export const accountReply = z.object({
   "auth-addr": address.optional(),
 });
 export const genesisReply = z.object({ devmode: z.boolean().default(false) });
-export const anyReply = z.object({});
+export const holdingReply = z
+  .object({ "asset-holding": z.object({ amount: uint64 }).optional() })
+  .transform((reply) => reply["asset-holding"]?.amount);
 
 export const assetReply = z.object({
   params: z.object({ decimals: count.max(19), "unit-name": z.string().optional() }),

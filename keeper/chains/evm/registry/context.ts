@@ -18,7 +18,10 @@ export interface RegistryContext {
 
 /** Stored with each occurrence, for settling it. `chore` is the stored name of a maintenance call. */
 export type Detail =
-  { kind: "run"; owner: Address; lastRunBlock: number; height: number; lateMs: number } | { kind: "chore" };
+  | { kind: "run"; owner: Address; lastRunBlock: number; height: number; lateMs: number }
+  | { kind: "chore" }
+  /** `ofRewards` is what had been rewarded then. It is more than `amount` if some has left the account. */
+  | { kind: "unwrap"; amount: bigint; ofRewards: bigint };
 
 export type RegistryOccurrence = Occurrence<Detail>;
 export type RegistryWork = Work<Call> & { occurrences: RegistryOccurrence[] };

@@ -50,7 +50,6 @@ function settleMaintenance(
       loss: { kind: "reverted", cause: "race", reason: "nothing was left to do", txId },
     };
   }
-  // A reward is in the fee token, so it does not count as earnings in the coin.
   const reward = sum(eventsIn(registry, data.logs, "KeeperRewarded").map(({ args }) => args.amount));
   registry.context.log("chore_done", { ...fields, reward });
   return { ...settlement, ran: [task], chore };

@@ -23,11 +23,20 @@ import { debtorRetryAt, forgetOldDebts, forgive } from "./losses.ts";
 import { nextCycleStep, nextRepair } from "./maintenance.ts";
 import { prepareWork } from "./prepare.ts";
 import { refreshFor, refreshForScan } from "./refresh.ts";
+import {
+  postponeUnwrapping,
+  REWARDS,
+  settleUnwrapping,
+  unwrappingDue,
+  unwrappingWork,
+  withRewards,
+} from "./rewards.ts";
 import { countRepair, settle } from "./settlement.ts";
 import { endStandby } from "./standby.ts";
 import { summaries } from "./summaries.ts";
 import { runKeyOf, Table } from "./table.ts";
 import { coversAll, reachesEnd, type View } from "./view.ts";
+import { reviewWallets } from "./wallets.ts";
 
 const FIRST_UNPROFITABLE_WAIT_MS = 2 * SECOND_MS;
 const MAX_UNPROFITABLE_WAIT_MS = 10 * MINUTE_MS;
@@ -59,14 +68,23 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
     if (!reachesEnd(this.#view)) return "partial";
     forgetOldDebts(registry);
     await announceChanges(registry);
+    await reviewWallets(registry, this.#view);
     return "whole";
   }
 
-  dueTimes(): Iterable<DueTask> {
-    return dueTimes(this.#registry);
+  *dueTimes(): Iterable<DueTask> {
+    yield* dueTimes(this.#registry);
+    yield* unwrappingDue(this.#registry);
   }
 
   async prepare(tasks: string[]): Promise<Prepared<Call>> {
+    const others = tasks.filter((task) => task !== REWARDS);
+    const prepared = others.length > 0 ? await this.#prepareTasks(others) : { work: [], failedAttempts: [] };
+    const unwrapping = others.length < tasks.length ? await unwrappingWork(this.#registry) : [];
+    return { ...prepared, work: [...prepared.work, ...unwrapping] };
+  }
+
+  async #prepareTasks(tasks: string[]): Promise<Prepared<Call>> {
     const registry = this.#registry;
     const isBrief = tasks.every((task) => this.#onlyWaitsForItsPredicate(task));
     if (!this.#view || !coversAll(this.#view) || (this.#view.isBrief && !isBrief)) {
@@ -80,6 +98,7 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
 
   wants({ task, key, detail }: RegistryOccurrence): boolean {
     const { table } = this.#registry;
+    if (task === REWARDS) return true;
     if (task === CYCLE) return nextCycleStep(table)?.key === key;
     const row = table.rows.get(task);
     if (!row) return false;
@@ -88,7 +107,11 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
   }
 
   settle(occurrences: RegistryOccurrence[], receipt: Receipt<ReceiptData>): Settlement {
-    return settle(this.#registry, occurrences, receipt);
+    const registry = this.#registry;
+    return (
+      settleUnwrapping(registry, occurrences, receipt) ??
+      withRewards(registry, settle(registry, occurrences, receipt), receipt)
+    );
   }
 
   async classify(failedAttempts: FailedAttempt<Detail>[]): Promise<RetryDecision[]> {
@@ -128,6 +151,10 @@ export class EvmRegistry implements Source<Call, ReceiptData, Detail> {
   #retryFor({ occurrence: { task, detail }, failure }: FailedAttempt<Detail>): RetryDecision {
     const registry = this.#registry;
     const after = (ms: number) => ({ timeMs: registry.context.clock.nowMs() + ms });
+    if (task === REWARDS) {
+      postponeUnwrapping(registry);
+      return { task, failure: { ...failure, cause: "keeper" }, retryAt: after(HOLD_MS) };
+    }
     const debtorsRetry = debtorRetryAt(registry, task);
     if (debtorsRetry) return { task, failure, retryAt: debtorsRetry };
     // A task that no pool takes even in a batch of its own is as hopeless as one that does not pay.

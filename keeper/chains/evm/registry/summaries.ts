@@ -6,6 +6,7 @@ import { Outcome } from "./enums.ts";
 import { lossBackoff } from "./losses.ts";
 import { nextCycleStep } from "./maintenance.ts";
 import type { Row, Table } from "./table.ts";
+import { feeRunwayMs } from "./wallets.ts";
 
 /** A predicate task or a transition stalls after this long, and a schedule after two of its own intervals. */
 const STALLED_AFTER_MS = 2 * MINUTE_MS;
@@ -18,7 +19,13 @@ export function* summaries(registry: RegistryContext): Iterable<TaskSummary> {
   const spending = spendingPerMs(rows);
   for (const row of rows) {
     const runwayMs = runwayOf(row, spending.get(row.owner), table.chainNowMs());
-    yield { id: row.id, standing: stateOf(registry, row), ranBefore: row.lastRunBlock > 0, runwayMs };
+    yield {
+      id: row.id,
+      standing: stateOf(registry, row),
+      ranBefore: row.lastRunBlock > 0,
+      runwayMs,
+      feeRunwayMs: feeRunwayMs(registry, row),
+    };
   }
 }
 

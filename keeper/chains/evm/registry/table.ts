@@ -37,6 +37,9 @@ export interface Notes {
   /** The usual time between the task's runs. */
   paceMs?: number;
   lastPayment?: string;
+  /** When its owner's wallet was last read, by our clock, and when it will first fail to pay, by the chain's. */
+  walletReadAtMs?: number;
+  feesEndMs?: number;
   /** Why the task's call reverts, on chain or in simulation. */
   revertReason?: string;
   /** How often this keeper has paid to mark, clear or remove the task, and when it last did. */
@@ -51,6 +54,19 @@ export interface Cycle {
   endMs: number;
   /** The first task that the transition has yet to process. */
   nextToProcess?: string;
+}
+
+export interface FeeToken {
+  address: Address;
+  /** Whether one unit of it is one wei, as with WETH. Undefined while there is none of it to judge by. */
+  isWrappedCoin?: boolean;
+}
+
+export interface Rewards {
+  /** What has been rewarded and not yet unwrapped. */
+  wrapped: bigint;
+  /** Set by a reward that makes unwrapping worthwhile. A failed try clears it until the next reward. */
+  isDue: boolean;
 }
 
 /** These change with every refresh, so they share the row that every pass writes. Stored names are kept. */
@@ -84,6 +100,8 @@ export interface RegistryState {
   choreFailures: number;
   /** What a task, by its id, or an owner, by its address, has cost this keeper and not paid back. */
   debts: Map<string, bigint>;
+  feeToken?: FeeToken;
+  rewards?: Rewards;
 }
 
 /** The registry's tasks as last seen. They are read when first needed, and stored only when they change. */
