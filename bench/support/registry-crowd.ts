@@ -16,6 +16,8 @@ import { referenceTo } from "../../keeper/config/variables.ts";
 import { type CompiledContract, compileSolidity } from "../../scripts/solc.ts";
 
 const TASKS_PER_PROCESSING = 100n;
+/** A task that must expire has to outlast the first cycle, which is a day long. */
+const LIFE_SECS = 6 * 86_400;
 
 export function compileSubjects(): Record<"Idle" | "Dormant" | "Gate" | "Gated", CompiledContract> {
   const { Idle, Dormant, Gate, Gated } = compileSolidity(["bench/support/Subjects.sol"]);
@@ -52,7 +54,11 @@ export async function deployCrowd(
     await node.setBalance({ address: owner.account.address, value: parseEther("110") });
     const target = await deployContract(owner, creation);
     await fundOwner(owner, deployed);
-    await registerTask(owner, deployed.registry, { ...task, target });
+    await registerTask(owner, deployed.registry, {
+      lifeSecs: task.cron ? undefined : LIFE_SECS,
+      ...task,
+      target,
+    });
   }
   const { cycleDurationSecs } = await admin.readContract({
     address: deployed.registry,

@@ -7,6 +7,7 @@ import { accountOf } from "../../devnet/algorand-node.ts";
 import { drop } from "../../devnet/fault-proxy.ts";
 import { callsOf } from "../../devnet/rpc-faults.ts";
 import { SEND, scene } from "../algorand/support/scene.ts";
+import { deployFirstRelease } from "../evm-registry/first-release.ts";
 import { World } from "../evm-registry/world.ts";
 
 const ALERTS = '[alerts]\nwebhook = "http://127.0.0.1:1/never-called"\n';
@@ -51,7 +52,8 @@ async function algorand() {
 }
 
 async function evm() {
-  const world = await World.start();
+  // Stored flights name the registry's address, so this story keeps to contracts that never change.
+  const world = await World.start(deployFirstRelease);
   onTestFinished(() => world.anvil.stop());
   await world.reset();
   await world.register({ cron: "* * * * *" });
