@@ -46,7 +46,12 @@ export function pickCalendar(random: Random, nowMs: number, leastSeconds: number
   const [at, timezone, every] = [inKathmandu(soonMs), KATHMANDU, `${leastSeconds}s`];
   return random.pick([
     { keys: { at, timezone }, periodSeconds: 10, firstMs: soonMs, lastMs: soonMs },
-    { keys: { every, until: at, timezone }, periodSeconds: leastSeconds, firstMs: 0, lastMs: soonMs },
+    {
+      keys: { every, until: at, timezone },
+      periodSeconds: leastSeconds,
+      firstMs: 0,
+      lastMs: soonMs - (soonMs % (leastSeconds * 1_000)),
+    },
     minutes({ cron: `CRON_TZ=${KATHMANDU} ${minute} ${hour} * * *` }, minuteMs),
   ]);
 }

@@ -137,6 +137,7 @@ export function featuresOf(plan: Plan, world: World): string[] {
     caps: plan.isCapped,
     "second signer": plan.hasSecondSigner,
     KMS: plan.hasKms,
+    block_time: world.settings.block_time === `${world.blockMs}ms`,
     "Arcron relay": plan.hasRegistry && plan.hasArcronRelay,
     Safe: Object.values(plan.jobs).some(({ via }) => via),
     send_rpc: plan.isPrivate,

@@ -3,6 +3,7 @@ import { pickStart } from "./calendars.ts";
 import { startCallers } from "./callers.ts";
 import { checkChain, checkSettling } from "./checks/chain.ts";
 import { checkHeights } from "./checks/heights.ts";
+import { checkPunctuality } from "./checks/punctuality.ts";
 import { owedSince, UNSWEPT } from "./checks/recovery.ts";
 import { checkAnswers } from "./checks/requests.ts";
 import { checkRefusal, checkTicks } from "./checks/ticks.ts";
@@ -68,6 +69,7 @@ export async function simulate(seed: number, { print, crashAfter }: Options = {}
   checkChain(witness);
   checkTicks(platform);
   checkHeights(platform);
+  checkPunctuality(witness, startMs);
   checkAnswers(witness);
   checkSettling(witness);
   platform.earnings.check();
@@ -130,7 +132,7 @@ function awaitRecovery(platform: Platform, onRecovered: (tookMs: number) => void
   });
 }
 
-/** The operator resumes a signer that is paused, and tops up one that is running dry. */
+/** The operator resumes a signer that is paused, tops up one that is running dry, and retries a calendar's last tick. */
 function operate({ world, witness }: Platform, object: SignerObject) {
   const { key, hasRegistry } = object.part;
   const { address } = world.keys[key];
@@ -143,6 +145,14 @@ function operate({ world, witness }: Platform, object: SignerObject) {
     world.fund(address, wanted - world.spendable(address));
   }
   if (paused) void object.command((keeper) => keeper.resume());
+  // No later tick can make up for that one, so the job stays overdue until somebody acts.
+  const calendar = object.part.jobs.dated?.calendar;
+  const isLastMissed = ({ job, event, tick }) =>
+    job === "dated" && event === "missed" && Date.parse(tick) === calendar.lastMs;
+  if (calendar && witness.records.some(isLastMissed)) {
+    witness.commands.push({ name: "retryNow", task: "dated" });
+    void object.command((keeper) => keeper.retryNow("dated"));
+  }
 }
 
 function readReports(witness: Witness, { instance }: SignerObject) {

@@ -89,7 +89,7 @@ export interface World {
   /** The lowest `request_budget` that the config takes. */
   leastBudget: number;
   /** The network's own keys in keeper.toml. */
-  settings: { chain: string; max_in_flight?: number; confirmations?: number };
+  settings: { chain: string; max_in_flight?: number; confirmations?: number; block_time?: string };
   /** The jobs that this chain can have, and the keys of a job's action. */
   jobs: string[];
   actionOf(job: string, plan: JobPlan): object;

@@ -136,7 +136,7 @@ function slackMs({ firstFaultMs, world, facts }: Witness, atMs: number) {
     : 2 * world.blockMs + 1_000;
 }
 
-function callsOf({ world, signings }: Witness, job: string) {
+export function callsOf({ world, signings }: Witness, job: string) {
   return world
     .landings()
     .filter(({ succeeded, purpose }) => succeeded && purpose.job === job)

@@ -192,7 +192,8 @@ export class EvmNode {
   eth_call(call, tag, accounts = {}, next = undefined) {
     // A call with no target runs the creation code that measures the price of a new storage slot.
     if (!call.to) return `0x${wordOf(NEW_SLOT_GAS)}`;
-    if (accounts[call.to]?.code) return runOverride(this.#at(tag).state, messageOf(call), this.#at(tag));
+    if (accounts[call.to]?.code)
+      return runOverride(this.#at(tag).state, messageOf(call), this.#header(tag, next));
     return this.#run(call, tag, next).returned;
   }
 
@@ -239,9 +240,13 @@ export class EvmNode {
   }
 
   #run(call, tag, next?) {
+    return run(new Map(this.#at(tag).state), messageOf(call), this.#header(tag, next));
+  }
+
+  /** The block that a call runs in, with the call's overrides. */
+  #header(tag, { number, time } = {}) {
     const block = this.#at(tag);
-    const header = next ? { ...block, number: Number(next.number), timestamp: Number(next.time) } : block;
-    return run(new Map(block.state), messageOf(call), header);
+    return { ...block, number: Number(number ?? block.number), timestamp: Number(time ?? block.timestamp) };
   }
 }
 

@@ -129,6 +129,8 @@ export class EvmWorld implements World {
       confirmations: blockMs <= 12_000 && random.chance(0.08) ? 12 : random.between(1, 3),
       max_in_flight: random.pick([64, 64, blockMs / 1_000]),
       bump_after: random.pick(["10s", "30s"]),
+      // The least gap may be shorter than the real one, or unknown.
+      block_time: random.pick([`${blockMs}ms`, `${blockMs}ms`, "2s", undefined]),
     };
     const isSlowToFinish = (this.settings.confirmations + 4) * blockMs >= 120_000;
     this.jobs = JOBS.filter((job) => job !== "renewer" && !(isSlowToFinish && TWO_CALL_JOBS.includes(job)));
