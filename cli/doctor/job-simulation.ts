@@ -5,13 +5,12 @@ import type { Decision, Run, TriggerInput } from "../../keeper/core/ports/jobs.t
 import type { Failure, Work } from "../../keeper/core/ports/work.ts";
 import type { JobSettings } from "../../keeper/core/settings.ts";
 import type { PassContext } from "../../keeper/core/state/pass-context.ts";
+import { fixFor } from "../../keeper/core/views/fixes.ts";
 import { decisionOfCode } from "../simulate/code-decision.ts";
 import { type Finding, fail, ok, warn } from "./finding.ts";
 import type { Probe } from "./probe.ts";
 
 const CODE_AT_ONCE = 8;
-const CONDITION_FIX =
-  "Check the condition's address, function and arguments. For a `when` that reverts until it is due, set revert_is_false = true.";
 
 /** Decides and simulates one run of each job, with the keeper's own code. */
 export class JobSimulation {
@@ -122,8 +121,10 @@ export class JobSimulation {
   ): void {
     if (!job) return;
     if (decision.kind === "failed") {
-      const fix = job.code ? `Run \`edgekeeper simulate ${job.name}\` to see its output.` : CONDITION_FIX;
-      this.#found.set(job.name, failed(job, job.code ? "Its code" : "Its condition", decision.failure, fix));
+      this.#found.set(
+        job.name,
+        failed(job, job.code ? "Its code" : "Its condition", decision.failure, this.#callerOf(pass, job)),
+      );
       return;
     }
     const note = decision.note ? ` (${decision.note})` : "";
@@ -140,9 +141,11 @@ export class JobSimulation {
       this.#noteOk(job, `${call} reverts now, which skip_on_revert takes as not due: ${failure.reason}`);
       return;
     }
-    const caller = this.#callers.get(job.name) ?? pass.chain.address;
-    const fix = `Check to, call and args. If the contract limits its callers, authorise ${caller}.`;
-    this.#found.set(job.name, failed(job, call, failure, fix));
+    this.#found.set(job.name, failed(job, call, failure, this.#callerOf(pass, job)));
+  }
+
+  #callerOf({ chain }: PassContext, { name }: JobSettings): string | undefined {
+    return this.#callers.get(name) ?? chain.address;
   }
 
   #noteOk({ name }: JobSettings, text: string): void {
@@ -161,12 +164,9 @@ function callOf({ chain }: PassContext, job: JobSettings | undefined): string {
   return `${call} on ${target}`;
 }
 
-function failed({ name }: JobSettings, what: string, { cause, reason }: Failure, fix: string): Finding {
-  return cause === "keeper"
-    ? warn(
-        `job ${name}`,
-        `${what} could not go ahead: ${reason}`,
-        "Check the keeper's balance, its fee caps and its nodes.",
-      )
-    : fail(`job ${name}`, `${what} fails now: ${reason}`, fix);
+function failed({ name, code }: JobSettings, what: string, failure: Failure, caller?: string): Finding {
+  const fix = fixFor(failure, { name, caller, runsCode: code !== undefined });
+  return failure.cause === "keeper"
+    ? warn(`job ${name}`, `${what} could not go ahead: ${failure.reason}`, fix)
+    : fail(`job ${name}`, `${what} fails now: ${failure.reason}`, fix);
 }

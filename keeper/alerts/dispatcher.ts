@@ -146,7 +146,8 @@ export class AlertDispatcher {
 
     lease.assertLease();
     const sentAtMs = clock.nowMs();
-    const answer = await post(fetch, channel.url, message);
+    const body = JSON.stringify(message);
+    const answer = await post(fetch, channel.url, body, channel.sign?.(body, sentAtMs));
     const attempt = {
       sentAtMs,
       answeredAtMs: clock.nowMs(),

@@ -15,11 +15,11 @@ export type Answer =
   | { outcome: "accepted"; waitMs: number }
   | { outcome: "refused" | "gone" | "failed"; waitMs: number; reason: string };
 
-/** Posts the body as JSON, or makes a GET without one. A reason never quotes the URL, which is a secret. */
-export async function post(fetch: Fetch, url: string, body?: object): Promise<Answer> {
-  const content = body && { body: JSON.stringify(body), contentType: "application/json" };
+/** Posts the JSON text, or makes a GET without one. A reason never quotes the URL, which is a secret. */
+export async function post(fetch: Fetch, url: string, json?: string, signature = {}): Promise<Answer> {
+  const content = json !== undefined && { body: json, contentType: "application/json" };
   try {
-    const reply = await exchanger(fetch, url, {})({ ...content, timeoutMs: POST_TIMEOUT_MS });
+    const reply = await exchanger(fetch, url, signature)({ ...content, timeoutMs: POST_TIMEOUT_MS });
     const waitMs = askedWaitMs(reply);
     if (reply.status >= 200 && reply.status < 300) return { outcome: "accepted", waitMs };
     const reason = `HTTP ${reply.status}`;

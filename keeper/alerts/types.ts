@@ -6,6 +6,8 @@ export interface AlertSettings {
   slack?: string;
   telegram?: TelegramSettings;
   webhook?: string;
+  /** Signs what is posted to `webhook`. */
+  webhookSecret?: { text: string; key: Uint8Array };
   heartbeat?: string;
   kinds: readonly AlertKind[];
 }

@@ -16,6 +16,7 @@ export const TITLES: Record<ChannelAlert["kind"], string> = {
   stuck_transaction: "Stuck transaction",
   spend_cap: "Spend cap reached",
   relay_unused: "Relay not in use",
+  sweep_failing: "Sweep failing",
   nodes_down: "Nodes down",
   signer_down: "Signer down",
   paused: "Paused",

@@ -17,6 +17,7 @@ export function secretsOf(
     adminToken,
     ...jobSecrets.flatMap(formsOfJobSecret),
     alerts.telegram?.token,
+    ...(alerts.webhookSecret ? formsOfHookSecret(alerts.webhookSecret.text) : []),
     ...alertUrls.flatMap((url) => (url ? secretsInUrl(url) : [])),
     ...networks.flatMap((network) => [
       ...formsOfKey(network),
@@ -35,7 +36,11 @@ export function formsOfJobSecret(secret: string): string[] {
 }
 
 function webhookSecrets({ trigger }: JobSettings): string[] {
-  return trigger.kind === "webhook" ? [trigger.secret, trigger.secret.replace(/^whsec_/, "")] : [];
+  return trigger.kind === "webhook" ? formsOfHookSecret(trigger.secret) : [];
+}
+
+function formsOfHookSecret(secret: string): string[] {
+  return [secret, secret.replace(/^whsec_/, "")];
 }
 
 function formsOfKey({ key }: NetworkConfig): string[] {

@@ -38,6 +38,7 @@ export class Keeper {
   #hasNews: boolean;
   #commandsWaiting = 0;
   #ticksStopped = false;
+  #hasLoggedStart = false;
   /** No pass runs before this time. It is kept in memory, because it follows a pass that could not be stored. */
   #restUntilMs = 0;
 
@@ -75,10 +76,12 @@ export class Keeper {
     return Math.max(this.#dueAtMs(), this.#deps.clock.nowMs() + 1);
   }
 
-  /** Makes the next pass log `started` and scan at once, as it does by itself for a new config. */
+  /** Makes the next pass scan at once. It also logs `started`, unless a new config has made this keeper do so already. */
   start(): Promise<void> {
-    return this.#command(({ status }) => {
-      status.configId = undefined;
+    return this.#command((network) => {
+      if (!this.#hasLoggedStart) network.status.configId = undefined;
+      startAfresh(network);
+      network.status.wakeAtMs = 0;
     });
   }
 
@@ -246,7 +249,9 @@ export class Keeper {
         this.#status = { ...network.status };
         release();
       });
+      const { configId } = network.status;
       const result = await work(network);
+      this.#hasLoggedStart ||= ![configId, undefined].includes(network.status.configId);
       const { today } = network.stats;
       today.passes += 1;
       today.busyMs += Math.max(0, clock.nowMs() - startedAtMs);

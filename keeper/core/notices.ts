@@ -12,6 +12,7 @@ export const PROBLEM_KINDS = [
   "missed_tick",
   "stuck_transaction",
   "spend_cap",
+  "sweep_failing",
   "relay_unused",
   "nodes_down",
   "signer_down",

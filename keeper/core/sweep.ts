@@ -1,5 +1,6 @@
 import { formatAmount } from "./amount.ts";
 import { max } from "./bigints.ts";
+import type { Problem } from "./notices.ts";
 import type { Chain } from "./ports/chain.ts";
 import type { ChainContext } from "./ports/context.ts";
 import type { Receipt } from "./ports/sender.ts";
@@ -87,11 +88,11 @@ export class SweepSource implements Source<unknown, unknown, Transfer> {
   }
 
   async prepare(tasks: string[]): Promise<Prepared> {
-    const work: Work[] = [];
+    const prepared: Prepared = { work: [], failedAttempts: [] };
     for (const token of this.#sweep.tokens)
-      if (tasks.includes(taskOf(token))) work.push(...(await this.#prepareToken(token)));
-    if (tasks.includes(TASK)) work.push(...(await this.#prepareCoin()));
-    return { work, failedAttempts: [] };
+      if (tasks.includes(taskOf(token))) await this.#prepareToken(token, prepared);
+    if (tasks.includes(TASK)) prepared.work.push(...(await this.#prepareCoin()));
+    return prepared;
   }
 
   wants({ detail }: Occurrence<Transfer>): boolean {
@@ -122,6 +123,23 @@ export class SweepSource implements Source<unknown, unknown, Transfer> {
     });
   }
 
+  /** A failure counts only while there is still something to sweep. */
+  warning(): Problem | undefined {
+    const records = this.#context.records(this.scope);
+    const tasks = [
+      ...(this.#surplus() > 0n || records.inFlight(TASK).length > 0 ? [TASK] : []),
+      ...this.#sweep.tokens.map(taskOf),
+    ];
+    const task = tasks.find((each) => records.backoff(each));
+    if (!task) return undefined;
+    const what = task === TASK ? "The sweep" : `The sweep of token ${task.slice(TASK.length + 1)}`;
+    return {
+      kind: "sweep_failing",
+      text: `${what} to ${this.#sweep.to} is failing: ${records.backoff(task)?.last.reason}`,
+      fix: "Check that sweep.to can receive it. Until then it stays with the keeper's key.",
+    };
+  }
+
   async reopen(): Promise<void> {}
 
   tasks(): [] {
@@ -147,16 +165,19 @@ export class SweepSource implements Source<unknown, unknown, Transfer> {
     return isDue ? this.#workFor(TASK, { to, amount }) : [];
   }
 
-  async #prepareToken(token: string): Promise<Work[]> {
+  async #prepareToken(token: string, { work, failedAttempts }: Prepared): Promise<void> {
     const { to } = this.#sweep;
     const amount = await this.#chain.transfers.tokenBalance(token);
-    if (amount) return this.#workFor(taskOf(token), { to, amount, token });
+    const task = taskOf(token);
     if (amount === undefined) {
       const reason = "there is no such token, or the keeper has not opted in to it";
-      this.#context.log("sweep_failed", { amount: 0n, destination: to, token, reason });
+      const occurrence = { task, key: "", detail: { to, amount: 0n, token } };
+      failedAttempts.push({ occurrence, failure: { kind: "not_sent", cause: "task", reason } });
+    } else if (amount > 0n) work.push(...this.#workFor(task, { to, amount, token }));
+    else {
+      this.#context.records(this.scope).clear(task);
+      this.#restartPeriod(token);
     }
-    this.#restartPeriod(token);
-    return [];
   }
 
   #workFor(task: string, detail: Transfer): Work[] {

@@ -1,8 +1,10 @@
+import { Webhook } from "standardwebhooks";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { nodeSql } from "../../cli/local/node-sql.ts";
 import { ConnectionLost } from "../../devnet/serve.ts";
 import { type AlertDispatcher, createDispatcher } from "../../keeper/alerts/dispatcher.ts";
 import { pingHeartbeat } from "../../keeper/alerts/heartbeat.ts";
+import { alertsTable } from "../../keeper/config/alerts.ts";
 import type { LogFields } from "../../keeper/core/ports/context.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../keeper/core/time.ts";
 import type { SqlDriver } from "../../keeper/store/driver.ts";
@@ -321,4 +323,20 @@ describe("the heartbeat", () => {
     await ping([healthy]);
     expect(logs).toEqual([{ event: "heartbeat_ping_failed", reason: "no connection" }]);
   });
+});
+
+test("with webhook_secret, each message verifies by Standard Webhooks, and a repeat keeps its id", async () => {
+  const secret = `whsec_${btoa("a secret of ample length for alerts")}`;
+  nowMs = Date.now();
+  restart(alertsTable.parse({ webhook: receiver.settings.webhook, webhook_secret: secret }));
+  receiver.answer.webhook = inTurn(status(500));
+  enqueue(alertNumber(1, { text: "Ünïcode ✓" }));
+  await runFor(MINUTE_MS);
+  const posts = receiver
+    .to("webhook")
+    .map(({ text, headers }) => ({ text, headers: Object.fromEntries(headers) }));
+  const verified = posts.map(({ text, headers }) => new Webhook(secret).verify(text, headers).alerts[0].text);
+  expect(verified).toEqual(["Ünïcode ✓", "Ünïcode ✓"]);
+  expect(posts[0].headers["webhook-id"]).toBe(posts[1].headers["webhook-id"]);
+  expect(() => new Webhook(btoa("another secret")).verify(posts[0].text, posts[0].headers)).toThrow();
 });

@@ -10,4 +10,6 @@ export interface Channel {
   maxAlerts?: number;
   /** Returns one message for all these alerts, or undefined if they do not fit. A single alert always fits. */
   compose(alerts: ChannelAlert[]): object | undefined;
+  /** The headers that prove who sent this text, for a channel that signs. */
+  sign?(body: string, nowMs: number): Record<string, string>;
 }

@@ -10,6 +10,6 @@ export function channelsOf(settings: AlertSettings): Channel[] {
   if (settings.discord) channels.push(discord(settings.discord));
   if (settings.slack) channels.push(slack(settings.slack));
   if (settings.telegram) channels.push(telegram(settings.telegram));
-  if (settings.webhook) channels.push(webhook(settings.webhook));
+  if (settings.webhook) channels.push(webhook(settings.webhook, settings.webhookSecret?.key));
   return channels;
 }

@@ -102,7 +102,9 @@ function abandon(job: Job, run: OpenRun, surroundings: Surroundings): Ending {
 }
 
 function noteMissed(job: Job, { key, dueMs }: RunRange["last"], cause: string, atMs: number): void {
-  job.state.missed = { key, dueMs, atMs, cause };
+  // A job that is failing has its own alert, so a run that it missed for that same cause raises no second one.
+  const hasFailed = job.failures > 0 && cause === job.state.obstacle;
+  job.state.missed = { key, dueMs, atMs, cause, hasFailed };
 }
 
 /** Whether the job's last call is waiting for confirmations, or its code is still running. */

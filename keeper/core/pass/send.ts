@@ -15,8 +15,12 @@ export async function storeAndSend(network: PassContext, flights: Flight[]): Pro
       .filter(({ status, flight }) => status === "failed" || flight.refusal)
       .map(({ flight }) => flight.id),
   );
-  for (const flight of flights) {
-    if (!refused.has(flight.id)) network.log("sent", { tasks: tasksOf(flight), tx_id: flight.txIds.at(-1) });
+  const news = flights.filter(({ id, txIds, loggedTxId }) => !refused.has(id) && loggedTxId !== txIds.at(-1));
+  for (const flight of news) network.log("sent", { tasks: tasksOf(flight), tx_id: flight.txIds.at(-1) });
+  const retries = await recordOutcomes(network, updates);
+  for (const { id, txIds } of news) {
+    const kept = network.unit.flights.get(id);
+    if (kept) kept.loggedTxId = txIds.at(-1);
   }
-  return recordOutcomes(network, updates);
+  return retries;
 }

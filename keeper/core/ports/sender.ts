@@ -48,6 +48,8 @@ export interface Flight<Signed = unknown> {
   /** The `cost` of the prepared transaction. The pass fills this in. */
   cost?: bigint;
   signedAtMs: number;
+  /** The hash that was last logged as sent, so that sending the same bytes again adds no line. */
+  loggedTxId?: string;
   /** Whether it is in a block that is not final yet. */
   mined: boolean;
   /**

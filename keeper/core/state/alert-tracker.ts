@@ -81,6 +81,7 @@ function recoveryText({ kind, task }: Pick<Problem, "kind" | "task">): string {
     stuck_transaction: "No transaction is stuck any more.",
     spend_cap: "daily_spend has room again.",
     relay_unused: "The relay is no longer set aside.",
+    sweep_failing: "The sweep is no longer failing.",
     nodes_down: "The nodes answer again.",
     signer_down: "The signer signs again.",
     paused: "The keeper has resumed.",

@@ -41,7 +41,7 @@ export function keeperProblems(network: PassContext): { causes: Problem[]; warni
     noFunds ? undefined : lowBalance(network),
     capped(network),
     stuck(network),
-    network.chain.registry?.warning?.(),
+    ...network.sources.map((source) => source.warning?.()),
   ];
   return {
     causes: causes.filter((problem) => problem !== undefined),

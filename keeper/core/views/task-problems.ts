@@ -3,6 +3,7 @@ import type { Problem, ProblemKind } from "../notices.ts";
 import type { Source } from "../ports/source.ts";
 import type { PassContext } from "../state/pass-context.ts";
 import { DAY_MS } from "../time.ts";
+import { fixOfJob } from "./fixes.ts";
 import { type StatedTask, statedTasks, viewOf } from "./tasks.ts";
 
 const SHORT_RUNWAY_MS = 7 * DAY_MS;
@@ -63,7 +64,10 @@ function describe(network: PassContext, kind: ProblemKind, task: StatedTask): Pr
         "Its creator should run edgekeeper task deposit --cycles N.",
       );
     case "job_failing":
-      return problem(`Job ${id} is failing${because}`, `Mend the cause, then ${retry}.`);
+      return problem(
+        `Job ${id} is failing${because}`,
+        `${fixOfJob(network, id) ?? ""} Then ${retry}.`.trim(),
+      );
     case "missed_tick":
       return problem(`Job ${id} missed a tick: ${task.missed}`, `To run it anyway, ${retry}.`);
     default:

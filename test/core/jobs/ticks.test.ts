@@ -37,7 +37,8 @@ describe("a missed tick is recorded with its cause, and raises one alert", () =>
     expect(accounted).toEqual(ticksBetween(START_MS + 9_000, accounted.at(-1), 10_000));
     expect(missedTicks(chain, 10_000).length).toBeGreaterThanOrEqual(8);
     expect(new Set(chain.ran().map(({ height }) => height)).size).toBe(chain.ran().length);
-    expect(chain.alerts("missed_tick").map(({ status }) => status)).toEqual(["problem", "recovered"]);
+    const alerts = ["missed_tick", "job_failing"].flatMap((kind) => chain.alerts(kind));
+    expect(alerts.map(({ status }) => status)).toEqual(["problem", "recovered"]);
     expect(chain.keeper.report()).toMatchObject({ service: "served", causes: [] });
   });
 
