@@ -33,7 +33,9 @@ export function fixOfJob(network: PassContext, name: string): string | undefined
   const failure = network.records(network.jobs.scope).backoff(name)?.last;
   const job = failure && network.deps.jobs.find((each) => each.name === name);
   if (!job) return undefined;
-  const caller = network.chain.actions.describe(name).via ?? network.chain.address;
+  const caller = network.chain.actions.describe(name).via
+    ? "the Safe or proxy that calls for it"
+    : network.chain.address;
   return fixFor(failure, { name, caller, runsCode: job.code !== undefined });
 }
 
