@@ -22,7 +22,7 @@ const FLAGS: ByCode = {
 
 const EVM_FIXES: ByCode = {
   OldRelease: "`edgekeeper registry show` lists them",
-  NotInRelease: "Register the task again instead, or use a newer registry",
+  NotInRelease: "Only a registry that was deployed since can",
   KeepersLose: "Leave the fees out of --params to have them worked out",
   LowFeeCap: "Raise --fee-cap to be safe from that",
   Overtaken: "See `edgekeeper registry show`",
