@@ -50,7 +50,8 @@ export async function run(): Promise<void> {
 
 /** Gains are changes in the keeper's balance. A tenth of the gas price is the tip. */
 async function keepForADay(anvil: Anvil, { registry, token }: Deployed, gasPrice: bigint) {
-  const keeper = walletOn(anvil, anvil.keys[0]);
+  // The first account has rewards from setting the registry up, which are no part of this day.
+  const keeper = walletOn(anvil, anvil.keys[1] as Hex);
   const node = createTestClient({ mode: "anvil", transport: http(anvil.url) });
   const contract = { address: registry, abi };
   const fees = { gas: 15_000_000n, maxFeePerGas: gasPrice, maxPriorityFeePerGas: gasPrice / 10n };
