@@ -91,7 +91,11 @@ export class Keeper {
     await this.start();
     await this.#repeat(async (network) => {
       await runPass(network, { waits: false });
-      return !this.#code.isIdle || (lookAhead(network).hasWorkNow && network.status.fruitlessPasses === 0);
+      // The code that the pass has asked starts only now.
+      network.commit();
+      return (
+        this.#isMidRun(network) || (lookAhead(network).hasWorkNow && network.status.fruitlessPasses === 0)
+      );
     });
     await this.#repeat(async (network) => {
       await runSettlingPass(network);
@@ -99,7 +103,7 @@ export class Keeper {
     });
     return this.#command((network) => {
       logHeartbeat(network);
-      const isSettled = network.flights.every((flight) => flight.mined);
+      const isSettled = network.flights.every((flight) => flight.mined) && !this.#isMidRun(network);
       return { ok: isSettled && network.status.faults.size + keeperProblems(network).causes.length === 0 };
     });
   }
@@ -190,6 +194,15 @@ export class Keeper {
     const hasLostCode = status.awaitsCode && this.#code.isIdle;
     const isPlanned = status.configId === configId && isCredible && !this.#hasNews && !hasLostCode;
     return Math.max(this.#restUntilMs, isPlanned ? status.wakeAtMs : 0);
+  }
+
+  /** Whether code is still to answer, or a run that is going well has a call waiting for the one before it. */
+  #isMidRun({ unit }: PassContext): boolean {
+    const jobs = [...unit.state("jobs", () => new Map()).values()].filter((job) => !job.hasLeft);
+    const runs = jobs
+      .flatMap((job) => [...(job.runs?.values() ?? [])])
+      .filter((run) => !run.failures && !run.holds);
+    return !this.#code.isIdle || runs.some(({ plan }) => plan && plan.txIds.length < plan.calls.length - 1);
   }
 
   /** Runs passes at their planned times, for as long as each says that there is more to do. */

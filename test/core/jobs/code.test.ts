@@ -113,6 +113,24 @@ test("once one call has landed, the run is never decided again", async () => {
   expect([sent(), kinds()]).toEqual([["first", "second"], ["decide"]]);
 });
 
+test("--once waits for the code, and sends every call of its run", async () => {
+  const calls = [{ name: "first" }, { name: "second" }, { name: "third" }];
+  const { chain, sent } = counting(() => ({ calls }), { job: every(3_600) });
+  await chain.run(1);
+  chain.pass(3_600_000);
+  chain.restart();
+  expect(await chain.keeper.once()).toEqual({ ok: true });
+  expect(sent()).toEqual(["first", "second", "third"]);
+});
+
+test("--once is not a success while code has yet to answer", async () => {
+  const { chain } = counting(() => new Promise(() => {}));
+  chain.restart({ job: { ...every(3_600), code: { ...CODE.code, timeoutMs: 300_000 } } });
+  await chain.run(1);
+  chain.pass(3_600_000);
+  expect(await chain.keeper.once()).toEqual({ ok: false });
+});
+
 test("code is not asked while its last calls are being confirmed", async () => {
   const { chain, kinds } = counting(undefined, { job: every(2) });
   chain.confirmations = 10;
