@@ -9,6 +9,9 @@ import type { Witness } from "./witness.ts";
 
 export const QUOTA_ERROR = "Exceeded allowed rows written: the quota is spent";
 
+/** In hex or base64, a signed transaction is longer than any hash or address. */
+const SIGNED_BYTES = /(?<=":?)[\w+/=]{150,}/g;
+
 /** Runs share their databases and roll them back, so that tables are made and statements prepared only once. */
 const idleDatabases = [];
 
@@ -19,6 +22,7 @@ export class Storage {
   readonly #witness: Witness;
   /** Answers to queries, until their table or their blob is next written. Most of the keeper's queries repeat. */
   readonly #answers = new Map<string, Map<string, object[]>>();
+  #signed?: string;
 
   constructor(platform: Platform) {
     this.#platform = platform;
@@ -82,12 +86,20 @@ export class Storage {
       if (table === "blobs" && !this.#witness.retired.has(plan.signer)) this.#witness.storedState(plan);
       if (verb === "INSERT" && table === "outbox") this.#witness.storedAlerts(texts.at(-1), plan);
     }
-    if (writes.some(({ table, params }) => table === "blobs" && params[0] === SHARED_STATE)) {
-      const text = readBlob(this.#sql, SHARED_STATE).toString();
-      // Decoding is slow, and a state that names no `txIds` has no flight.
-      const flights = text.includes('"txIds"') ? decode(text).get("flights") : undefined;
-      this.#witness.storedFlights([...(flights?.values() ?? [])], plan);
-    }
+    if (writes.some(({ table, params }) => table === "blobs" && params[0] === SHARED_STATE))
+      this.#showFlights(plan);
+  }
+
+  /** Decoding the state is slow, so it is done only when the signed bytes in it have changed. */
+  #showFlights(plan: Part) {
+    const text = readBlob(
+      { run: (query, name) => this.#select("blobs", query, [name]) },
+      SHARED_STATE,
+    ).toString();
+    const signed = String(text.match(SIGNED_BYTES));
+    if (signed === this.#signed) return;
+    this.#signed = signed;
+    this.#witness.storedFlights([...(decode(text).get("flights")?.values() ?? [])], plan);
   }
 }
 

@@ -30,8 +30,8 @@ export function checkPunctuality(witness: Witness, startMs: number) {
     for (const [index, { id, timeMs, tickMs, trueForMs, plan }] of calls.entries()) {
       const { periodSeconds, standbySeconds } = plan.jobs[job];
       const earlierMs = tickMs - periodSeconds * 1_000;
-      const finalMs = calls[index - 1]?.timeMs + (settings.confirmations + 1) * blockMs;
-      if (standbySeconds || !(earlierMs > Math.max(warmMs, finalMs))) continue;
+      const finalMs = (calls[index - 1]?.timeMs ?? startMs) + (settings.confirmations + 1) * blockMs;
+      if (standbySeconds || earlierMs <= finalMs) continue;
       const itsBlockMs = earlierMs + ((timeMs - earlierMs) % blockMs);
       if (itsBlockMs >= timeMs - trueForMs) {
         witness.fail(

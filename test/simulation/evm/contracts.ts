@@ -58,6 +58,10 @@ export const JOB_AT = new Map(
   JOBS.flatMap((job) => [0, 1].map((target) => [contractOf(job, target), { job, target }] as const)),
 );
 
+const LAST_RUNS = CONDITIONAL_JOBS.flatMap((job) =>
+  [0, 1].map((target) => `last run ${contractOf(job, target)}`),
+);
+
 /** Changes `state`, or throws `Revert`. */
 export function run(state: State, message, block): { returned: Hex; gasUsed: bigint; logs: object[] } {
   const { from, to, value = 0n, gas } = message;
@@ -71,6 +75,15 @@ export function run(state: State, message, block): { returned: Hex; gasUsed: big
   const outcome = { returned: "0x", gasUsed: 21_000n, logs: [], ...contract?.(state, message, block) };
   if (outcome.gasUsed > gas) throw new Revert("out of gas");
   return outcome;
+}
+
+/** Makes every condition true from this time on, as a stranger's transaction might. One that is true already stays so. */
+export function armConditions(state: State, seconds: number) {
+  for (const key of LAST_RUNS) state.set(key, Math.min(state.get(key), seconds - GUARD_SECONDS));
+}
+
+export function disarmConditions(state: State, seconds: number) {
+  for (const key of LAST_RUNS) state.set(key, seconds);
 }
 
 /** It emits one event for each word of its calldata. */

@@ -20,7 +20,9 @@ import { balanceOf, credit, EvmChain, GWEI, hashOf, nonceOf } from "./chain.ts";
 import {
   ANSWER,
   addressOf,
+  armConditions,
   contractOf,
+  disarmConditions,
   EMITTER,
   JOB_AT,
   OPENED,
@@ -45,6 +47,8 @@ const RIVAL = addressOf(4_000);
 const MAX_GAS_PRICE = 20n * GWEI;
 /** With the fastest clock, a head this old makes the keeper take the chain for idle. */
 const OLD_HEAD_SECONDS = 15;
+/** Every period is a multiple of this. */
+const TICKS_EVERY_SECONDS = 10;
 const PAYMENT = 10n ** 13n;
 /** A poor keeper can pay for some dozens of calls at the usual price, and for none at `max_gas_price`. */
 const POOR_FLOAT = 2n * 10n ** 15n;
@@ -142,6 +146,7 @@ export class EvmWorld implements World {
       credit(state, RIVAL, this.reserve);
       startCycle(state, 1n, this.#seconds - random.between(0, 90));
       state.set("tasks", []);
+      disarmConditions(state, this.#seconds - random.between(0, 60));
     });
     this.#register({ isActive: true, hasPredicate: random.chance(0.25) });
     this.#register({ isActive: true });
@@ -280,7 +285,11 @@ export class EvmWorld implements World {
     if (facts.holds("halted chain")) return;
     if (facts.holds("rival keeper")) this.#race();
     if (facts.holds("reorgs") && this.#random.chance(0.5)) this.#reorg(this.settings.confirmations - 1);
-    this.#chain.mine(this.#seconds, { relayed: this.#relay.offers() });
+    const [before, seconds] = [this.#chain.head.timestamp, this.#seconds];
+    this.#chain.mine(seconds, { relayed: this.#relay.offers() });
+    // A condition that turns true in a tick's own block looks false to a check that is made a block early.
+    const isFirstOfTick = seconds - (seconds % TICKS_EVERY_SECONDS) > before;
+    if (isFirstOfTick && this.#random.chance(0.4)) this.#chain.edit((state) => armConditions(state, seconds));
   }
 
   /** Some of the transactions that a reorg undoes go back to the pool, and the rest are forgotten. */
