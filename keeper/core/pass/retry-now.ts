@@ -7,16 +7,20 @@ import { attempt } from "./serve.ts";
 import { settle } from "./settle.ts";
 import { step } from "./step.ts";
 
-/** Clears one task's backoff and tries its latest due occurrence, without waiting for a block. */
+/**
+ * Clears one task's backoff and tries its latest due occurrence, without waiting for a block. If the keeper is in no
+ * position to try, the backoff stays, and with it the reason that the task failed.
+ */
 export async function retryNow(network: PassContext, task: string, key?: string): Promise<RetryResult> {
   const source = network.sources.find((candidate) => candidate.describe(task));
   if (!source) return { outcome: "unknown_task", reason: "the last scan found no such task" };
+  const pause = pausedFor(network, source);
+  if (pause) return { outcome: "paused", reason: `nothing is tried until it is resumed: ${pause}` };
   await step(network, "settle", () => settle(network));
   const inFlight = network.records(source.scope).inFlight(task);
   if (inFlight.some((occurrence) => occurrence.key === (key ?? occurrence.key))) {
     return { outcome: "in_flight", reason: "it already has a transaction in flight" };
   }
-  clearBackoff(network, task);
   try {
     return await tryTask(network, source, task, key);
   } catch (error) {
@@ -46,14 +50,14 @@ async function tryTask(
   key?: string,
 ): Promise<RetryResult> {
   const { sender } = network.chain;
-  const obstacle = sender ? pausedFor(network, source) : "this keeper has no key, and only watches";
-  if (obstacle) return { outcome: "failed", reason: obstacle };
+  if (!sender) return { outcome: "failed", reason: "this keeper has no key, and only watches" };
+  if (sender.room() === 0) return { outcome: "failed", reason: "max_in_flight transactions are unmined" };
 
   await source.reopen(task, key);
+  clearBackoff(network, task);
   const isDue = [...source.dueTimes()].some((entry) => entry.task === task && network.hasReached(entry.at));
   const whyNot = () => source.describe(task)?.note;
   if (!isDue) return { outcome: "not_due", reason: whyNot() ?? "nothing is due" };
-  if (sender?.room() === 0) return { outcome: "failed", reason: "max_in_flight transactions are unmined" };
 
   const [retry] = await attempt(network, source, [task]);
   if (retry) return { outcome: "failed", reason: retry.failure.reason };

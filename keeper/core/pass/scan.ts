@@ -30,6 +30,6 @@ export async function readBalance(network: PassContext): Promise<boolean> {
   const { funds, clock, alignMs, chain } = network;
   const boundaries = funds.isLow() || !funds.balance ? 1 : BOUNDARIES_PER_BALANCE;
   const staleAtMs = startOfPeriodMs(funds.readAtMs, alignMs) + boundaries * alignMs;
-  if (clock.nowMs() >= staleAtMs) await funds.refresh(chain.simulator);
+  if (funds.isDoubted || clock.nowMs() >= staleAtMs) await funds.refresh(chain.simulator);
   return false;
 }

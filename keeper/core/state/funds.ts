@@ -16,6 +16,8 @@ const MAX_TURNED_AWAY = 50;
 export interface StoredFunds {
   balance?: Balance;
   readAtMs: number;
+  /** Set until the next reading, when our own count of the balance may be wrong. */
+  isDoubted?: boolean;
   /** By task, the work that the balance or `daily_spend` turned away and that has not been afforded since. */
   turnedAway?: Map<string, { by: "balance" | "daily_spend"; cost: bigint; atMs: number }>;
   /** When `daily_spend` last turned work away. */
@@ -55,11 +57,16 @@ export class Funds {
     return this.#stored.readAtMs;
   }
 
+  get isDoubted(): boolean {
+    return this.#stored.isDoubted === true;
+  }
+
   /** Asks a node at most once a pass. */
   async refresh(simulator: Simulator): Promise<void> {
     if (this.#isFresh) return;
     this.#stored.balance = await simulator.balance();
     this.#stored.readAtMs = this.#clock.nowMs();
+    this.#stored.isDoubted = undefined;
     this.#isFresh = true;
     for (const [task, { by, cost }] of this.#stored.turnedAway ?? []) {
       if (by === "balance" && cost <= this.available()) this.afforded(task);
@@ -68,7 +75,7 @@ export class Funds {
 
   /** Makes the pass read the balance again, because our own count of it may be wrong. */
   doubt(): void {
-    this.#stored.readAtMs = 0;
+    this.#stored.isDoubted = true;
   }
 
   /** For a new config, whose key or caps may differ. */

@@ -9,8 +9,7 @@ export interface StoredStats {
   openedAtMs: number;
   today: Usage;
   totals: Totals;
-  /** `value` is what jobs' calls carried. */
-  hours: (Hour & { value: bigint })[];
+  hours: Hour[];
 }
 
 interface Counting {
@@ -66,7 +65,7 @@ export class Stats {
     return this.#stored.totals;
   }
 
-  get hours(): StoredStats["hours"] {
+  get hours(): Hour[] {
     return this.#stored.hours.filter((hour) => hour.startMs > this.#clock.nowMs() - HOURS_KEPT_MS);
   }
 
@@ -95,14 +94,21 @@ export class Stats {
     if (outcome === "failed" || outcome === "missed") hour.failures += tasks.length;
   }
 
-  /** How long the amount lasts at the recent rate of spending. It is undefined while earnings cover costs. */
+  /**
+   * How long the amount lasts at the rate of the last 24 whole hours. A shorter time would misjudge a daily job, and
+   * one payment is no rate, so there is no estimate before that, nor while earnings cover costs.
+   */
   runwayMs(amount: bigint): number | undefined {
-    const burnt = sum(this.hours.map((hour) => hour.fees + hour.value - hour.earned));
-    const overMs = Math.min(this.#clock.nowMs() - this.#stored.openedAtMs, HOURS_KEPT_MS);
-    return burnt > 0n ? (Number(amount) / Number(burnt)) * overMs : undefined;
+    const untilMs = startOfPeriodMs(this.#clock.nowMs(), HOUR_MS);
+    const fromMs = untilMs - DAY_MS;
+    const paidHours = this.hours.filter(({ fees, value }) => fees + value > 0n);
+    if (this.#stored.openedAtMs > fromMs || paidHours.length < 2) return undefined;
+    const lastDay = this.hours.filter(({ startMs }) => startMs >= fromMs && startMs < untilMs);
+    const burnt = sum(lastDay.map(({ fees, value, earned }) => fees + value - earned));
+    return burnt > 0n ? (Number(amount) / Number(burnt)) * DAY_MS : undefined;
   }
 
-  #thisHour(): StoredStats["hours"][number] {
+  #thisHour(): Hour {
     const startMs = startOfPeriodMs(this.#clock.nowMs(), HOUR_MS);
     const latest = this.#stored.hours.at(-1);
     if (latest && latest.startMs >= startMs) return latest;

@@ -42,13 +42,19 @@ export function report(network: PassContext): Report {
     troubled,
     flights: network.unit.flights.size,
     funds: funds.balance,
+    fundsReadAtMs: funds.readAtMs || undefined,
     minBalance: settings.minBalance,
     dailySpend: settings.dailySpend,
-    runwayMs: funds.balance && stats.runwayMs(funds.balance.spendable),
+    runwayMs: runwayMsOf(network),
     today: stats.today,
     totals: stats.totals,
     hours: stats.hours,
   };
+}
+
+function runwayMsOf({ funds: { balance }, stats }: PassContext): number | undefined {
+  if (!balance) return undefined;
+  return balance.spendable === 0n && !balance.isGasFree ? 0 : stats.runwayMs(balance.spendable);
 }
 
 function survey(network: PassContext): Pick<Report, "counts" | "troubled"> {

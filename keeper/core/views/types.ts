@@ -82,9 +82,11 @@ export interface Report {
   troubled: Record<TroubledState, TaskView[]>;
   flights: number;
   funds?: Balance;
+  /** When a node last gave the balance. Since then it has followed only the keeper's own transactions. */
+  fundsReadAtMs?: number;
   minBalance: bigint;
   dailySpend?: bigint;
-  /** How long the balance lasts at the recent rate. It is undefined while the balance is not falling. */
+  /** How long the balance lasts at the rate of the last day. It is undefined while there is no such rate. */
   runwayMs?: number;
   today: Usage;
   totals: Totals;
@@ -120,6 +122,8 @@ export interface Hour {
   failures: number;
   earned: bigint;
   fees: bigint;
+  /** The coin that jobs' calls carried. A sweep does not count. */
+  value: bigint;
   /** The lateness of all executions, added up. */
   lateMs: number;
   worstLateMs: number;
@@ -129,4 +133,4 @@ export type RetryResult =
   | { outcome: "sent"; txId: string }
   | { outcome: "failed"; reason: string }
   /** Nothing was tried. */
-  | { outcome: "unknown_task" | "not_due" | "in_flight"; reason: string };
+  | { outcome: "unknown_task" | "not_due" | "in_flight" | "paused"; reason: string };

@@ -34,7 +34,7 @@ commandRoutes.openapi(
     request: { params: TaskParams, query: RetryQuery },
     responses: {
       200: json(Retry, "It was tried. The answer does not wait for a block."),
-      409: refusal("Nothing is due, or it is already in flight."),
+      409: refusal("Nothing is due, it is already in flight, or it is paused."),
       ...commandRefusals,
     },
   }),
