@@ -21,11 +21,14 @@ test.each([
   ["hourly", () => true, 10],
   ["daily", (hour) => hour % 24 === 0, 240],
   ["twice each morning", (hour) => hour % 24 < 2, 120],
-])("a job that runs %s has no runway on its first day, and the true one ever after", (_, runsInHour, days) => {
-  const runways = runwaysOf(runsInHour);
-  expect(new Set(runways.slice(0, 25))).toEqual(new Set([undefined]));
-  expect(new Set(runways.slice(25))).toEqual(new Set([days]));
-});
+])(
+  "a job that runs %s has no runway on its first day, and the true one ever after",
+  (_, runsInHour, days) => {
+    const runways = runwaysOf(runsInHour);
+    expect(new Set(runways.slice(0, 25))).toEqual(new Set([undefined]));
+    expect(new Set(runways.slice(25))).toEqual(new Set([days]));
+  },
+);
 
 test("a weekly job, and work that pays for itself, never get an estimate", () => {
   expect(new Set(runwaysOf((hour) => hour % 168 === 30))).toEqual(new Set([undefined]));

@@ -46,6 +46,7 @@ export function network(name, tasks, changes = {}, channels = []) {
       failures: 0,
       earned: BigInt(executions) * 4_000n * unit,
       fees: BigInt(executions) * 3_000n * unit,
+      value: 0n,
       lateMs: executions * 900,
       worstLateMs: 1_500 + ((index * 5) % 7) * 400,
     };
@@ -87,6 +88,7 @@ export function network(name, tasks, changes = {}, channels = []) {
     ),
     flights: 1,
     funds: { balance: 12_445_678n * unit, spendable: 12_345_678n * unit },
+    fundsReadAtMs: Date.now() - 12_000,
     minBalance: 300_000n * unit,
     dailySpend: evm ? 20_000_000n * unit : undefined,
     runwayMs: evm ? 41 * DAY_MS : undefined,
@@ -132,7 +134,9 @@ export function dashboardOver(current) {
     const matching = named(name)
       .all.filter((task) => !state || task.state === state)
       .sort((a, b) => TASK_STATES.indexOf(a.state) - TASK_STATES.indexOf(b.state));
-    return { tasks: matching.slice(offset, offset + limit), total: matching.length };
+    const countOf = (each) => [each, named(name).all.filter((task) => task.state === each).length];
+    const counts = Object.fromEntries(TASK_STATES.map(countOf));
+    return { tasks: matching.slice(offset, offset + limit), total: matching.length, counts };
   };
   const networks = {
     overviews: (query) =>

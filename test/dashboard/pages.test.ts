@@ -84,9 +84,7 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
     ]) {
       expect(text).toContain(part);
     }
-    const bars = base
-      .getByRole("img", { name: "Earnings and fees by hour, highest 0.000072 ETH" })
-      .locator("rect");
+    const bars = base.getByRole("img", { name: "Money by hour, highest 0.000072 ETH" }).locator("rect");
     const heights = await bars.evaluateAll((all) => all.map((bar) => bar.getBoundingClientRect().height));
     expect(heights).toHaveLength(48);
     expect(heights[1] / heights[0]).toBeCloseTo(3 / 4);
@@ -128,7 +126,7 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
     await page.getByRole("alert").waitFor({ state: "hidden" });
   });
 
-  test("leads by keyboard to a task, its explorer links and its older history", async () => {
+  test("leads by keyboard to a task, its explorer links and its older and newer history", async () => {
     const page = await visit(server.url);
     await tabTo(page, page.getByRole("link", { name: "#1" }));
     await page.keyboard.press("Enter");
@@ -138,8 +136,57 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
     );
     await tabTo(page, page.getByRole("link", { name: "Older" }));
     await page.keyboard.press("Enter");
-    await page.waitForURL("**/1?before=6");
+    await page.waitForURL("**/1?before=6#history");
     expect(await page.locator("tbody tr").count()).toBe(5);
+    await page.goto(`${server.url}/dashboard/testnet/1?before=29&before=4`);
+    for (const [address, newest] of [
+      ["**/1?before=29#history", "entry-28"],
+      ["**/1#history", "entry-30"],
+    ]) {
+      await page.getByRole("link", { name: "Newer" }).click();
+      await page.waitForURL(address);
+      expect(await page.locator("tbody tr").first().getAttribute("id")).toBe(newest);
+    }
+    expect(await page.getByRole("link", { name: "Newer" }).count()).toBe(0);
+  });
+
+  test("a phone shows the whole reason, with its time in words", async () => {
+    const reason = `the tick of 2027-01-04T09:00:00.000Z did not run in time: ${"the pool is closed, ".repeat(9)}`;
+    networks[0] = network("testnet", [upkeep(1, { state: "stalled", reason })]);
+    const page = await visit(`${server.url}/dashboard/testnet`, { viewport: { width: 360, height: 640 } });
+    const shown = page.locator(".reason");
+    expect(await shown.innerText()).toContain("the tick of 4 Jan 2027, 09:00:00 UTC did not");
+    const hidden = await shown.evaluate((box) => [
+      box.scrollWidth - box.clientWidth,
+      box.scrollHeight - box.clientHeight,
+    ]);
+    expect(hidden).toEqual([0, 0]);
+  });
+
+  test("an event's run names its block, and only a troubled task is said not to be running", async () => {
+    const event = { facts: { trigger: "event" }, reason: "its condition is false" };
+    const tasks = [job("fill", event), job("stuck", { ...event, state: "stalled" })];
+    networks[1] = network("base", tasks, { chain: "evm" });
+    networks[1].history[0].run = "1200:3:0";
+    const page = await visit(`${server.url}/dashboard/base/fill`);
+    expect(await page.locator("#entry-30").innerText()).toContain("Event 1200:3:0 in block 1,200");
+    expect(await page.locator("#reason h2").innerText()).toBe("Last check");
+    await page.goto(`${server.url}/dashboard/base/stuck`);
+    expect(await page.locator("#reason h2").innerText()).toBe("Why it is not running");
+  });
+
+  test("each signer has its own balance, with its age, and each job names its signer", async () => {
+    const signer = (name, changes) => network("base", [], { chain: "evm", signer: name, ...changes }).report;
+    const empty = {
+      funds: { balance: 0n, spendable: 0n },
+      runwayMs: 0,
+      fundsReadAtMs: Date.now() - 3_600_000,
+    };
+    const signers = [signer(undefined), signer("swaps", empty)];
+    networks[1] = network("base", [job("swap", { signer: "swaps" })], { chain: "evm", signers });
+    const page = await visit(server.url);
+    expect(await page.locator('[id="base/signer/swaps"]').innerText()).toMatch(/0 ETH\s+Read 1h ago\s+None/);
+    expect(await page.locator('[id="base/task/swap"]').innerText()).toContain("signed by swaps");
   });
 
   test("a retry posts the token, and names the transaction", async () => {

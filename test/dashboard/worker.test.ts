@@ -68,6 +68,10 @@ test("a page stays small at 10,000 tasks, and a wrong address gets a page too", 
     ["/dashboard/large?page=200", 200],
     ["/dashboard/large/10000", 404],
     ["/dashboard/nowhere", 404],
+    ["/dashboard", 200],
+    ["/dashboard/", 200],
+    ["/dashboard/large/", 200],
+    ["/dashboard/large/1/more", 404],
   ]) {
     const response = await fetch(keeper.url + path);
     expect(response.status).toBe(status);
@@ -139,9 +143,35 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
     const page = await visit(keeper.url);
     await page.getByRole("button", { name: "Enter token" }).click();
     await enterToken(page, ADMIN_TOKEN);
-    await page.getByRole("link", { name: "moody", exact: true }).click();
+    await page.getByRole("link", { name: "moody", exact: true }).waitFor();
+
+    // Each link is answered with its own page at once, and Back returns to the same place.
+    const refused = [];
+    page.on("response", (response) => response.status() === 401 && refused.push(response.url()));
+    await page.goto(`${keeper.url}/dashboard/large`);
+    const link = page.getByRole("link", { name: "#40" });
+    await link.scrollIntoViewIfNeeded();
+    const scrolled = await page.evaluate("scrollY");
+    expect(scrolled).toBeGreaterThan(1_000);
+    await link.click();
     await page.getByRole("heading", { name: "History" }).waitFor();
+    await page.goBack();
+    await expect.poll(() => page.evaluate("scrollY"), { timeout: 30_000 }).toBe(scrolled);
+    await page.getByRole("link", { name: "Metrics" }).click();
+    await page.getByText("edgekeeper_build_info").waitFor();
+    expect(refused).toEqual([]);
+
+    const [{ name, value }] = await page.context().cookies();
+    const statusWith = async (cookie, path, method = "GET") =>
+      (await fetch(keeper.url + path, { method, headers: { cookie: `${name}=${cookie}` } })).status;
+    expect(value).not.toContain(ADMIN_TOKEN);
+    expect(await statusWith(value, "/networks/anvil/tasks")).toBe(200);
+    expect(await statusWith(value, "/networks/anvil/pause", "POST")).toBe(401);
+    expect(await statusWith(`9${value}`, "/networks/anvil/tasks")).toBe(401);
+
+    await page.goto(keeper.url);
     await page.getByRole("button", { name: "Forget token" }).click();
     await page.getByRole("heading", { name: "This keeper is private" }).waitFor();
+    expect(await page.context().cookies()).toEqual([]);
   });
 });

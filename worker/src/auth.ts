@@ -5,6 +5,7 @@ import { timingSafeEqual } from "hono/utils/buffer";
 import { Webhook, WebhookVerificationError } from "standardwebhooks";
 import { hookSigningKeys } from "../../keeper/config/hook-secret.ts";
 import type { AppEnv } from "./context.ts";
+import { hasReadCookie } from "./read-cookie.ts";
 
 /** Hono's own middleware is not used, because it refuses tokens with characters that people do choose. */
 export async function carriesToken(authorization: string | undefined, token: string | undefined) {
@@ -39,7 +40,7 @@ export const guardCommands = createMiddleware<AppEnv>(async (c, next) => {
 });
 
 export const guardReads = createMiddleware<AppEnv>(async (c, next) => {
-  if (c.var.config.privateReads) requireAdmin(c);
+  if (c.var.config.privateReads && !(await hasReadCookie(c))) requireAdmin(c);
   await next();
 });
 

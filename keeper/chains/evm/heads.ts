@@ -74,6 +74,7 @@ export class Heads {
   readonly #node: EvmNode;
   readonly #stored: StoredHead;
   #current?: Promise<HeadState>;
+  #hasCurrent = false;
 
   constructor(config: EvmConfig, context: ChainContext, node: EvmNode, account: Address) {
     this.account = account;
@@ -97,6 +98,11 @@ export class Heads {
   current(beside: Query<null>[] = []): Promise<HeadState> {
     this.#current ??= this.#read(beside);
     return this.#current;
+  }
+
+  /** Whether this pass has read the head, so that `current` makes no request and cannot fail. */
+  get hasCurrent(): boolean {
+    return this.#hasCurrent;
   }
 
   /** The timestamp of the block with this hash, if it was one of the last heads. Makes no request. */
@@ -167,7 +173,9 @@ export class Heads {
   }
 
   async #read(beside: Query<null>[] = []): Promise<HeadState> {
+    this.#hasCurrent = false;
     const { nonce, block, balance, price } = await this.#ask(beside);
+    this.#hasCurrent = true;
     const { number: height, hash, parentHash, gasLimit } = block;
     const nowMs = this.#context.clock.nowMs();
     const timeMs = block.timestamp * SECOND_MS;

@@ -30,6 +30,10 @@ export class EvmSimulator implements Simulator<Call, Payload> {
     return { balance, spendable: balance, ...(isGasFree && { isGasFree }) };
   }
 
+  hasBalance(): boolean {
+    return this.#reader.heads.hasCurrent;
+  }
+
   async simulate(offered: Work<Call>[]): Promise<Simulation<Payload>> {
     const head = await this.#reader.heads.current();
     const work = this.#withinBudget(offered);

@@ -1,14 +1,16 @@
-import type { TaskDetails, TaskSummary } from "../ports/source.ts";
+import type { TaskDetails, TaskSummary, WaitingRun } from "../ports/source.ts";
 import { MINUTE_MS } from "../time.ts";
 import type { Job } from "./job.ts";
 import { runsInWords } from "./run-log.ts";
 import type { JobState } from "./state.ts";
 import { describeTrigger } from "./triggers/index.ts";
+import type { OpenRun } from "./triggers/trigger.ts";
 
 /** A missed run stays an open alert for at least this long, so that a job that misses often raises only one. */
 const MISSED_ALERT_MS = MINUTE_MS;
 /** A handover waits for a deploy and a few blocks. A job that has waited longer than this is overdue. */
 const MAX_HANDOVER_MS = 2 * MINUTE_MS;
+const QUEUED_RUNS_LISTED = 10;
 
 /** `unread` says why the job's events have long gone unread, if they have. */
 export function summaryOf(job: Job, nowMs: number, unread?: string): TaskSummary {
@@ -45,8 +47,8 @@ export function detailsOf(job: Job, heightName: string, unread?: string): TaskDe
     trigger: trigger.kind,
     manual: settings.manual,
   };
-  const queue = job.triggers.find(({ isQueue }) => isQueue);
-  if (queue) facts.queued = queue.open().length;
+  const queue = job.triggers.find(({ isQueue }) => isQueue)?.open();
+  if (queue) facts.queued = queue.length;
   if (code?.deciding) facts.deciding = code.deciding;
   if (description.condition) facts.condition = description.condition;
   if (description.via) facts.via = description.via;
@@ -59,9 +61,18 @@ export function detailsOf(job: Job, heightName: string, unread?: string): TaskDe
     due: dueOf(job),
     note: unread ?? noteOf(job),
     output: code?.output,
+    queue: queue?.slice(0, QUEUED_RUNS_LISTED).map((run) => waitingRunOf(job, run)),
     amounts: {},
     facts,
   };
+}
+
+function waitingRunOf(job: Job, { key, dueMs }: OpenRun): WaitingRun {
+  const { failures = 0, retryAtMs } = job.progress(key);
+  const run = { key, dueMs, failures };
+  if (job.flights.some(({ detail }) => detail.run === key)) return { ...run, stage: "sending" };
+  if (job.code?.deciding === key) return { ...run, stage: "deciding" };
+  return { ...run, stage: failures > 0 ? "failing" : "queued", retryAtMs };
 }
 
 function dueOf(job: Job): TaskDetails["due"] {

@@ -2,7 +2,7 @@ import type { PassContext } from "../state/pass-context.ts";
 import { startOfPeriodMs } from "../time.ts";
 import { logScan } from "./announce.ts";
 
-/** A healthy balance is read once in this many boundaries. In between, it is adjusted by our own flights. */
+/** A healthy balance costs a request once in this many boundaries. In between, it is adjusted by our own flights. */
 const BOUNDARIES_PER_BALANCE = 15;
 
 export function isScanOwed({ status, clock, alignMs }: PassContext): boolean {
@@ -30,6 +30,7 @@ export async function readBalance(network: PassContext): Promise<boolean> {
   const { funds, clock, alignMs, chain } = network;
   const boundaries = funds.isLow() || !funds.balance ? 1 : BOUNDARIES_PER_BALANCE;
   const staleAtMs = startOfPeriodMs(funds.readAtMs, alignMs) + boundaries * alignMs;
-  if (funds.isDoubted || clock.nowMs() >= staleAtMs) await funds.refresh(chain.simulator);
+  const isWanted = funds.isDoubted || clock.nowMs() >= staleAtMs;
+  if (isWanted || chain.simulator.hasBalance?.()) await funds.refresh(chain.simulator);
   return false;
 }

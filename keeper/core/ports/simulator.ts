@@ -4,6 +4,8 @@ import type { FailedAttempt, Occurrence, Work } from "./work.ts";
 export interface Simulator<Call = unknown, Payload = unknown> {
   /** The balance of the account that calls are tried from. A watcher with no address has none. */
   balance(): Promise<Balance | undefined>;
+  /** Whether the balance came with something that this pass has read, so that `balance` makes no request. */
+  hasBalance?(): boolean;
   /**
    * Simulates work in order for as long as the request budget lasts, and leaves enough of the budget to send
    * the result. Work that comes back in neither list is offered again in the next pass.
@@ -17,6 +19,8 @@ export interface Balance {
   spendable: bigint;
   /** Set on a chain that charges no fee, where an empty account can do its work. */
   isGasFree?: boolean;
+  /** The height that it was read at, where the node says. */
+  height?: number;
 }
 
 export interface Simulation<Payload = unknown> {

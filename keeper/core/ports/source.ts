@@ -117,6 +117,15 @@ export interface TaskSummary {
   missed?: string;
 }
 
+/** A queued run, without its input, since a webhook's body is not for everyone who may read a page. */
+export interface WaitingRun {
+  key: string;
+  dueMs: number;
+  stage: "queued" | "deciding" | "sending" | "failing";
+  failures: number;
+  retryAtMs?: number;
+}
+
 export interface TaskDetails {
   target: string;
   call?: string;
@@ -128,6 +137,8 @@ export interface TaskDetails {
   note?: string;
   /** What a job's code last wrote to its console. */
   output?: string[];
+  /** The oldest of a job's queued runs. `facts.queued` counts them all. */
+  queue?: WaitingRun[];
   /** Keyed in snake_case, such as `balance` or `fee`. */
   amounts: Record<string, { value: bigint; coin: Coin }>;
   facts: Record<string, string | number | boolean>;

@@ -88,9 +88,12 @@ export class Funds {
     });
   }
 
-  /** Follows our own flights between readings, which saves a request for each. */
-  adjust(change: bigint): void {
-    if (!this.balance || this.#isFresh) return;
+  /** Follows our own flights between readings, which saves a request for each. `height` is the flight's. */
+  adjust(change: bigint, height?: number): void {
+    if (!this.balance) return;
+    const readAt = this.balance.height;
+    const isCounted = readAt === undefined || height === undefined ? this.#isFresh : height <= readAt;
+    if (isCounted) return;
     // The last reading may count this flight already, so only a new reading may show the balance to be low.
     if (this.balance.spendable + change <= this.#settings.minBalance) this.doubt();
     else {

@@ -1,7 +1,7 @@
 import { SOURCE_NAMES, type Source, type TaskDetails, type TaskSummary } from "../ports/source.ts";
 import { feeNeededOf } from "../ports/work.ts";
 import type { PassContext } from "../state/pass-context.ts";
-import { MINUTE_MS } from "../time.ts";
+import { MINUTE_MS, type Moment } from "../time.ts";
 import { TASK_STATES, type TaskPage, type TaskQuery, type TaskState, type TaskView } from "./types.ts";
 
 /** A flight that is unmined for this long is stuck, and its overdue task then counts as stalled. */
@@ -33,23 +33,28 @@ export function* statedTasks(network: PassContext, sources = network.sources): I
 
 export function listTasks(network: PassContext, query: TaskQuery): TaskPage {
   const search = query.search?.toLowerCase();
+  const counts = Object.fromEntries(TASK_STATES.map((state) => [state, 0])) as TaskPage["counts"];
   const matches: StatedTask[] = [];
   for (const task of statedTasks(network)) {
-    if (query.state && task.state !== query.state) continue;
-    if (!search || mentions(task.id, task.source.describe(task.id), search)) matches.push(task);
+    if (search && !mentions(task, search)) continue;
+    counts[task.state] += 1;
+    if (task.state === (query.state ?? task.state)) matches.push(task);
   }
   const compare = compareTasks(query);
   const named = ({ id, state, source }: StatedTask) => ({ id, state, source: source.name });
   matches.sort((a, b) => compare(named(a), named(b)));
   const page = matches.slice(query.offset, query.offset + query.limit);
-  return { tasks: page.flatMap((task) => viewOf(network, task) ?? []), total: matches.length };
+  return { tasks: page.flatMap((task) => viewOf(network, task) ?? []), total: matches.length, counts };
 }
 
 type Sortable = Pick<TaskView, "id" | "source" | "state">;
 
 /** Tasks that compare as equal stay in their source's own order. */
-export function compareTasks({ worstFirst }: TaskQuery): (a: Sortable, b: Sortable) => number {
+export function compareTasks({ worstFirst, search }: TaskQuery): (a: Sortable, b: Sortable) => number {
+  const sought = search?.toLowerCase().replace(/^#/, "");
+  const isSought = ({ id }: Sortable) => Number(sought !== undefined && id.toLowerCase() === sought);
   return (a, b) =>
+    isSought(b) - isSought(a) ||
     (worstFirst ? TASK_STATES.indexOf(a.state) - TASK_STATES.indexOf(b.state) : 0) ||
     SOURCE_NAMES.indexOf(a.source) - SOURCE_NAMES.indexOf(b.source);
 }
@@ -77,10 +82,25 @@ export function viewOf(network: PassContext, task: StatedTask): TaskView | undef
     feeNeeded: backoff && feeNeededOf(backoff.last),
     dueHeight: due && "height" in due ? due.height : undefined,
     dueAtMs: due && network.expectedAtMs(due),
-    retryAtMs: backoff && network.expectedAtMs(backoff.retryAt),
+    retryAtMs: backoff && nextTryMs(network, backoff.retryAt, details),
     runwayMs: feeRunwayMs === undefined ? runwayMs : Math.min(feeRunwayMs, runwayMs ?? feeRunwayMs),
     ...rest,
   };
+}
+
+/** The end of a backoff brings a try only if something is due by then, such as a run whose own wait is over. */
+function nextTryMs(
+  network: PassContext,
+  retryAt: Moment,
+  { due, queue = [] }: TaskDetails,
+): number | undefined {
+  const waitsMs = queue.filter(({ stage }) => stage !== "sending").map(({ retryAtMs = 0 }) => retryAtMs);
+  const atMs = Math.max(
+    network.expectedAtMs(retryAt),
+    due ? network.expectedAtMs(due) : 0,
+    waitsMs.length > 0 ? Math.min(...waitsMs) : 0,
+  );
+  return atMs > network.clock.nowMs() ? atMs : undefined;
 }
 
 function stateOf(network: PassContext, source: Source, { id, standing }: TaskSummary): TaskState {
@@ -96,7 +116,9 @@ function stateOf(network: PassContext, source: Source, { id, standing }: TaskSum
   return inFlight.length > 0 ? "sending" : standing === "waiting" ? "waiting" : "due";
 }
 
-function mentions(id: string, details: TaskDetails | undefined, search: string): boolean {
+function mentions({ id, source }: StatedTask, search: string): boolean {
+  if (search.startsWith("#")) return id.toLowerCase().includes(search.slice(1));
+  const details = source.describe(id);
   return [id, details?.target, details?.owner, details?.call].some((text) =>
     text?.toLowerCase().includes(search),
   );

@@ -27,13 +27,14 @@ export interface TaskView extends Omit<TaskDetails, "due" | "note"> {
   dueHeight?: number;
   /** For a task that is due at a height, this is an estimate. */
   dueAtMs?: number;
+  /** When a task that has failed is next tried. It is undefined if that time has come, or nothing is left to try. */
   retryAtMs?: number;
   runwayMs?: number;
 }
 
 export interface TaskQuery {
   state?: TaskState;
-  /** Part of an id, a target, an owner or a call. */
+  /** Part of an id, a target, an owner or a call. After `#`, part of an id. The task with that very id is first. */
   search?: string;
   /** Troubled tasks first, in the order of `TASK_STATES`. Otherwise jobs, then the registry's by id. */
   worstFirst?: boolean;
@@ -45,6 +46,8 @@ export interface TaskPage {
   tasks: TaskView[];
   /** How many match, on all pages. */
   total: number;
+  /** How many match the search in each state, whichever state was asked for. */
+  counts: Record<TaskState, number>;
 }
 
 /** Trouble with the keeper itself. `signer` is set when it is one named signer's alone. */

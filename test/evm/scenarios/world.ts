@@ -97,6 +97,7 @@ async function newScene({ node, clock, owner, profile }, { funds = parseEther("1
   }
 
   return {
+    key,
     address,
     target,
     proxy,

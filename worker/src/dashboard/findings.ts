@@ -18,12 +18,20 @@ export interface Finding {
   href?: string;
 }
 
-export const ADVICE: Partial<Record<TaskState, string>> = {
+const ADVICE: Partial<Record<TaskState, string>> = {
   stalled: "Due work was not served in time. Check this keeper's balance, nodes and fee caps, then retry it.",
   starved: "It cannot pay for one run. Its creator must top it up.",
   failing: "Its call or its check reverts. Mend the cause, then retry it or wait for the next try.",
   unprofitable: "It costs more than it pays. Its creator must raise the fee.",
 };
+
+/** What to do about a task in this state. */
+export function adviceFor({ paused, watching }: Report, state: TaskState): string | undefined {
+  if (state === "stalled" && watching) return "No keeper serves this work, and this one only watches.";
+  if (state === "stalled" && paused)
+    return "Due work was not served, and the keeper is paused. Resume it first.";
+  return ADVICE[state];
+}
 
 export function findingsOf(statuses: NetworkStatus[]): Finding[] {
   const reports = statuses.flatMap((status) => ("report" in status ? [status.report] : []));
@@ -48,7 +56,7 @@ export function tasksIn({ counts }: Report, state: TaskState): number {
   return counts.reduce((sum, row) => sum + (row.state === state ? row.count : 0), 0);
 }
 
-function ofKeeper({ causes, warnings }: Report): Finding[] {
+export function ofKeeper({ causes, warnings }: Report): Finding[] {
   return [...causes, ...warnings].map(({ kind, signer, text, fix }) => {
     const title = kind === "unreachable" ? "Not answering" : TITLES[kind];
     return { title: signer ? `${title}: signer ${signer}` : title, text, fix };
@@ -81,7 +89,7 @@ function ofStalls(report: Report): Finding[] {
     {
       title: `${counted(stalled, "task")} stalled`,
       text: idsOf(report.troubled.stalled),
-      fix: report.watching ? "No keeper serves this work, and this one only watches." : ADVICE.stalled,
+      fix: adviceFor(report, "stalled"),
       href: tasksPath(report.name, { state: "stalled" }),
     },
   ];

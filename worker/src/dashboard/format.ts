@@ -20,8 +20,8 @@ export function count(value: number | bigint): string {
   return THOUSANDS.format(value);
 }
 
-export function counted(value: number, noun: string): string {
-  return `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+export function counted(value: number | bigint, noun: string): string {
+  return `${count(value)} ${noun}${Number(value) === 1 ? "" : "s"}`;
 }
 
 export function relativeTime(atMs: number, nowMs: number): string {
@@ -42,6 +42,11 @@ export function runway(ms: number): string {
 /** `14:05:09`, in UTC. */
 export function timeOfDay(atMs: number): string {
   return new Date(atMs).toISOString().slice(11, 19);
+}
+
+/** `4 Jan 2027, 14:05:09 UTC`. */
+export function calendarTime(atMs: number): string {
+  return new Date(atMs).toUTCString().replace(/^\w+, 0?(.+) (\S+) GMT$/, "$1, $2 UTC");
 }
 
 /** `race_lost` as `Race lost`. */

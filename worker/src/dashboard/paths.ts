@@ -12,8 +12,9 @@ export function tasksPath(network: string, filter: TaskFilter = {}): string {
   return `/dashboard/${encodeURIComponent(network)}${query && `?${query}`}`;
 }
 
-export function taskPath(network: string, id: string): string {
-  return `${tasksPath(network)}/${encodeURIComponent(id)}`;
+export function taskPath(network: string, id: string, cursors: number[] = []): string {
+  const query = cursors.map((cursor) => `before=${cursor}`).join("&");
+  return `${tasksPath(network)}/${encodeURIComponent(id)}${query && `?${query}`}`;
 }
 
 /** One of the API's POST routes. */

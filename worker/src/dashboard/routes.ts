@@ -5,11 +5,12 @@ import { z } from "zod";
 import { TASK_STATES } from "../../../keeper/core/views/types.ts";
 import { guardReads } from "../auth.ts";
 import type { AppEnv } from "../context.ts";
+import { grantReadCookie } from "../read-cookie.ts";
 import { ASSETS } from "./assets/index.ts";
 import { errorPage, SIGN_IN_PAGE } from "./pages/notice.ts";
 import { overviewPage } from "./pages/overview.ts";
 import { HISTORY_PER_PAGE, taskPage } from "./pages/task.ts";
-import { TASKS_PER_PAGE, tasksPage } from "./pages/tasks.ts";
+import { pagesOf, TASKS_PER_PAGE, tasksPage } from "./pages/tasks.ts";
 import { CHART_COLUMNS } from "./parts/charts.ts";
 import { layout } from "./parts/layout.ts";
 
@@ -41,28 +42,38 @@ const Filter = z.object({
 
 export const dashboard = new Hono<AppEnv>();
 
-dashboard.get("/", strictPolicy, guardReads, async (c) => {
+dashboard.get("/", strictPolicy, guardReads, grantReadCookie, async (c) => {
   const worst = { worstFirst: true, offset: 0, limit: TASKS_IN_OVERVIEW };
   return c.html(layout(overviewPage(await c.var.networks.overviews(worst, { limit: CHART_COLUMNS }))));
 });
 
-dashboard.get("/dashboard/:network", strictPolicy, guardReads, async (c) => {
+dashboard.get("/dashboard", (c) => c.redirect("/"));
+
+dashboard.get("/dashboard/:network", strictPolicy, guardReads, grantReadCookie, async (c) => {
   const { name, report } = await c.var.networks.status(c.req.param("network"));
-  const filter = Filter.parse(c.req.query());
-  const { state, search, page = 1 } = filter;
-  const range = { offset: (page - 1) * TASKS_PER_PAGE, limit: TASKS_PER_PAGE };
-  const tasks = await c.var.networks.tasks(name, { state, search, worstFirst: true, ...range });
-  return c.html(layout(tasksPage(report, filter, tasks)));
+  const { state, search, page: asked = 1 } = Filter.parse(c.req.query());
+  const read = (page: number) => {
+    const range = { offset: (page - 1) * TASKS_PER_PAGE, limit: TASKS_PER_PAGE };
+    return c.var.networks.tasks(name, { state, search, worstFirst: true, ...range });
+  };
+  const tasks = await read(asked);
+  const page = Math.min(asked, pagesOf(tasks.total));
+  return c.html(layout(tasksPage(report, { state, search, page }, page < asked ? await read(page) : tasks)));
 });
 
-dashboard.get("/dashboard/:network/:id", strictPolicy, guardReads, async (c) => {
+dashboard.get("/dashboard/:network/:id", strictPolicy, guardReads, grantReadCookie, async (c) => {
   const { networks } = c.var;
   const { network, id } = c.req.param();
   const [{ report }, task] = await Promise.all([networks.status(network), networks.task(network, id)]);
   if (!task) throw new HTTPException(404, { message: `${network} has no task ${id}. It may have ended.` });
-  const before = Ordinal.parse(c.req.query("before"));
-  const history = await networks.history(network, { task: id, before, limit: HISTORY_PER_PAGE + 1 });
-  return c.html(layout(taskPage(report, task, history)));
+  const cursors = (c.req.queries("before") ?? []).flatMap((text) => Ordinal.parse(text) ?? []);
+  const query = { task: id, before: cursors.at(-1), limit: HISTORY_PER_PAGE + 1 };
+  return c.html(layout(taskPage(report, task, await networks.history(network, query), cursors)));
+});
+
+dashboard.get("/dashboard/*", strictPolicy, (c) => {
+  if (c.req.path.endsWith("/")) return c.redirect(c.req.path.slice(0, -1));
+  throw new HTTPException(404, { message: "The dashboard has no such page." });
 });
 
 for (const { path, type, text } of ASSETS) {

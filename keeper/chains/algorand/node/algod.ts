@@ -131,7 +131,7 @@ export class Algod {
   async account(address: string): Promise<Balance & { rekeyedTo?: string }> {
     const account = await this.#get(`/v2/accounts/${address}?exclude=all`, replies.accountReply);
     const spendable = max(0n, account.amount - account["min-balance"]);
-    return { balance: account.amount, spendable, rekeyedTo: account["auth-addr"] };
+    return { balance: account.amount, spendable, height: account.round, rekeyedTo: account["auth-addr"] };
   }
 
   async holds(address: string, asset: bigint): Promise<boolean> {

@@ -43,6 +43,7 @@ export const accountReply = z.object({
   amount: uint64,
   "min-balance": uint64,
   "auth-addr": address.optional(),
+  round: round.optional(),
 });
 export const genesisReply = z.object({ devmode: z.boolean().default(false) });
 export const holdingReply = z

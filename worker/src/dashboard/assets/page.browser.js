@@ -6,6 +6,7 @@ const UNATTENDED_REFRESH_MS = 60_000;
 const TIMEOUT_MS = 30_000;
 const TOAST_MS = 8_000;
 const TOKEN = "edgekeeper-token";
+const READ_COOKIE = "edgekeeper-reads";
 
 const element = (id) => document.getElementById(id);
 let toastTimer;
@@ -46,19 +47,30 @@ async function refresh() {
 
 /** Changes only what differs, so that focus, selection and half-typed searches outlive a refresh. */
 function morph(node, fresh) {
-  if (node.nodeName !== fresh.nodeName || node.id !== fresh.id) return node.replaceWith(fresh);
   if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
   if (node.nodeType !== Node.ELEMENT_NODE || node.isEqualNode(fresh)) return;
 
   for (const name of node.getAttributeNames()) if (!fresh.hasAttribute(name)) node.removeAttribute(name);
   for (const { name, value } of fresh.attributes) node.setAttribute(name, value);
-  const children = [...node.childNodes];
-  for (const freshChild of [...fresh.childNodes]) {
-    const child = children.shift();
+  // A child is known by its id, so that a row stays the same element when others come, go or overtake it.
+  const keyOf = (child) => `${child.nodeName} ${child.id ?? ""}`;
+  const unused = Map.groupBy(node.childNodes, keyOf);
+  const children = [...fresh.childNodes].map((freshChild) => {
+    const child = unused.get(keyOf(freshChild))?.shift();
     if (child) morph(child, freshChild);
-    else node.append(freshChild);
+    return child ?? freshChild;
+  });
+  for (const surplus of [...unused.values()].flat()) surplus.remove();
+  arrange(node, children);
+}
+
+/** An element that is moved loses the focus, so the child that has it stays, and the others move around it. */
+function arrange(parent, children) {
+  let place = parent.firstChild;
+  for (const child of children) {
+    if (child === place || child.contains(document.activeElement)) place = child.nextSibling;
+    else parent.insertBefore(child, place);
   }
-  for (const surplus of children) surplus.remove();
 }
 
 async function command(button) {
@@ -94,7 +106,17 @@ async function askForToken() {
 function keepToken(token) {
   if (token) sessionStorage.setItem(TOKEN, token);
   else sessionStorage.removeItem(TOKEN);
-  element("forget").hidden = !token;
+  offerToForget();
+}
+
+function forgetToken() {
+  // biome-ignore lint/suspicious/noDocumentCookie: the Cookie Store API is missing on a page served over plain HTTP.
+  document.cookie = `${READ_COOKIE}=; path=/; max-age=0`;
+  keepToken();
+}
+
+function offerToForget() {
+  element("forget").hidden = !sessionStorage.getItem(TOKEN) && !document.cookie.includes(READ_COOKIE);
 }
 
 function toast(text) {
@@ -113,7 +135,7 @@ document.addEventListener("click", async ({ target }) => {
   if (target.matches("[data-post]:not([aria-busy])")) await command(target);
   else if (target.matches("[data-sign-in]") && (await askForToken())) await refresh();
   else if (target.matches("#forget")) {
-    keepToken();
+    forgetToken();
     await refresh();
   }
 });
@@ -125,6 +147,6 @@ for (const sign of ["pointermove", "pointerdown", "keydown", "visibilitychange"]
 document.addEventListener("visibilitychange", refreshIfWanted);
 setInterval(refreshIfWanted, REFRESH_MS);
 
-keepToken(sessionStorage.getItem(TOKEN));
-// Following a link sends no token, so a private keeper answers with its sign-in page first.
+offerToForget();
+// The read cookie has expired, and asking with the token gets a new one.
 if (sessionStorage.getItem(TOKEN) && document.querySelector("[data-sign-in]")) refresh();

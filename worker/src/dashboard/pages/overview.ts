@@ -2,12 +2,13 @@ import { html } from "hono/html";
 import type { Overview } from "../../../../durable-objects/network-object.ts";
 import { type Report, TROUBLED_STATES } from "../../../../keeper/core/views/types.ts";
 import type { NetworkStatus } from "../../networks.ts";
-import { type Finding, findingsOf, ofNetwork, tasksIn } from "../findings.ts";
-import { count, counted, label } from "../format.ts";
+import { findingsOf, ofNetwork, tasksIn } from "../findings.ts";
+import { count, counted } from "../format.ts";
 import { charts } from "../parts/charts.ts";
-import { badge, commandButton, type Html, identifier, moment } from "../parts/elements.ts";
+import { badge, commandButton, type Html } from "../parts/elements.ts";
 import { figures, usage } from "../parts/figures.ts";
 import type { Page } from "../parts/layout.ts";
+import { findingList, particulars } from "../parts/network.ts";
 import { signerTable } from "../parts/signers.ts";
 import { taskFilters, taskTable } from "../parts/task-table.ts";
 import { commandPath, tasksPath } from "../paths.ts";
@@ -20,9 +21,9 @@ export function overviewPage(statuses: NetworkStatus<Overview>[]): Page {
   const title = well ? "All is well" : `${counted(findings.length, "thing")} to look at`;
   return {
     title,
-    body: html`<section class="verdict ${well ? "well" : "unwell"}">
+    body: html`<section id="verdict" class="verdict ${well ? "well" : "unwell"}">
         <h1>${title}</h1>
-        ${well ? reassurance(reports) : html`<ul class="card">${findings.map(findingItem)}</ul>`}
+        ${well ? reassurance(reports) : findingList(findings)}
       </section>
       ${answered.map(panel)}`,
   };
@@ -41,14 +42,6 @@ function reassurance(reports: Report[]): Html {
   </p>`;
 }
 
-function findingItem({ network, title, text, fix, href }: Finding): Html {
-  return html`<li>
-    <h2>${href ? html`<a href="${href}">${title}</a>` : title} <span class="quiet">${network}</span></h2>
-    <p><bdi>${text}</bdi></p>
-    ${fix && html`<p class="fix">${fix}</p>`}
-  </li>`;
-}
-
 function panel(status: { name: string } & Overview): Html {
   const { report, tasks: worst, history } = status;
   const { name, paused, watching } = report;
@@ -65,19 +58,8 @@ function panel(status: { name: string } & Overview): Html {
     ${figures(report)}
     ${report.signers && signerTable(report.name, report.signers)}
     <div class="trends">${charts(report, history)}${usage(report)}</div>
-    ${taskFilters(report, {})}
+    ${taskFilters(name, worst.counts, {})}
     ${taskTable(report, worst.tasks)}
     ${worst.total > worst.tasks.length && more}
   </section>`;
-}
-
-function particulars({ chain, address, registry, head, heightName, scannedAtMs }: Report): Html {
-  const items = [
-    chain === "evm" ? "EVM" : label(chain),
-    address && html`keeper ${identifier(address)}`,
-    registry && html`registry ${identifier(registry)}`,
-    head && `${heightName} ${count(head.height)}`,
-    scannedAtMs === undefined ? "not scanned yet" : html`scanned ${moment(scannedAtMs)}`,
-  ];
-  return html`<p class="particulars">${items.map((item) => item && html`<span>${item}</span> `)}</p>`;
 }

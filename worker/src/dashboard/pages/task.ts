@@ -1,43 +1,54 @@
 import { html } from "hono/html";
 import { formatAmount } from "../../../../keeper/core/amount.ts";
 import type { NumberedEntry } from "../../../../keeper/core/ports/store.ts";
-import type { Report, TaskView } from "../../../../keeper/core/views/types.ts";
-import { ADVICE } from "../findings.ts";
-import { count, counted, label, lateness, runway } from "../format.ts";
-import {
-  amount,
-  badge,
-  commandButton,
-  type Html,
-  identifier,
-  moment,
-  transaction,
-} from "../parts/elements.ts";
+import { type Report, type TaskView, TROUBLED_STATES } from "../../../../keeper/core/views/types.ts";
+import { adviceFor } from "../findings.ts";
+import { count, counted, label, runway } from "../format.ts";
+import { badge, commandButton, type Html, moment, pageLink, prose } from "../parts/elements.ts";
 import type { Page } from "../parts/layout.ts";
+import { keeperNotice, particulars } from "../parts/network.ts";
+import { historyTable, queueCard } from "../parts/runs.ts";
 import { commandPath, taskPath, tasksPath } from "../paths.ts";
 
 export const HISTORY_PER_PAGE = 25;
+/** Bounds the address. From further back than this many pages, Newer ends by jumping to the newest. */
+const MAX_CURSORS = 50;
 
-/** `history` holds one entry more than a page, if there are older ones. */
-export function taskPage(report: Report, task: TaskView, history: NumberedEntry[]): Page {
+/**
+ * `history` holds one entry more than a page, if there are older ones. It can only be read backwards, so `cursors`
+ * has the start of each page on the way to this one, which is the last.
+ */
+export function taskPage(report: Report, task: TaskView, history: NumberedEntry[], cursors: number[]): Page {
   const { name } = report;
   const title = task.source === "registry" ? `Task #${task.id}` : task.id;
   const shown = history.slice(0, HISTORY_PER_PAGE);
-  const older = history.length > shown.length && `${taskPath(name, task.id)}?before=${shown.at(-1)?.number}`;
+  const oldest = history.length > shown.length && shown.at(-1);
+  const link = (text: string, rel: string, to: number[]) =>
+    pageLink(text, rel, `${taskPath(name, task.id, to.slice(-MAX_CURSORS))}#history`);
+  const links = [
+    cursors.length > 0 && link("Newer", "prev", cursors.slice(0, -1)),
+    oldest && link("Older", "next", [...cursors, oldest.number]),
+  ];
   return {
     title: `${title} on ${name}`,
     trail: [{ text: name, href: tasksPath(name) }],
-    body: html`<header class="heading">
-        <div><h1>${title} ${badge(task.state)}</h1><p class="quiet">${ADVICE[task.state] ?? label(task.schedule)}</p></div>
+    body: html`${keeperNotice(report)}
+      <header class="heading">
+        <div>
+          <h1>${title} ${badge(task.state)}</h1>
+          <p class="quiet">${adviceFor(report, task.state) ?? prose(label(task.schedule))}</p>
+          ${particulars(report)}
+        </div>
         ${!report.watching && buttons(name, task)}
       </header>
-      ${task.reason && lastError(task)}
+      ${task.reason && reasonCard(task, task.reason)}
       <section id="details" class="card" aria-label="Details"><dl class="facts">${facts(report, task)}</dl></section>
+      ${queueCard(report, task)}
       ${!!task.output?.length && output(task.output)}
       <section id="history" class="card">
         <header><h2>History</h2></header>
         ${historyTable(report, task, shown)}
-        ${older && html`<a class="more" href="${older}">Older</a>`}
+        ${links.some(Boolean) && html`<nav class="pager" aria-label="Pages of history">${links}</nav>`}
       </section>`,
   };
 }
@@ -56,11 +67,13 @@ function output(lines: string[]): Html {
   </section>`;
 }
 
-function lastError({ reason, failures }: TaskView): Html {
+/** A healthy task can have a reason too, such as a condition that was false at its last check. */
+function reasonCard({ state, failures }: TaskView, reason: string): Html {
   const streak = html`Last error <span class="quiet">${counted(failures, "failure")} in a row</span>`;
+  const isTroubled = TROUBLED_STATES.some((troubled) => troubled === state);
   return html`<section id="reason" class="card">
-    <header><h2>${failures > 0 ? streak : "Why it is not running"}</h2></header>
-    <pre>${reason}</pre>
+    <header><h2>${failures > 0 ? streak : isTroubled ? "Why it is not running" : "Last check"}</h2></header>
+    <pre>${prose(reason)}</pre>
   </section>`;
 }
 
@@ -71,7 +84,7 @@ function facts({ heightName, coin }: Report, task: TaskView) {
     call: task.call && html`<code>${task.call}</code>`,
     owner: task.owner && html`<code>${task.owner}</code>`,
     signer: task.signer,
-    schedule: label(task.schedule),
+    schedule: prose(label(task.schedule)),
     due:
       dueAtMs !== undefined &&
       html`${moment(dueAtMs)}${dueHeight !== undefined && `, at ${heightName} ${count(dueHeight)}`}`,
@@ -81,49 +94,8 @@ function facts({ heightName, coin }: Report, task: TaskView) {
   };
   for (const [key, { value, coin }] of Object.entries(task.amounts)) rows[key] = formatAmount(value, coin);
   for (const [key, value] of Object.entries(task.facts))
-    rows[key] ??= typeof value === "boolean" ? (value ? "Yes" : "No") : String(value);
+    rows[key] ??= typeof value === "boolean" ? (value ? "Yes" : "No") : prose(String(value));
   return Object.entries(rows).map(
     ([key, value]) => value && html`<div><dt>${label(key)}</dt><dd>${value}</dd></div>`,
   );
-}
-
-function historyTable(report: Report, task: TaskView, entries: NumberedEntry[]): Html {
-  const { coin, explorer } = report;
-  if (entries.length === 0) return html`<p class="empty">This keeper has recorded nothing for it.</p>`;
-  // A tick's key only repeats its time, so only the keys of queued runs are shown.
-  const hasQueue = "queued" in task.facts;
-  const rows = entries.map(
-    ({
-      number,
-      atMs,
-      outcome,
-      run,
-      reason,
-      txId,
-      tasks,
-      lateMs,
-      fee,
-      earned,
-      value = 0n,
-    }) => html`<tr id="entry-${number}">
-      <th scope="row">${moment(atMs)}${run && hasQueue && html`<small>run ${identifier(run)}</small>`}</th>
-      <td>${badge(outcome)}${reason && html`<small><bdi>${reason}</bdi></small>`}</td>
-      <td>${txId && transaction(txId, explorer)}${tasks.length > 1 && sharedBy(tasks)}${value > 0n && html`<small>carried ${amount(value, coin)}</small>`}</td>
-      <td data-label="Late by" class="number">${lateMs !== undefined && lateness(lateMs)}</td>
-      <td data-label="Fee" class="number">${fee > 0n && amount(fee, coin)}</td>
-      <td data-label="Earned" class="number">${earned > 0n && amount(earned, coin)}</td>
-    </tr>`,
-  );
-  return html`<table class="history" aria-label="History">
-    <thead><tr>
-      <th>When</th><th>Outcome</th><th>Transaction</th>
-      <th class="number">Late by</th><th class="number">Fee</th><th class="number">Earned</th>
-    </tr></thead>
-    <tbody>${rows}</tbody>
-  </table>`;
-}
-
-/** Explains that the row's fee and earnings are those of a transaction that several tasks shared. */
-function sharedBy(tasks: string[]): Html {
-  return html`<small>for ${counted(tasks.length, "task")} in all</small>`;
 }

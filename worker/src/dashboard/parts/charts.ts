@@ -10,11 +10,11 @@ export const CHART_COLUMNS = 24;
 
 /** One column of a chart: an hour, or one run. */
 type Column = Omit<Hour, "failures">;
-const NOTHING = { executions: 0, earned: 0n, fees: 0n, lateMs: 0, worstLateMs: 0 };
+const NOTHING = { executions: 0, earned: 0n, fees: 0n, value: 0n, lateMs: 0, worstLateMs: 0 };
 
 interface Series {
   name: string;
-  tone: "strong" | "soft";
+  tone: "strong" | "soft" | "warm";
   of(column: Column): number;
 }
 
@@ -31,7 +31,7 @@ export function charts(report: Report, history: HistoryEntry[]): Html {
   const byRun = report.hours.length < 3;
   const columns = byRun
     ? history
-        .filter(({ txId }) => txId)
+        .filter(({ txId, source }) => txId && source !== "sweep")
         .map(columnOf)
         .reverse()
     : lastDay(report);
@@ -40,24 +40,26 @@ export function charts(report: Report, history: HistoryEntry[]): Html {
     { name: "Earned", tone: "strong", of: ({ earned }) => Number(earned) },
     { name: "Fees", tone: "soft", of: ({ fees }) => Number(fees) },
   ];
+  if (columns.some(({ value }) => value > 0n))
+    money.push({ name: "Value", tone: "warm", of: ({ value }) => Number(value) });
   const delays: Series[] = [
     { name: byRun ? "Late by" : "Mean", tone: "strong", of: (each) => each.lateMs / (each.executions || 1) },
   ];
   if (!byRun) delays.push({ name: "Worst", tone: "soft", of: ({ worstLateMs }) => worstLateMs });
   const inCoins = (value: number) => briefAmount(BigInt(value), report.coin);
-  return html`${chart(`Earnings and fees ${period}`, columns, money, inCoins)}
+  return html`${chart(`Money ${period}`, columns, money, inCoins)}
     ${chart(`Lateness ${period}`, columns, delays, lateness)}`;
 }
 
-function columnOf({ atMs, earned, fee, lateMs = 0 }: HistoryEntry): Column {
-  return { startMs: atMs, executions: 1, earned, fees: fee, lateMs, worstLateMs: lateMs };
+function columnOf({ atMs, earned, fee, value = 0n, lateMs = 0 }: HistoryEntry): Column {
+  return { startMs: atMs, executions: 1, earned, fees: fee, value, lateMs, worstLateMs: lateMs };
 }
 
 /** Geometry is in attributes and percentages, because the page's policy allows no inline style. */
 function chart(title: string, columns: Column[], series: Series[], format: (value: number) => string): Html {
   const top = Math.max(0, ...columns.flatMap((column) => series.map(({ of }) => of(column))));
   const columnWidth = 100 / CHART_COLUMNS;
-  const barWidth = 0.36 * columnWidth;
+  const barWidth = (0.72 * columnWidth) / Math.max(2, series.length);
   const groups = columns.map((column, index) => {
     const bars = series.map(({ tone, of }, order) => {
       const height = top && (100 * of(column)) / top;

@@ -1,9 +1,10 @@
 import { html } from "hono/html";
 import { formatAmount } from "../../../../keeper/core/amount.ts";
 import type { Coin } from "../../../../keeper/core/settings.ts";
-import { briefAmount, label, relativeTime } from "../format.ts";
+import { briefAmount, calendarTime, label, relativeTime } from "../format.ts";
 
 const MAX_WHOLE_ID = 24;
+const ISO_TIME = /(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z)/;
 
 /** `html` escapes whatever is put into it, unless that too came from `html`. */
 export type Html = ReturnType<typeof html>;
@@ -16,7 +17,24 @@ export function moment(atMs: number): Html {
   // A due time comes from a stranger's number, which can be too large for a date.
   const iso = new Date(atMs).toJSON();
   if (!iso) return html`never`;
-  return html`<time datetime="${iso}" title="${iso}">${relativeTime(atMs, Date.now())}</time>`;
+  return html`<time datetime="${iso}" title="${calendarTime(atMs)}">${relativeTime(atMs, Date.now())}</time>`;
+}
+
+export function dateAndTime(atMs: number): Html {
+  return html`<time datetime="${new Date(atMs).toJSON()}">${calendarTime(atMs)}</time>`;
+}
+
+/** Text that was written for logs and the API too, with its ISO times made readable. */
+export function prose(text: string): Html {
+  const parts = text.split(ISO_TIME).map((part, index) => {
+    const atMs = index % 2 === 1 ? Date.parse(part) : Number.NaN;
+    return Number.isNaN(atMs) ? part : dateAndTime(atMs);
+  });
+  return html`${parts}`;
+}
+
+export function pageLink(text: string, rel: string, href: string): Html {
+  return html`<a id="${rel}" class="button" rel="${rel}" href="${href}">${text}</a>`;
 }
 
 /** A task's state, a flight's outcome or a network's condition. The meaning never depends on colour alone. */

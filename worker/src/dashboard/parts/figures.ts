@@ -1,33 +1,48 @@
 import { html } from "hono/html";
+import { added } from "../../../../keeper/core/views/merge.ts";
 import type { Report } from "../../../../keeper/core/views/types.ts";
-import { briefAmount, count, lateness, runway } from "../format.ts";
+import { briefAmount, count, counted, lateness, runway } from "../format.ts";
 import { FREE_QUOTAS, NEARLY_SPENT } from "../quotas.ts";
 import { lastDay } from "./charts.ts";
-import { amount, type Html } from "./elements.ts";
+import { amount, type Html, moment } from "./elements.ts";
 
 export function figures(report: Report): Html {
   const { coin, flights } = report;
-  const hours = lastDay(report);
-  const earned = hours.reduce((sum, hour) => sum + hour.earned, 0n);
-  const fees = hours.reduce((sum, hour) => sum + hour.fees, 0n);
-  const runs = hours.reduce((sum, hour) => sum + hour.executions, 0);
-  const lateMs = hours.reduce((sum, hour) => sum + hour.lateMs, 0);
-  const pace = runs > 0 ? `${lateness(lateMs / runs)} late on average, ` : "";
+  const { earned, fees, value, executions, lateMs } = added(lastDay(report));
+  const pace = executions > 0 ? `${lateness(lateMs / executions)} late on average, ` : "";
+  const parts = Object.entries({ Earned: earned, Fees: fees, Value: value }).map(
+    ([name, part]) => html`<span class="part">${name} ${amount(part, coin)}</span> `,
+  );
   return html`<dl class="figures">
-    ${!report.signers && balanceAndRunway(report)}
-    ${figure("Net, 24 hours", amount(earned - fees, coin), html`After ${amount(fees, coin)} in fees`)}
-    ${figure("Runs, 24 hours", count(runs), `${pace}${count(flights)} in flight`)}
+    ${!report.signers && [balance(report), figure("Runway", ...runwayOf(report))]}
+    ${figure("Net, 24 hours", amount(earned - fees - value, coin), html`${parts}`)}
+    ${figure("Runs, 24 hours", count(executions), `${pace}${count(flights)} in flight`)}
   </dl>`;
 }
 
-function balanceAndRunway({ funds, coin, minBalance, runwayMs }: Report): Html[] {
-  if (!funds) return [figure("Spendable balance", "–", "No balance read"), figure("Runway", "–", "")];
-  return [
-    figure("Spendable balance", amount(funds.spendable, coin), html`Warns below ${amount(minBalance, coin)}`),
-    runwayMs === undefined
-      ? figure("Runway", "Steady", "No fall in the balance")
-      : figure("Runway", runway(runwayMs), "At the recent rate"),
-  ];
+function balance(report: Report): Html {
+  const { funds, coin, minBalance } = report;
+  if (!funds) return figure("Spendable balance", "–", "No balance read");
+  const note = html`<span class="part">${balanceAge(report)}</span>
+    <span class="part">Warns below ${amount(minBalance, coin)}</span>`;
+  return figure("Spendable balance", amount(funds.spendable, coin), note);
+}
+
+export function balanceAge({ fundsReadAtMs }: Report): Html {
+  return fundsReadAtMs === undefined ? html`Read at an unknown time` : html`Read ${moment(fundsReadAtMs)}`;
+}
+
+/** How long one account's balance lasts, and what that rests on. Without a rate, it is counted in runs. */
+export function runwayOf(report: Report): [estimate: string, basis: string] {
+  const { funds, runwayMs } = report;
+  if (!funds) return ["–", ""];
+  if (runwayMs === 0) return ["None", "The account is empty"];
+  if (runwayMs !== undefined) return [runway(runwayMs), "At the rate of the last day"];
+  const { earned, fees, value, executions } = added(lastDay(report));
+  const burnt = fees + value - earned;
+  if (executions === 0) return ["–", "No recent run to judge by"];
+  if (burnt <= 0n) return ["Steady", "Recent runs have paid for themselves"];
+  return [counted((funds.spendable * BigInt(executions)) / burnt, "run"), "At the recent cost of a run"];
 }
 
 function figure(name: string, value: Html | string, note: Html | string): Html {
