@@ -63,7 +63,7 @@ function recordConfirmed(
     { spendsValue: network.countsAsSpend(flight), isPartial: part !== undefined },
   );
   if (result.outcome === "executed" && !part) network.status.sinceStart.executed += ran.length;
-  if (flight.signer === network.chain.address) network.funds.adjust(received - fee - value);
+  if (flight.signer === network.chain.address) network.funds.adjust(received - fee - value, height);
   return settlement?.failedAttempts ?? [];
 }
 

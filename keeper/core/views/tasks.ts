@@ -2,6 +2,7 @@ import { SOURCE_NAMES, type Source, type TaskDetails, type TaskSummary } from ".
 import { feeNeededOf } from "../ports/work.ts";
 import type { PassContext } from "../state/pass-context.ts";
 import { MINUTE_MS, type Moment } from "../time.ts";
+import { fixOfJob } from "./fixes.ts";
 import { TASK_STATES, type TaskPage, type TaskQuery, type TaskState, type TaskView } from "./types.ts";
 
 /** A flight that is unmined for this long is stuck, and its overdue task then counts as stalled. */
@@ -79,6 +80,7 @@ export function viewOf(network: PassContext, task: StatedTask): TaskView | undef
     state,
     failures: backoff?.failures ?? 0,
     reason: lastError ?? records.hold(id)?.reason ?? note,
+    fix: source === network.jobs ? fixOfJob(network, id) : undefined,
     feeNeeded: backoff && feeNeededOf(backoff.last),
     dueHeight: due && "height" in due ? due.height : undefined,
     dueAtMs: due && network.expectedAtMs(due),

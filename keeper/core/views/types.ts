@@ -22,6 +22,8 @@ export interface TaskView extends Omit<TaskDetails, "due" | "note"> {
   failures: number;
   /** The last error, or why it is not running. */
   reason?: string;
+  /** What the operator should do about a job's last failure. */
+  fix?: string;
   /** For an unprofitable task, the fee that would cover a run. */
   feeNeeded?: bigint;
   dueHeight?: number;

@@ -66,10 +66,10 @@ export function ofKeeper({ causes, warnings }: Report): Finding[] {
 function ofJobs(report: Report): Finding[] {
   const { failing, starved, unprofitable } = report.troubled;
   const jobs = [...failing, ...starved, ...unprofitable].filter(({ source }) => source === "jobs");
-  const findings: Finding[] = jobs.slice(0, JOBS_NAMED).map(({ id, reason }) => ({
+  const findings: Finding[] = jobs.slice(0, JOBS_NAMED).map(({ id, reason, fix }) => ({
     title: `Job ${id} is failing`,
     text: reason ?? "",
-    fix: ADVICE.failing,
+    fix: fix ?? ADVICE.failing,
     href: taskPath(report.name, id),
   }));
   if (jobs.length > JOBS_NAMED) {

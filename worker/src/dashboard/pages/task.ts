@@ -36,7 +36,7 @@ export function taskPage(report: Report, task: TaskView, history: NumberedEntry[
       <header class="heading">
         <div>
           <h1>${title} ${badge(task.state)}</h1>
-          <p class="quiet">${adviceFor(report, task.state) ?? prose(label(task.schedule))}</p>
+          <p class="quiet">${task.fix ?? adviceFor(report, task.state) ?? prose(label(task.schedule))}</p>
           ${particulars(report)}
         </div>
         ${!report.watching && buttons(name, task)}
