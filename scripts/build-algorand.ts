@@ -3,7 +3,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { cpSync, existsSync, globSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { parseArgs } from "node:util";
 
 /** The compiler back end that this puya-ts needs. puya-ts would otherwise fetch one from GitHub. */
@@ -11,6 +11,7 @@ const PUYA_VERSION = "5.10.1";
 const ROOT = join(import.meta.dirname, "..");
 const SOURCES = join(ROOT, "contracts", "algorand");
 const ARTIFACTS = join(SOURCES, "artifacts");
+const EXAMPLE = join(ROOT, "examples", "prize-draw", "prize-draw.algo.ts");
 const CACHE = join(ROOT, ".cache");
 
 function run(program: string, args: string[]): void {
@@ -52,8 +53,12 @@ function installBackEnd(): string {
 
 function compile(outDir: string): void {
   if (!succeeds("npm", ["ls", "--prefix", SOURCES])) run("npm", ["ci", "--ignore-scripts", "--no-audit"]);
+  // The compiler finds its library from a source's own folder, so it is given a copy of the example.
+  const example = join(SOURCES, ".cache", basename(EXAMPLE));
+  cpSync(EXAMPLE, example);
   run(join(SOURCES, "node_modules", ".bin", "puya-ts"), [
     ...globSync("*.algo.ts", { cwd: SOURCES }).sort(),
+    example,
     `--puya-path=${process.env.PUYA_PATH ?? installBackEnd()}`,
     `--out-dir=${outDir}`,
     // Debug comments quote the source, so with them rewording a comment would change the artifacts.
