@@ -26,7 +26,10 @@ test("an upkeep that reads a block 11 rounds back is registered and runs", async
     () => chain.funder.mnemonic,
   );
   const call = ["--to", app, "--call", "read_past_block()void", "--every", 10, "--dry-run"];
-  expect(await send(["upkeep", "register", ...call])).toMatchObject({ fee: "4000", warnings: [] });
+  expect(await send(["upkeep", "register", ...call])).toMatchObject({
+    fee: "4000",
+    warnings: [expect.stringContaining("not frozen")],
+  });
   const id = await chain.register(registry, {
     target: app,
     callArgs: abiCall("read_past_block()void"),
