@@ -6,6 +6,7 @@ import { register as demo } from "./commands/demo.ts";
 import { register as devnet } from "./commands/devnet.ts";
 import { register as doctor } from "./commands/doctor.ts";
 import { register as init } from "./commands/init.ts";
+import { register as pause } from "./commands/pause.ts";
 import { register as registry } from "./commands/registry.ts";
 import { register as relay } from "./commands/relay.ts";
 import { register as retryNow } from "./commands/retry-now.ts";
@@ -26,6 +27,7 @@ await runProgram([
   run,
   build,
   check,
+  pause,
   trigger,
   retryNow,
   clearBackoff,

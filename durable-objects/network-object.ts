@@ -3,6 +3,7 @@ import type { ChannelStatus } from "../keeper/alerts/types.ts";
 import type { KeeperConfig } from "../keeper/config/types.ts";
 import type { Handover } from "../keeper/core/jobs/handover.ts";
 import type { Keeper } from "../keeper/core/keeper.ts";
+import type { PauseResult } from "../keeper/core/pass/pause.ts";
 import type { Submission } from "../keeper/core/pass/submit.ts";
 import type { RunCode } from "../keeper/core/ports/code.ts";
 import type { TriggerInput } from "../keeper/core/ports/jobs.ts";
@@ -126,6 +127,10 @@ export class NetworkObject extends DurableObject<Env> {
 
   clearBackoff(id?: string): Promise<number> {
     return this.#command((keeper) => keeper.clearBackoff(id));
+  }
+
+  setPaused(id: string, isPaused: boolean): Promise<PauseResult> {
+    return this.#command((keeper) => keeper.setPaused(id, isPaused));
   }
 
   async order(command: "scan" | "pause" | "resume"): Promise<void> {

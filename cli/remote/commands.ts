@@ -9,6 +9,7 @@ const CONFLICT = 409;
 
 const Retry = z.object({ outcome: z.string(), tx_id: z.string().optional(), reason: z.string().optional() });
 const Accepted = z.object({ outcome: z.enum(["queued", "repeat"]), run: z.string() });
+const Done = z.object({ ok: z.literal(true) });
 const Cleared = z.object({ cleared: z.int() });
 
 /** Resolves to the exit code. */
@@ -42,18 +43,40 @@ export async function trigger(job: string, options: RemoteOptions & { key?: stri
 }
 
 export async function clearBackoff(id: string | undefined, options: RemoteOptions): Promise<void> {
-  const keeper = new RemoteKeeper(options);
-  const names = await keeper.networks();
-  const path = id === undefined ? "clear-backoff" : `clear-backoff?${new URLSearchParams({ task: id })}`;
-  const networks = await Promise.all(
-    (id === undefined ? names : [soleNetwork(names)]).map(async (name) => ({
-      name,
-      ...(await keeper.post(name, path, Cleared)),
-    })),
-  );
+  const networks = await postForTaskOrAll("clear-backoff", id, Cleared, options);
   const cleared = networks.reduce((sum, network) => sum + network.cleared, 0);
   printResult(options, { cleared, networks }, () =>
     networks.map(({ name, cleared }) => plain(`${name}: ${cleared} cleared`)).join("\n"),
+  );
+}
+
+export async function pauseOrResume(
+  order: "pause" | "resume",
+  id: string | undefined,
+  options: RemoteOptions,
+): Promise<void> {
+  const networks = await postForTaskOrAll(order, id, Done, options);
+  const words = `${id === undefined ? "" : ` ${id}`} ${order}d`;
+  printResult(options, { task: id, networks }, () =>
+    networks.map(({ name }) => plain(name + words)).join("\n"),
+  );
+}
+
+/** Gives a command for one task, or without an id to each network. */
+async function postForTaskOrAll<Answer>(
+  command: string,
+  id: string | undefined,
+  answer: z.ZodType<Answer>,
+  options: RemoteOptions,
+): Promise<({ name: string } & Answer)[]> {
+  const keeper = new RemoteKeeper(options);
+  const names = await keeper.networks();
+  const path = id === undefined ? command : `${command}?${new URLSearchParams({ task: id })}`;
+  return Promise.all(
+    (id === undefined ? names : [soleNetwork(names)]).map(async (name) => ({
+      name,
+      ...(await keeper.post(name, path, answer)),
+    })),
   );
 }
 

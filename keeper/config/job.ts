@@ -26,6 +26,7 @@ export const name = z
 export const args = z.array(z.unknown()).describe("One value for each parameter of `call`.").default([]);
 
 const timingKeys = {
+  enabled: boolean.describe("Set it to false to keep the job paused, without removing it.").optional(),
   cron: textField((text) => text)
     .describe('Five fields, such as "0 9 * * 1-5", or "@daily". In UTC, unless the job has a timezone.')
     .optional(),
@@ -138,6 +139,7 @@ export function readTiming<Event>(
   return {
     trigger,
     event: job.on?.event,
+    enabled: job.enabled,
     untilMs,
     manual: trigger.kind === "manual" || (job.manual ?? false),
     graceMs: job.grace ?? (isQueue ? DEFAULT_QUEUED_GRACE_MS : DEFAULT_GRACE_MS),

@@ -4,6 +4,7 @@ import { type Handover, handOver } from "./jobs/handover.ts";
 import { heldLog } from "./log.ts";
 import { logHeartbeat } from "./pass/announce.ts";
 import { finish, runPass, runSettlingPass, startAfresh } from "./pass/pass.ts";
+import { type PauseResult, setPaused } from "./pass/pause.ts";
 import { clearBackoff, retryNow } from "./pass/retry-now.ts";
 import { type Submission, submit } from "./pass/submit.ts";
 import { lookAhead } from "./pass/wake.ts";
@@ -157,6 +158,10 @@ export class Keeper {
       startAfresh(network);
       network.log("resumed");
     });
+  }
+
+  setPaused(task: string, isPaused: boolean): Promise<PauseResult> {
+    return this.#change((network) => setPaused(network, task, isPaused));
   }
 
   /** For another signer of the network, which is taking these jobs over. It only reads. */

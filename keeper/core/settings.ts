@@ -36,6 +36,8 @@ export interface CodeSettings {
 export interface JobSettings {
   name: string;
   trigger: TriggerSettings;
+  /** False keeps the job paused. */
+  enabled?: boolean;
   /** Whether an operator may start a run by hand. */
   manual: boolean;
   /** No run that is due after this is opened. */

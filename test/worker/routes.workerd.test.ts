@@ -220,6 +220,44 @@ describe("commands", () => {
     expect(await until("sent")).toMatchObject({ tasks: ["0"] });
   });
 
+  test("one task is paused and resumed while the others run", async () => {
+    const { seed, post, get, until, object } = await setScene();
+    seed(2, { dueIn: 0n });
+    await post("/networks/local/pause");
+    await post("/networks/local/scan");
+    expect((await post("/networks/local/pause?task=0")).body).toEqual({ ok: true });
+    await post("/networks/local/resume");
+    expect(await until("sent")).toMatchObject({ tasks: ["1"] });
+    await object().drain();
+    expect((await get("/networks/local/tasks/0")).body).toMatchObject({ state: "paused" });
+    expect((await post("/networks/local/retry-now/0")).status).toBe(409);
+    await post("/networks/local/resume?task=0");
+    expect((await post("/networks/local/retry-now/0")).body.outcome).toBe("sent");
+  });
+
+  test("a parameter that is unknown or in the wrong place is refused, and pauses nothing", async () => {
+    const { ask, post, get } = await setScene();
+    for (const command of [...COMMANDS, "run/any"]) {
+      expect(await post(`/networks/local/${command}?job=x`), command).toMatchObject({
+        status: 400,
+        body: { error: 'query: Unrecognized key: "job"' },
+      });
+    }
+    for (const [query, status] of [
+      ["task=9", 404],
+      ["task=", 404],
+      ["task", 404],
+      ["task=1&task=2", 400],
+    ]) {
+      expect((await post(`/networks/local/pause?${query}`)).status, query).toBe(status);
+    }
+    for (const body of ["task=1", '{ "task": "1" }']) {
+      const init = { method: "POST", headers: { authorization: `Bearer ${TOKEN}` }, body };
+      expect((await ask("/networks/local/pause", init)).status, body).toBe(400);
+    }
+    expect((await get("/health")).body.networks[0].paused).toBe(false);
+  });
+
   test("the public sees a command's effect at once", async () => {
     const { ask, post, cron } = await setScene();
     await cron();

@@ -28,7 +28,9 @@ export function createApp(readConfig: ConfigReader): OpenAPIHono<AppEnv> {
   const app = new OpenAPIHono<AppEnv>({
     defaultHook(result) {
       if (result.success) return;
-      const faults = result.error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`);
+      const faults = result.error.issues.map(
+        ({ path, message }) => `${path.join(".") || result.target}: ${message}`,
+      );
       throw new HTTPException(400, { message: faults.join("; ") });
     },
   });

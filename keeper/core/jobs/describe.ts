@@ -18,7 +18,8 @@ export function summaryOf(job: Job, nowMs: number, unread?: string): TaskSummary
   const { missed } = state;
   // A tick that has been sent is not behind, however long its confirmations take.
   const [oldest] = job.unsent();
-  const isBehind = settings.catchUp && oldest !== undefined && nowMs > oldest.dueMs + settings.graceMs;
+  const waitedMs = oldest ? nowMs - Math.max(oldest.dueMs, job.pausedUntilMs) : 0;
+  const isBehind = settings.catchUp && oldest !== undefined && waitedMs > settings.graceMs;
   const isAwaitedLong = nowMs - (state.awaitingSinceMs ?? nowMs) > MAX_HANDOVER_MS;
   const isOverdue =
     isBehind ||
@@ -50,6 +51,7 @@ export function detailsOf(job: Job, heightName: string, unread?: string): TaskDe
   const queue = job.triggers.find(({ isQueue }) => isQueue)?.open();
   if (queue) facts.queued = queue.length;
   if (code?.deciding) facts.deciding = code.deciding;
+  if (settings.enabled === false) facts.enabled = false;
   if (description.condition) facts.condition = description.condition;
   if (description.via) facts.via = description.via;
   if (settings.untilMs !== undefined) facts.until = new Date(settings.untilMs).toISOString();

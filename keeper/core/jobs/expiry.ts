@@ -1,5 +1,5 @@
 // Closes the runs that are too late, and says what became of each, so that none ends unrecorded.
-import { MINUTE_MS } from "../time.ts";
+import { HOUR_MS, MINUTE_MS } from "../time.ts";
 import { IDLE_AFTER_MS, type Now } from "./chain-time.ts";
 import type { Job } from "./job.ts";
 import type { OpenRun, RunRange } from "./triggers/trigger.ts";
@@ -7,12 +7,17 @@ import type { OpenRun, RunRange } from "./triggers/trigger.ts";
 /** A check that gives way to the next this soon, untried, was not neglected. */
 const LENIENCE_MS = MINUTE_MS;
 const NOT_REACHED = "the keeper did not get to it in time";
+const PAUSED = "the job was paused";
+/** A pause can last for months, so its ticks are recorded together. Otherwise they would fill the history. */
+const PAUSE_NOTED_EVERY_MS = HOUR_MS;
 
 /** Runs that ended without their calls. */
 export interface Ending extends RunRange {
   outcome: "skipped" | "missed" | "failed";
   isQueued: boolean;
   cause: string;
+  /** Whether the job's own pause ended them. */
+  isPaused?: boolean;
 }
 
 export interface Surroundings {
@@ -25,7 +30,18 @@ export interface Surroundings {
 
 /** Opens the runs that have come by `now`, and closes those that have expired. */
 export function advance(job: Job, now: Now, surroundings: Surroundings): Ending[] {
+  const { state, isPaused } = job;
+  if (!isPaused) state.pauseNotedAtMs = undefined;
+  else if (surroundings.wallMs - (state.pauseNotedAtMs ?? 0) < PAUSE_NOTED_EVERY_MS) return [];
+  const endings = advanceTriggers(job, now, surroundings);
+  if (isPaused && endings.length > 0) state.pauseNotedAtMs = surroundings.wallMs;
+  return endings;
+}
+
+function advanceTriggers(job: Job, now: Now, surroundings: Surroundings): Ending[] {
   job.noteChainTime(now.timeMs);
+  // A block that was passed over has no time of its own, so it is dated by the last block that was not.
+  const lastBlockMs = job.state.blocks?.movedAtMs;
   return job.triggers.flatMap((trigger) => {
     const known = trigger.isQueue ? 0 : trigger.open().length;
     const passedOver = trigger.advance(job.mayRunEarly ? now : { ...now, nextStampMs: undefined });
@@ -44,10 +60,27 @@ export function advance(job: Job, now: Now, surroundings: Surroundings): Ending[
     const isReplaced = trigger
       .open()
       .some((run) => !untried.includes(run) && now.timeMs <= job.expiresMs(run));
-    const ending = endTicks(job, { first, last }, isReplaced, now, surroundings);
+    const isPaused =
+      untried.every((run) => hadNoChance(job, run)) &&
+      (!passedOver || (lastBlockMs ?? passedOver.last.dueMs) <= job.pausedUntilMs);
+    const ending = isPaused
+      ? endPausedTicks(job, { first, last })
+      : endTicks(job, { first, last }, isReplaced, now, surroundings);
     for (const run of untried) job.giveUp(run, ending.outcome, surroundings.wallMs);
     return [...endings, ending];
   });
+}
+
+/** Whether the run came before the job's pause ended, and expired before the keeper could get to it afterwards. */
+function hadNoChance(job: Job, run: OpenRun): boolean {
+  const { pausedUntilMs } = job;
+  return run.openedAtMs <= pausedUntilMs && job.expiresMs(run) <= pausedUntilMs + IDLE_AFTER_MS;
+}
+
+/** The operator asked for these ticks not to run, so they are skipped and raise no alert. */
+function endPausedTicks(job: Job, range: RunRange): Ending {
+  job.state.uncheckedSinceMs = undefined;
+  return { ...range, outcome: "skipped", isQueued: false, cause: PAUSED, isPaused: true };
 }
 
 /** Ticks that gave way to a later check are skipped. Any other tick that did not run is missed. */
@@ -83,11 +116,12 @@ function endTicks(
 function abandon(job: Job, run: OpenRun, surroundings: Surroundings): Ending {
   const { plan } = job.progress(run.key);
   const landed = plan?.txIds.length ?? 0;
-  const why = causeOf(job, run.openedAtMs, surroundings);
+  const isPaused = hadNoChance(job, run);
+  const why = isPaused ? PAUSED : causeOf(job, run.openedAtMs, surroundings);
   const cause = landed > 0 ? `only ${landed} of its ${plan?.calls.length} calls ran: ${why}` : why;
   // A run that is partly done must not be run again from its start, so it is closed as one that cannot be retried.
   if (landed === 0) {
-    noteMissed(job, run, cause, surroundings.wallMs);
+    if (!isPaused) noteMissed(job, run, cause, surroundings.wallMs);
     if (plan) job.code?.rollBack();
   }
   const failure = { kind: "not_sent", cause: "keeper", reason: cause } as const;

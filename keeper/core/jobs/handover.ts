@@ -1,7 +1,9 @@
 // A job can move between a network's signers, each of which has its own object. The old signer stops the job, settles
 // its flights and keeps a frozen copy of its state. The new signer runs nothing until it has fetched that copy.
 // Fetching takes nothing away from the old signer, so it is safe to repeat, and two signers can swap jobs at once.
+import type { Pauses } from "../ports/context.ts";
 import type { JobRows, Store, UnitOfWork } from "../ports/store.ts";
+import { Records } from "../state/records.ts";
 import { statusOf } from "../state/status.ts";
 import { DAY_MS } from "../time.ts";
 import { scopeOfJob } from "./code-action.ts";
@@ -19,6 +21,7 @@ const OLDER_COPY_TRUSTED_MS = 3 * DAY_MS;
 export interface JobCopy {
   state: JobState;
   rows: JobRows;
+  pauses: Pauses;
 }
 
 /** One signer's answer. A job that it has never had is in neither list. */
@@ -71,6 +74,7 @@ export function handOver(unit: UnitOfWork, names: string[], isRetired: boolean):
     handover.copies.set(name, {
       state: { ...state, unsettled },
       rows: unit.exportJob(name, scopeOfJob(name)),
+      pauses: new Records(unit, "jobs").pauses(name),
     });
   }
   // A signer that has left the config can never be resumed, so its pause goes only with its own jobs.
@@ -95,6 +99,8 @@ export function takeOver(unit: UnitOfWork, name: string, copies: JobCopy[]): voi
     unit.runs.merge(name, { waiting, ended: [] });
   }
 
+  takePauses(new Records(unit, "jobs"), name, copies);
+
   const state = taken?.state ?? own;
   // Calls that one signer began cannot be finished by another, since the contract would see a different caller.
   if (taken) for (const { plan } of state.runs?.values() ?? []) if (plan) plan.fingerprint = "";
@@ -104,4 +110,14 @@ export function takeOver(unit: UnitOfWork, name: string, copies: JobCopy[]): voi
     hasLeft: undefined,
     awaitingSinceMs: undefined,
   });
+}
+
+/** The operator can pause or resume a job while it is moving, so the latest order holds, whichever signer took it. */
+function takePauses(records: Records, name: string, copies: JobCopy[]): void {
+  for (const { pauses } of copies) {
+    for (const by of ["operator", "config"] as const) {
+      const pause = pauses[by];
+      if (pause && pause.atMs > (records.pauses(name)[by]?.atMs ?? 0)) records.setPause(name, by, pause);
+    }
+  }
 }

@@ -68,6 +68,16 @@ export class Job {
     return this.state.awaitingSinceMs !== undefined;
   }
 
+  get isPaused(): boolean {
+    return this.#records.pausedBy(this.name) !== undefined;
+  }
+
+  /** When the job's last pause ended. It is 0 if there has been none, and infinite while one is on. */
+  get pausedUntilMs(): number {
+    if (this.isPaused) return Number.POSITIVE_INFINITY;
+    return Math.max(0, ...Object.values(this.#records.pauses(this.name)).map(({ atMs }) => atMs));
+  }
+
   get flights(): readonly (OccurrenceInFlight & { detail: RunDetail })[] {
     return this.#records.inFlight(this.name) as (OccurrenceInFlight & { detail: RunDetail })[];
   }

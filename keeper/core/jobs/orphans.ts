@@ -48,6 +48,7 @@ export function dropOrphanedRuns(
       log.lost(name, "dropped", `${unsent.length} open runs, from ${unsent[0]}: ${what}`);
     if (settings) continue;
     states.delete(name);
+    records.forgetPauses(name);
     records.clear(name);
   }
 }

@@ -19,10 +19,10 @@ export class RunLog {
     this.#stats = stats;
   }
 
-  /** A schedule's skipped ticks are only counted, since a history entry for each would cost a stored row. */
+  /** Ticks that a check skipped are only counted, since a history entry for each would cost a stored row. */
   ended(job: string, ending: Ending): void {
-    const { outcome, first, last, isQueued, cause } = ending;
-    if (outcome === "skipped" && !isQueued) {
+    const { outcome, first, last, isQueued, isPaused, cause } = ending;
+    if (outcome === "skipped" && !isQueued && !isPaused) {
       this.#stats.count(entryOf(job, outcome));
       return;
     }

@@ -259,6 +259,10 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
 
   #jobOf(settings: JobSettings, state: JobState, description: JobDescription): Job {
     const { chain, context, unit, codeCalls, isKeyMissing } = this.#deps;
+    const records = context.records(this.scope);
+    const isDisabled = settings.enabled === false;
+    if (isDisabled !== (records.pausedBy(settings.name) === "config"))
+      records.setPause(settings.name, "config", { isOn: isDisabled, atMs: this.#wallMs });
     const triggers = triggersOf(settings, state, unit.runs, this.#wallMs, this.#deps.chain.clock);
     const code =
       settings.code && new CodeAction(settings.name, settings.code, state, codeCalls, chain.actions, context);
@@ -267,7 +271,7 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
       description,
       state,
       triggers,
-      records: context.records(this.scope),
+      records,
       code,
       isKeyMissing,
     });

@@ -32,6 +32,8 @@ export interface JobState {
   hasLeft?: boolean;
   /** The runs that a retired signer had in flight. They may have landed, so they are dropped and not sent again. */
   unsettled?: string[];
+  /** When runs were last recorded as lost to a pause that is still on. */
+  pauseNotedAtMs?: number;
   /** Why the last run was skipped. */
   note?: string;
   /** What the job's limited transfers have moved on one UTC day, by limit. */

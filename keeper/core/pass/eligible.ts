@@ -27,6 +27,7 @@ export function* eligibleTasks(network: PassContext, source: Source): Iterable<E
   if (!isOpenForWork(network, source)) return;
   const records = network.records(source.scope);
   for (const { task, at, pays, ranBefore, servedAtMs } of source.dueTimes()) {
+    if (records.pausedBy(task)) continue;
     const backoff = records.backoff(task);
     const tier = source.policy.untrusted ? tierOf(ranBefore, backoff) : PROVEN;
     if (network.retryBudget.left <= tier.leaves) continue;
@@ -35,8 +36,11 @@ export function* eligibleTasks(network: PassContext, source: Source): Iterable<E
   }
 }
 
-/** Why the source's work must wait for the operator, if it must. */
-export function pausedFor({ status }: PassContext, source: Source): string | undefined {
+/** Why the source's work, or this one task's, must wait for the operator, if it must. */
+export function pausedFor(network: PassContext, source: Source, task?: string): string | undefined {
+  const { status } = network;
+  const by = task === undefined ? undefined : network.records(source.scope).pausedBy(task);
+  if (by) return by === "config" ? "the config has enabled = false" : "the operator has paused this task";
   if (status.paused) return "the network is paused";
   return source.policy.pausesOnKeyConflict ? status.jobsPausedFor : undefined;
 }

@@ -14,7 +14,7 @@ import { step } from "./step.ts";
 export async function retryNow(network: PassContext, task: string, key?: string): Promise<RetryResult> {
   const source = network.sources.find((candidate) => candidate.describe(task));
   if (!source) return { outcome: "unknown_task", reason: "the last scan found no such task" };
-  const pause = pausedFor(network, source);
+  const pause = pausedFor(network, source, task);
   if (pause) return { outcome: "paused", reason: `nothing is tried until it is resumed: ${pause}` };
   await step(network, "settle", () => settle(network));
   const inFlight = network.records(source.scope).inFlight(task);

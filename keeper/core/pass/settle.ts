@@ -52,7 +52,8 @@ function isWanted(network: PassContext, flight: Flight): boolean {
   if (flight.scope === undefined) return true;
   const source = network.sourceOf(flight);
   if (!source || network.status.paused) return false;
-  return flight.occurrences.some((occurrence) => source.wants(occurrence));
+  const records = network.records(source.scope);
+  return flight.occurrences.some((each) => !records.pausedBy(each.task) && source.wants(each));
 }
 
 function abandon(flight: Flight): FailedTx {

@@ -65,6 +65,20 @@ export interface TaskRecords {
   clear(task: string): void;
   /** The task's occurrences that have a live flight. */
   inFlight(task: string): readonly OccurrenceInFlight[];
+  /** What keeps this one task from running, if anything does. The network's own pause does not count. */
+  pausedBy(task: string): keyof Pauses | undefined;
+  pauses(task: string): Pauses;
+  setPause(task: string, by: keyof Pauses, pause: Pause): void;
+  forgetPauses(task: string): void;
+}
+
+/** A task can be paused by the operator's command, and a job also by `enabled = false`. */
+export type Pauses = Partial<Record<"operator" | "config", Pause>>;
+
+export interface Pause {
+  isOn: boolean;
+  /** When it was last turned on or off. */
+  atMs: number;
 }
 
 export type OccurrenceInFlight = Occurrence & Pick<Flight, "mined" | "signedAtMs">;

@@ -1,4 +1,4 @@
-import type { Backoff, OccurrenceInFlight, TaskRecords } from "../ports/context.ts";
+import type { Backoff, OccurrenceInFlight, Pause, Pauses, TaskRecords } from "../ports/context.ts";
 import type { UnitOfWork } from "../ports/store.ts";
 import { backsOff, type RetryDecision } from "../ports/work.ts";
 import type { Moment } from "../time.ts";
@@ -12,9 +12,10 @@ export interface Hold {
 export interface StoredRecords {
   backoffs: Map<string, Backoff>;
   holds: Map<string, Hold>;
+  pauses?: Map<string, Pauses>;
 }
 
-/** What the pass knows of one source's tasks: which have failed, which must wait, and which are in flight. */
+/** What the pass knows of one source's tasks: which have failed, which wait or are paused, and which are in flight. */
 export class Records implements TaskRecords {
   readonly #unit: UnitOfWork;
   readonly #scope: string;
@@ -58,6 +59,24 @@ export class Records implements TaskRecords {
 
   liftHolds(isOver: (hold: Hold) => boolean): void {
     for (const [task, hold] of this.#stored.holds) if (isOver(hold)) this.#stored.holds.delete(task);
+  }
+
+  pausedBy(task: string): keyof Pauses | undefined {
+    const pauses = this.#stored.pauses?.get(task);
+    return pauses?.config?.isOn ? "config" : pauses?.operator?.isOn ? "operator" : undefined;
+  }
+
+  pauses(task: string): Pauses {
+    return this.#stored.pauses?.get(task) ?? {};
+  }
+
+  setPause(task: string, by: keyof Pauses, pause: Pause): void {
+    this.#stored.pauses ??= new Map();
+    this.#stored.pauses.set(task, { ...this.pauses(task), [by]: pause });
+  }
+
+  forgetPauses(task: string): void {
+    this.#stored.pauses?.delete(task);
   }
 
   inFlight(task: string): readonly OccurrenceInFlight[] {

@@ -1,5 +1,5 @@
 import { formatDuration } from "../duration.ts";
-import type { Problem, ProblemKind } from "../notices.ts";
+import { PROBLEM_KINDS, type Problem, type ProblemKind } from "../notices.ts";
 import type { Source } from "../ports/source.ts";
 import type { PassContext } from "../state/pass-context.ts";
 import { DAY_MS } from "../time.ts";
@@ -16,7 +16,9 @@ export function taskProblems(network: PassContext, source: Source): Problem[] {
   const fresh: [ProblemKind, StatedTask][] = [];
   for (const task of statedTasks(network, [source])) {
     const isOpen = (kind: ProblemKind) => network.alerts.isOpen(source, { kind, task: task.id });
-    for (const kind of source.policy.untrusted ? registryTroubles(task, isOpen) : jobTroubles(task)) {
+    const troubles = source.policy.untrusted ? registryTroubles(task, isOpen) : jobTroubles(task);
+    // A pause neither causes a problem nor ends one.
+    for (const kind of task.state === "paused" ? PROBLEM_KINDS.filter(isOpen) : troubles) {
       (isOpen(kind) ? open : fresh).push([kind, task]);
     }
   }

@@ -1,3 +1,4 @@
+import { pausedFor } from "../pass/eligible.ts";
 import { SOURCE_NAMES, type Source, type TaskDetails, type TaskSummary } from "../ports/source.ts";
 import { feeNeededOf } from "../ports/work.ts";
 import type { PassContext } from "../state/pass-context.ts";
@@ -7,6 +8,8 @@ import { TASK_STATES, type TaskPage, type TaskQuery, type TaskState, type TaskVi
 
 /** A flight that is unmined for this long is stuck, and its overdue task then counts as stalled. */
 export const STUCK_AFTER_MS = 2 * MINUTE_MS;
+
+const NOTHING_PLANNED = { dueHeight: undefined, dueAtMs: undefined, retryAtMs: undefined };
 
 export interface StatedTask extends TaskSummary {
   source: Source;
@@ -87,6 +90,7 @@ export function viewOf(network: PassContext, task: StatedTask): TaskView | undef
     retryAtMs: backoff && nextTryMs(network, backoff.retryAt, details),
     runwayMs: feeRunwayMs === undefined ? runwayMs : Math.min(feeRunwayMs, runwayMs ?? feeRunwayMs),
     ...rest,
+    ...(state === "paused" && { reason: pausedFor(network, source, id), ...NOTHING_PLANNED }),
   };
 }
 
@@ -106,8 +110,9 @@ function nextTryMs(
 }
 
 function stateOf(network: PassContext, source: Source, { id, standing }: TaskSummary): TaskState {
-  if (standing === "starved" || standing === "failing" || standing === "unprofitable") return standing;
   const records = network.records(source.scope);
+  if (records.pausedBy(id)) return "paused";
+  if (standing === "starved" || standing === "failing" || standing === "unprofitable") return standing;
   const backoff = records.backoff(id);
   if (backoff) return backoff.last.kind === "unprofitable" ? "unprofitable" : "failing";
 

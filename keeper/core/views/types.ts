@@ -6,7 +6,7 @@ import type { Outcome } from "../ports/store.ts";
 import type { Coin } from "../settings.ts";
 
 export const TROUBLED_STATES = ["stalled", "starved", "failing", "unprofitable"] as const;
-export const TASK_STATES = [...TROUBLED_STATES, "sending", "due", "waiting"] as const;
+export const TASK_STATES = [...TROUBLED_STATES, "sending", "due", "waiting", "paused"] as const;
 
 /** Bounds a report, however many tasks are in trouble. The task list pages through the rest. */
 export const LISTED_PER_STATE = 1_000;

@@ -151,3 +151,27 @@ test("a job whose former signer is stuck says so, and is overdue", async () => {
     reason: expect.stringContaining("former signer"),
   });
 });
+
+test("a job's pause moves with it, and the latest order holds even if it came during the move", async () => {
+  const { chains, deploy, run, keys } = signers(every(4));
+  deploy(0);
+  await run(2);
+  await chains[0].keeper.setPaused("job", true);
+  deploy(1);
+  await run(30);
+  expect([chains[1].keeper.task("job").state, keys()]).toEqual(["paused", []]);
+
+  await chains[1].keeper.setPaused("job", false);
+  deploy(0);
+  await run(20);
+  expect(chains[0].ran().length).toBeGreaterThan(2);
+
+  await chains[0].keeper.setPaused("job", true);
+  deploy(1, [chains[1]]);
+  await run(2);
+  await chains[1].keeper.setPaused("job", false);
+  deploy(1, [chains[0]]);
+  await run(20);
+  expect(chains[1].ran().length).toBeGreaterThan(2);
+  expect(chains.flatMap((chain) => chain.alerts("missed_tick"))).toEqual([]);
+});

@@ -1,4 +1,6 @@
 import { createRoute, OpenAPIHono, z } from "@hono/zod-openapi";
+import { HTTPException } from "hono/http-exception";
+import type { PauseResult } from "../../../keeper/core/pass/pause.ts";
 import { added } from "../../../keeper/core/views/merge.ts";
 import type { RetryResult } from "../../../keeper/core/views/types.ts";
 import { guardCommands } from "../auth.ts";
@@ -11,14 +13,17 @@ const Retry = z.object({
   reason: z.string().optional(),
 });
 
-const RetryQuery = z.object({
+// Each query is strict, because a misspelt `task` would otherwise make a command apply to the whole network.
+const TaskQuery = z.strictObject({ task: TaskId.optional() });
+const RetryQuery = z.strictObject({
   run: z.string().min(1).max(256).optional().describe("The key of a job's run that failed or was missed."),
 });
 
+const DONE = json(z.object({ ok: z.boolean() }), "Done.");
+
 const ORDERS = [
-  ["scan", "Scans now, without waiting for the next boundary"],
-  ["pause", "Stops signing. What is in flight is still settled"],
-  ["resume", "Ends a pause"],
+  ["pause", "Stops signing, for the network or for one task. What is in flight is still settled"],
+  ["resume", "Ends the network's pause, or one task's"],
 ] as const;
 
 const guarded = { method: "post", middleware: guardCommands, security: NEEDS_TOKEN } as const;
@@ -56,15 +61,31 @@ commandRoutes.openapi(
     path: "/networks/{network}/clear-backoff",
     operationId: "clearBackoff",
     summary: "Forgets every task's failures, or one task's",
-    request: { params: NetworkParams, query: z.object({ task: TaskId.optional() }) },
+    request: { params: NetworkParams, query: TaskQuery },
     responses: { 200: json(z.object({ cleared: z.int() }), "How many were backed off."), ...commandRefusals },
   }),
   async (c) => {
     const { task } = c.req.valid("query");
+    refuseTaskIn(await c.req.text());
     const cleared = await c.var.networks.callEach(c.req.valid("param").network, (object) =>
       object.clearBackoff(task),
     );
     return c.json({ cleared: added(cleared) }, 200);
+  },
+);
+
+commandRoutes.openapi(
+  createRoute({
+    ...guarded,
+    path: "/networks/{network}/scan",
+    operationId: "scan",
+    summary: "Scans now, without waiting for the next boundary",
+    request: { params: NetworkParams, query: z.strictObject({}) },
+    responses: { 200: DONE, ...commandRefusals },
+  }),
+  async (c) => {
+    await c.var.networks.callEach(c.req.valid("param").network, (object) => object.order("scan"));
+    return c.json({ ok: true }, 200);
   },
 );
 
@@ -75,12 +96,28 @@ for (const [order, summary] of ORDERS) {
       path: `/networks/{network}/${order}`,
       operationId: order,
       summary,
-      request: { params: NetworkParams },
-      responses: { 200: json(z.object({ ok: z.boolean() }), "Done."), ...commandRefusals },
+      request: { params: NetworkParams, query: TaskQuery },
+      responses: { 200: DONE, 409: refusal("The config disables the job."), ...commandRefusals },
     }),
     async (c) => {
-      await c.var.networks.callEach(c.req.valid("param").network, (object) => object.order(order));
-      return c.json({ ok: true }, 200);
+      const { network } = c.req.valid("param");
+      const { task } = c.req.valid("query");
+      refuseTaskIn(await c.req.text());
+      if (task === undefined) {
+        await c.var.networks.callEach(network, (object) => object.order(order));
+        return c.json({ ok: true }, 200);
+      }
+      const result = await c.var.networks.callOwner<PauseResult>(network, task, (object) =>
+        object.setPaused(task, order === "pause"),
+      );
+      if (result.outcome === "done") return c.json({ ok: true }, 200);
+      return c.json({ error: result.reason }, result.outcome === "unknown_task" ? 404 : 409);
     },
   );
+}
+
+/** Any other body is ignored, so that a monitor can pause a network by posting its own alert. */
+function refuseTaskIn(body: string): void {
+  if (new URLSearchParams(body).has("task") || /^\s*\{\s*"task"\s*:/.test(body))
+    throw new HTTPException(400, { message: "A command reads no body. Name the task as ?task=ID." });
 }

@@ -71,7 +71,11 @@ runRoutes.openapi(
     summary: "Starts a run of a manual job",
     middleware: guardCommands,
     security: NEEDS_TOKEN,
-    request: { params: JobParams, headers: z.object({ "idempotency-key": RunKey.optional() }) },
+    request: {
+      params: JobParams,
+      query: z.strictObject({}),
+      headers: z.object({ "idempotency-key": RunKey.optional() }),
+    },
     responses: { ...commandRefusals, ...runResponses, 409: refusal("The job cannot be run by hand.") },
   }),
   async (c) => {
