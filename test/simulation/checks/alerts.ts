@@ -6,7 +6,7 @@ import { endsARun, isShortOfFunds } from "./ticks.ts";
 
 /** A pass may commit what it learnt a lease ago, and the keeper may take a boundary to look again. */
 const RECENT_MS = 150_000;
-/** A cap that is raised and cleared more often than this in one run is flapping. */
+/** A cap that is raised and cleared more often than this under one config is flapping. */
 const MAX_CAP_ALERTS = 3;
 /** After this many losses, the keeper stops using the Arcron relay. */
 const RELAY_LOSSES = 3;
@@ -64,7 +64,9 @@ const RULES: Record<string, Rule> = {
       witness.flightsOf(plan),
       witness.alerts.filter(({ signer }) => signer === plan.signer),
     ];
-    const raised = alerts.filter(({ kind, status }) => kind === "spend_cap" && status === "problem");
+    const raised = alerts
+      .filter(({ kind, status }) => kind === "spend_cap" && status === "problem")
+      .filter((alert) => alert.atMs >= witness.startedAtMs.get(plan));
     const needed = spentOnDay(witness, plan, atMs) + world.dearestCost(plan) * BigInt(1 + flights.length);
     return plan.isCapped && needed > world.dailySpend && raised.length <= MAX_CAP_ALERTS;
   },
