@@ -27,6 +27,7 @@ export async function serveKeeper(options) {
     tasks: async (query) => keeper.tasks(query),
     task: async (id) => keeper.task(id),
     history: async (query) => keeper.history(query),
+    setPaused: (id, isPaused) => keeper.setPaused(id, isPaused),
     retryNow: (id, run) => keeper.retryNow(id, run),
   };
   const app = createApp(() => config);

@@ -5,7 +5,7 @@ import { algorandToml } from "../algorand/support/config.ts";
 import { WEBHOOK } from "../algorand/support/job-scene.ts";
 import { scene } from "../algorand/support/scene.ts";
 import { CHROMIUM, REFRESH_MS, visit } from "./browser.ts";
-import { serveKeeper } from "./served.ts";
+import { serveKeeper, TOKEN } from "./served.ts";
 
 async function open(world, more = "", options = {}) {
   const { registry, account, clock, node } = world;
@@ -65,6 +65,29 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
         .toEqual(["#2", "#0", "#1"]);
       expect(await texts(page.locator(":focus"))).toEqual(["#1"]);
     }
+  });
+
+  test("Pause and Resume on a task's page steer only that task, and a disabled job has no buttons", async () => {
+    const world = await scene();
+    const table = `every = "30s"\nto = ${world.target}\ncall = "tick()uint64"`;
+    const jobs = ["one", "other", "off"].map((name) => `[networks.local.jobs.${name}]\n${table}`);
+    const { url, runFor, events } = await open(world, `${jobs.join("\n")}\nenabled = false`);
+    const ran = () => new Set(events("executed").map(({ job }) => job));
+    const page = await visit(`${url}/dashboard/local/one`);
+    await page.getByRole("button", { name: "Pause" }).click();
+    await page.getByRole("textbox", { name: "Admin token" }).fill(TOKEN);
+    await page.getByRole("button", { name: "Continue" }).click();
+    await page.getByRole("heading", { name: "Why it is not running" }).waitFor();
+    await runFor(MINUTE_MS);
+    expect(ran()).toEqual(new Set(["other"]));
+    expect(await (await fetch(url)).text()).toContain("3 tasks on 1 network, with 2 paused.");
+
+    await page.locator("button:not([aria-busy])", { hasText: "Resume" }).click();
+    await page.getByRole("button", { name: "Pause" }).waitFor();
+    await runFor(MINUTE_MS);
+    expect(ran()).toEqual(new Set(["one", "other"]));
+    await page.goto(`${url}/dashboard/local/off`);
+    expect(await page.locator("main button").count()).toBe(0);
   });
 
   test("a job's page says what is queued, why each run happened, and what its code said", async () => {

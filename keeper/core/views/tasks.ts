@@ -98,13 +98,13 @@ export function viewOf(network: PassContext, task: StatedTask): TaskView | undef
 function nextTryMs(
   network: PassContext,
   retryAt: Moment,
-  { due, queue = [] }: TaskDetails,
+  { due, queue = [], facts }: TaskDetails,
 ): number | undefined {
   const waitsMs = queue.filter(({ stage }) => stage !== "sending").map(({ retryAtMs = 0 }) => retryAtMs);
   const atMs = Math.max(
     network.expectedAtMs(retryAt),
     due ? network.expectedAtMs(due) : 0,
-    waitsMs.length > 0 ? Math.min(...waitsMs) : 0,
+    waitsMs.length > 0 && queue.length === facts.queued ? Math.min(...waitsMs) : 0,
   );
   return atMs > network.clock.nowMs() ? atMs : undefined;
 }

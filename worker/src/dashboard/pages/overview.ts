@@ -35,9 +35,10 @@ function reassurance(reports: Report[]): Html {
   const troubled = reports
     .flatMap((report) => TROUBLED_STATES.map((state) => tasksIn(report, state)))
     .reduce((sum, each) => sum + each, 0);
+  const paused = reports.reduce((sum, report) => sum + tasksIn(report, "paused"), 0);
   const theirs = troubled === 1 ? "needs its creator" : "need their creators";
   return html`<p class="quiet">
-    ${counted(tasks, "task")} on ${counted(reports.length, "network")}.
+    ${counted(tasks, "task")} on ${counted(reports.length, "network")}${paused > 0 && `, with ${count(paused)} paused`}.
     ${troubled > 0 ? `${count(troubled)} ${theirs}, and nothing needs you.` : "Nothing needs you."}
   </p>`;
 }

@@ -53,10 +53,18 @@ export function taskPage(report: Report, task: TaskView, history: NumberedEntry[
   };
 }
 
-function buttons(network: string, { id, facts }: TaskView): Html {
+function buttons(network: string, { id, state, facts }: TaskView): Html | false {
+  const pathOf = (order: string) => `${commandPath(network, order)}?task=${encodeURIComponent(id)}`;
+  // Only a change of the config brings back a job that the config disables.
+  if (facts.enabled === false) return false;
+  const toggle =
+    state === "paused"
+      ? commandButton("Resume", pathOf("resume"), `Resumed ${id}.`)
+      : commandButton("Pause", pathOf("pause"), `Paused ${id}.`);
   return html`<div class="buttons">
     ${facts.manual === true && commandButton("Run now", commandPath(network, "run", id), "The run is queued.")}
     ${commandButton("Retry now", commandPath(network, "retry-now", id), "Sent.")}
+    ${toggle}
   </div>`;
 }
 
@@ -70,9 +78,10 @@ function output(lines: string[]): Html {
 /** A healthy task can have a reason too, such as a condition that was false at its last check. */
 function reasonCard({ state, failures }: TaskView, reason: string): Html {
   const streak = html`Last error <span class="quiet">${counted(failures, "failure")} in a row</span>`;
-  const isTroubled = TROUBLED_STATES.some((troubled) => troubled === state);
+  const isStopped = [...TROUBLED_STATES, "paused"].includes(state);
+  const title = isStopped ? "Why it is not running" : "Last check";
   return html`<section id="reason" class="card">
-    <header><h2>${failures > 0 ? streak : isTroubled ? "Why it is not running" : "Last check"}</h2></header>
+    <header><h2>${failures > 0 && state !== "paused" ? streak : title}</h2></header>
     <pre>${prose(reason)}</pre>
   </section>`;
 }
