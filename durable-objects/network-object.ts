@@ -7,7 +7,7 @@ import type { PauseResult } from "../keeper/core/pass/pause.ts";
 import type { Submission } from "../keeper/core/pass/submit.ts";
 import type { RunCode } from "../keeper/core/ports/code.ts";
 import type { TriggerInput } from "../keeper/core/ports/jobs.ts";
-import type { HistoryQuery, NumberedEntry } from "../keeper/core/ports/store.ts";
+import type { DaysQuery, DayTotals, HistoryQuery, NumberedEntry } from "../keeper/core/ports/store.ts";
 import { SECOND_MS } from "../keeper/core/time.ts";
 import type { Report, RetryResult, TaskPage, TaskQuery, TaskView } from "../keeper/core/views/types.ts";
 import { wakeBy } from "./alarm.ts";
@@ -114,6 +114,10 @@ export class NetworkObject extends DurableObject<Env> {
 
   async history(query: HistoryQuery): Promise<NumberedEntry[]> {
     return (await this.#network()).keeper.history(query);
+  }
+
+  async days(query: DaysQuery): Promise<DayTotals[]> {
+    return (await this.#network()).keeper.days(query);
   }
 
   /** Answers once the run is stored. It never waits for a pass. */

@@ -93,7 +93,12 @@ export class JobSimulation {
     for (const decision of decisions) {
       const { job: task, key } = decision.run;
       if (decision.kind !== "send") this.#noteUnsent(pass, jobs.get(task), decision);
-      else work.push({ occurrences: [{ task, key, detail: {} }], call: decision.calls[0] });
+      else
+        work.push({
+          occurrences: [{ task, key, detail: {} }],
+          call: decision.calls[0],
+          caps: jobs.get(task)?.caps,
+        });
       if (decision.kind === "send" && decision.calls.length > 1) several.add(task);
     }
     if (work.length === 0) return;

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { BadInput } from "../../keeper/core/bad-input.ts";
 import { EXIT_BAD_ANSWER } from "../support/exit.ts";
 import { plain, printResult } from "../support/output.ts";
-import { Refused, RemoteKeeper } from "./keeper.ts";
+import { Refused, RemoteKeeper, soleNetwork } from "./keeper.ts";
 import type { RemoteOptions } from "./options.ts";
 
 const CONFLICT = 409;
@@ -78,10 +78,4 @@ async function postForTaskOrAll<Answer>(
       ...(await keeper.post(name, path, answer)),
     })),
   );
-}
-
-/** An id means something only within one network. */
-function soleNetwork([first, ...others]: string[]): string {
-  if (first && others.length === 0) return first;
-  throw new BadInput(`say which network, with --network: ${[first, ...others].join(", ")}`);
 }

@@ -30,18 +30,19 @@ export class Refused extends Error {
 export class RemoteKeeper {
   readonly #options: RemoteOptions;
   readonly #url: URL;
-  readonly #token: string;
+  readonly #token: string | undefined;
 
-  constructor(options: RemoteOptions) {
+  constructor(options: RemoteOptions, { onlyReads = false } = {}) {
     const variables = readVariables(options);
     const url = URL.parse(options.url ?? (readVariable(variables, "EDGEKEEPER_URL") || DEFAULT_URL));
     if (!url?.protocol.startsWith("http") || url.username || url.password) {
       throw new BadInput(`--url: write the keeper's address, as in ${DEFAULT_URL}`);
     }
     const token = readVariable(variables, "ADMIN_TOKEN");
-    if (!token) throw new BadInput("ADMIN_TOKEN is not set. Set it to the keeper's, here or in --env-file");
+    if (!token && !onlyReads)
+      throw new BadInput("ADMIN_TOKEN is not set. Set it to the keeper's, here or in --env-file");
     // `fetch` would refuse such a token too, but with an error that quotes the token.
-    if (/[^\x20-\x7e]/.test(token)) throw new BadInput("ADMIN_TOKEN must be one line of ASCII");
+    if (token && /[^\x20-\x7e]/.test(token)) throw new BadInput("ADMIN_TOKEN must be one line of ASCII");
     this.#options = options;
     this.#url = url;
     this.#token = token;
@@ -57,13 +58,39 @@ export class RemoteKeeper {
     return networks.map(({ name }) => name);
   }
 
+  get<Answer>(path: string, answer: z.ZodType<Answer>): Promise<Answer> {
+    return this.#ask("GET", path, answer, this.#credentials);
+  }
+
+  /** Each page of a list, for as long as the caller wants more. */
+  async *pages<Page extends { next?: string }>(
+    network: string,
+    list: string,
+    page: z.ZodType<Page>,
+  ): AsyncIterable<Page> {
+    let path: string | undefined = `/networks/${encodeURIComponent(network)}/${list}`;
+    // Only a path is followed, so that no answer can send the token to another host.
+    while (path?.startsWith("/")) {
+      const answer: Page = await this.get(path, page);
+      yield answer;
+      path = answer.next;
+    }
+  }
+
   post<Answer>(
     network: string,
     path: string,
     answer: z.ZodType<Answer>,
     headers: Record<string, string> = {},
   ): Promise<Answer> {
-    return this.#ask("POST", `/networks/${encodeURIComponent(network)}/${path}`, answer, headers);
+    return this.#ask("POST", `/networks/${encodeURIComponent(network)}/${path}`, answer, {
+      ...headers,
+      ...this.#credentials,
+    });
+  }
+
+  get #credentials(): Record<string, string> {
+    return this.#token ? { authorization: `Bearer ${this.#token}` } : {};
   }
 
   async #ask<Answer>(
@@ -75,7 +102,7 @@ export class RemoteKeeper {
     const { origin, pathname } = this.#url;
     const response = await fetch(origin + pathname.replace(/\/$/, "") + path, {
       method,
-      headers: method === "POST" ? { ...headers, authorization: `Bearer ${this.#token}` } : {},
+      headers,
       redirect: "manual",
       signal: AbortSignal.timeout(TIMEOUT_MS),
     }).catch((error) => {
@@ -91,4 +118,10 @@ export class RemoteKeeper {
       ? new Refused(response.status, refusal)
       : new Error(`${origin} did not answer as a keeper does (HTTP ${response.status})`);
   }
+}
+
+/** An id means something only within one network. */
+export function soleNetwork([first, ...others]: string[]): string {
+  if (first && others.length === 0) return first;
+  throw new BadInput(`say which network, with --network: ${[first, ...others].join(", ")}`);
 }

@@ -154,7 +154,9 @@ async function tryRun(
   if (decision.kind === "skip") return { outcome: "skip", reason: decision.note, condition, calls: [] };
 
   const occurrences = [{ task: job.name, key: run.key, detail: {} }];
-  const { txs, failedAttempts } = await simulator.simulate([{ occurrences, call: decision.calls[0] }]);
+  const { txs, failedAttempts } = await simulator.simulate([
+    { occurrences, call: decision.calls[0], caps: job.caps },
+  ]);
   const asked = answer?.kind === "calls" ? answer.calls : [];
   const calls = await chain.show(decision.calls, txs[0], asked, context);
   if (txs.length === 0) {

@@ -26,6 +26,7 @@ const NO_BUDGET: Budget = {
   timeLeftMs: () => Number.POSITIVE_INFINITY,
   keptBy: () => 0,
   affords: () => false,
+  leftForJob: () => 0n,
   turnAway: () => {},
 };
 

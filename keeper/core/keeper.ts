@@ -9,8 +9,9 @@ import { clearBackoff, retryNow } from "./pass/retry-now.ts";
 import { type Submission, submit } from "./pass/submit.ts";
 import { lookAhead } from "./pass/wake.ts";
 import type { TriggerInput } from "./ports/jobs.ts";
-import type { HistoryQuery, NumberedEntry, UnitOfWork } from "./ports/store.ts";
+import type { DaysQuery, DayTotals, HistoryQuery, NumberedEntry, UnitOfWork } from "./ports/store.ts";
 import type { KeeperDeps } from "./state/deps.ts";
+import { latestDay } from "./state/job-totals.ts";
 import { PassContext } from "./state/pass-context.ts";
 import { PAUSED } from "./state/stall.ts";
 import { type Status, statusOf } from "./state/status.ts";
@@ -183,6 +184,13 @@ export class Keeper {
 
   history(query: HistoryQuery): NumberedEntry[] {
     return this.#deps.store.history(query);
+  }
+
+  /** Each job's totals for each day on which any job ran or failed, newest first. */
+  days(query: DaysQuery): DayTotals[] {
+    const latest = latestDay(this.#stored().unit);
+    const unwritten = latest.jobs.size > 0 && latest.dayMs < query.beforeMs ? [latest] : [];
+    return [...unwritten, ...this.#deps.store.days(query)].slice(0, query.limit);
   }
 
   #stored(): PassContext {

@@ -32,6 +32,12 @@ export interface CodeSettings {
   timeoutMs: number;
 }
 
+/** A job's own limits on one transaction. Each takes the place of the network's, and is absent if it is not set. */
+export interface FeeCaps {
+  maxFee?: bigint;
+  maxGasPrice?: bigint;
+}
+
 /** What the pass needs to know of a job. Only the job's chain knows its calls. */
 export interface JobSettings {
   name: string;
@@ -51,6 +57,9 @@ export interface JobSettings {
   standbyMs?: number;
   /** A revert in simulation means that the job is not due. */
   skipOnRevert: boolean;
+  /** What this job may spend in a UTC day. The network's `daily_spend` applies as well. */
+  dailySpend?: bigint;
+  caps?: FeeCaps;
   /** Set when the operator's code decides the calls. */
   code?: CodeSettings;
 }

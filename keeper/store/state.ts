@@ -21,6 +21,7 @@ import type { LastReading } from "../core/jobs/chain-time.ts";
 import type { CodeState } from "../core/jobs/code-action.ts";
 import type { JobState } from "../core/jobs/state.ts";
 import type { Flight } from "../core/ports/sender.ts";
+import type { DayTotals } from "../core/ports/store.ts";
 import type { OpenProblems } from "../core/state/alert-tracker.ts";
 import type { StoredFunds } from "../core/state/funds.ts";
 import type { StoredRecords } from "../core/state/records.ts";
@@ -34,6 +35,7 @@ declare module "../core/ports/state.ts" {
     /** By id, in the order of their signing. */
     flights: Map<string, Flight>;
     stats: StoredStats;
+    "job totals": DayTotals;
     funds: StoredFunds;
     "retry budget": { left: number; atMs: number };
     /** Numbers the alerts. */

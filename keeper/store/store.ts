@@ -1,6 +1,7 @@
 import { LeaseLost } from "../core/errors.ts";
 import type { Outbox, Store } from "../core/ports/store.ts";
 import type { Clock } from "../core/time.ts";
+import { readDays } from "./days.ts";
 import type { SqlDriver } from "./driver.ts";
 import { readHistory } from "./history.ts";
 import { type Lease, LeaseManager } from "./lease.ts";
@@ -27,6 +28,7 @@ export function openStore(sql: SqlDriver, clock: Clock): { store: Store; outbox:
     },
     read: () => new SqlUnitOfWork(sql, NO_LEASE),
     history: (query) => readHistory(sql, query),
+    days: (query) => readDays(sql, query),
     submit: (run, limits) => submitRun(sql, run, limits),
     hasQueuedRuns: () => sql.run("SELECT 1 FROM runs LIMIT 1").length > 0,
   };

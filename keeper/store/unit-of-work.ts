@@ -2,9 +2,10 @@ import { Buffer } from "node:buffer";
 import type { Alert } from "../core/notices.ts";
 import type { Flight } from "../core/ports/sender.ts";
 import type { LargeState, StoredBytes, StoredState } from "../core/ports/state.ts";
-import type { HistoryEntry, JobRows, UnitOfWork } from "../core/ports/store.ts";
+import type { DayTotals, HistoryEntry, JobRows, UnitOfWork } from "../core/ports/store.ts";
 import { blobNames, readBlob, writeBlob } from "./blobs.ts";
 import { decode, encode } from "./codec.ts";
+import { writeDay } from "./days.ts";
 import type { SqlDriver } from "./driver.ts";
 import { appendHistory } from "./history.ts";
 import type { Lease } from "./lease.ts";
@@ -20,6 +21,7 @@ export class SqlUnitOfWork implements UnitOfWork {
   readonly #values = new Map<string, { value: unknown; storedText: string }>();
   readonly #blobs = new Map<string, { bytes: Buffer; changed: boolean }>();
   #entries: HistoryEntry[] = [];
+  #days: DayTotals[] = [];
   #alerts: Alert[] = [];
 
   constructor(sql: SqlDriver, lease: Lease) {
@@ -86,6 +88,10 @@ export class SqlUnitOfWork implements UnitOfWork {
     this.#entries.push(entry);
   }
 
+  recordDay(day: DayTotals): void {
+    this.#days.push(day);
+  }
+
   enqueue(alert: Alert): void {
     this.#alerts.push(alert);
   }
@@ -96,6 +102,7 @@ export class SqlUnitOfWork implements UnitOfWork {
       this.#lease.assert();
       let rows = this.runs.write();
       rows += appendHistory(this.#sql, this.#entries) + appendAlerts(this.#sql, this.#alerts);
+      for (const day of this.#days) rows += writeDay(this.#sql, day);
       for (const [name, { bytes, changed }] of this.#blobs) {
         if (changed) rows += writeBlob(this.#sql, name, bytes);
       }
@@ -109,6 +116,7 @@ export class SqlUnitOfWork implements UnitOfWork {
 
     // A rollback throws before this point, and so leaves every change still to be written.
     this.#entries = [];
+    this.#days = [];
     this.#alerts = [];
     this.runs.written();
     for (const blob of this.#blobs.values()) blob.changed = false;

@@ -55,6 +55,22 @@ test("a name is renewed with a payment argument, which counts against daily_spen
   });
 });
 
+test("a job's own daily_spend and max_fee hold only that job", async () => {
+  const { chain, app, open } = await jobScene();
+  await chain.reach(40);
+  const renew = `every = "10s"\nto = ${app}\ncall = "renew(pay)void"\nargs = [{ pay = "0.25 ALGO" }]`;
+  const { keeper, runUntil, events } = open({
+    thrifty: `${renew}\ndaily_spend = "0.4 ALGO"`,
+    free: renew,
+    cheap: `every = "10s"\nto = ${app}\nabi = "Pool.arc56.json"\ncall = "update_epoch"\nargs = [${await chain.round()}]\nmax_fee = "0.003 ALGO"`,
+  });
+  const ran = (name) => events("executed").filter(({ job }) => job === name).length;
+  await runUntil(() => ran("free") >= 2 && events("deferred").length > 0);
+  expect(ran("thrifty")).toBe(1);
+  expect(keeper.task("cheap").reason).toBe("a run costs 0.004 ALGO, over max_fee, 0.003 ALGO");
+  expect(keeper.report().warnings).toMatchObject([{ text: expect.stringContaining("Job thrifty") }]);
+});
+
 test("a wage is paid in ALGO or in an asset", async () => {
   const { chain, account, open } = await jobScene();
   const [asset, worker] = await Promise.all([chain.createAsset(), chain.newAccount()]);

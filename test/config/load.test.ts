@@ -166,6 +166,10 @@ test.each([
     `${EVM}sweep = { to = "0x${"0".repeat(40)}", every = "1d" }`,
     "sweep.to: funds sent to the zero address are lost",
   ],
+  [
+    `${EVM}min_tip = "2 gwei"\n[networks.base.jobs.a]\nevery = "1m"\nto = "${CONTRACT}"\ncall = "f()"\nmax_gas_price = "1 gwei"`,
+    "networks.base.jobs.a.max_gas_price: it is under min_tip",
+  ],
   [`${EVM}min_tip = "2 gwei"\nmax_gas_price = "1 gwei"`, "networks.base.min_tip: it is above max_gas_price"],
   [`${EVM}request_budget = 8`, "request_budget: on a node that takes no batches"],
   [`${EVM}request_budget = 50`, 'plan = "paid"'],

@@ -23,6 +23,7 @@ import { metricsRoute } from "./routes/metrics.ts";
 import { serveOpenApi } from "./routes/openapi.ts";
 import { runRoutes } from "./routes/runs.ts";
 import { taskRoutes } from "./routes/tasks.ts";
+import { totalsRoute } from "./routes/totals.ts";
 
 export function createApp(readConfig: ConfigReader): OpenAPIHono<AppEnv> {
   const app = new OpenAPIHono<AppEnv>({
@@ -46,6 +47,7 @@ export function createApp(readConfig: ConfigReader): OpenAPIHono<AppEnv> {
     healthRoute,
     taskRoutes,
     historyRoute,
+    totalsRoute,
     commandRoutes,
     runRoutes,
     metricsRoute,

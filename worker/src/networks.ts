@@ -4,11 +4,12 @@ import { objectName } from "../../durable-objects/directory/lookup.ts";
 import type { Env, NetworkObject, Overview, Status } from "../../durable-objects/network-object.ts";
 import type { KeeperConfig, NetworkConfig } from "../../keeper/config/types.ts";
 import { messageOf } from "../../keeper/core/errors.ts";
-import type { HistoryQuery, NumberedEntry } from "../../keeper/core/ports/store.ts";
+import type { DaysQuery, DayTotals, HistoryQuery, NumberedEntry } from "../../keeper/core/ports/store.ts";
 import { redactor } from "../../keeper/core/redact.ts";
 import { fullName } from "../../keeper/core/settings.ts";
 import {
   historyQueryOf,
+  mergeDays,
   mergeHistories,
   mergeTaskPages,
   taskQueryOfEach,
@@ -92,6 +93,11 @@ export class Networks {
     return this.#read(name, { history: query }, async () =>
       mergeHistories(await this.callEach(name, use), query),
     );
+  }
+
+  days(name: string, query: DaysQuery): Promise<DayTotals[]> {
+    const use: Use<DayTotals[]> = (object) => object.days(query);
+    return this.#read(name, { days: query }, async () => mergeDays(await this.callEach(name, use), query));
   }
 
   /** Calls every signer of a network. A signer's failure is thrown only once the others have answered. */

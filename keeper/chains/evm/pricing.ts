@@ -54,10 +54,16 @@ export function priceOf({ baseFee, gasPrice, tip, dataFeePerByte, pool = {} }: Q
     return { tip: legacy, gasPrice: legacy, dataFeePerByte, pool };
   }
   const wanted = max(tip ?? gasPrice - baseFee, minTip);
-  // If `max_gas_price` leaves room for the least tip, the tip shrinks to fit. If not, the true price is reported.
-  const fits = caps.maxGasPrice !== undefined && caps.maxGasPrice >= baseFee + minTip;
-  const paid = capped(baseFee + wanted, fits ? caps.maxGasPrice : undefined);
-  return { baseFee, tip: paid - baseFee, gasPrice: paid, dataFeePerByte, pool };
+  return withTipFitted({ baseFee, tip: wanted, gasPrice: baseFee + wanted, dataFeePerByte, pool }, caps);
+}
+
+/** If `max_gas_price` leaves room for the least tip, the tip shrinks to fit. If not, the true price is reported. */
+export function withTipFitted(price: Price, { maxGasPrice, minTip }: Caps): Price {
+  const { baseFee, pool } = price;
+  if (baseFee === undefined || maxGasPrice === undefined) return price;
+  if (maxGasPrice < baseFee + max(minTip, pool.minTip ?? 0n)) return price;
+  const gasPrice = min(price.gasPrice, maxGasPrice);
+  return { ...price, gasPrice, tip: gasPrice - baseFee };
 }
 
 export function dataFee({ dataFeePerByte }: Price, data: Hex): bigint {

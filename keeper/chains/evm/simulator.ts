@@ -1,12 +1,13 @@
 import { formatGwei, zeroAddress } from "viem";
 import type { EvmConfig } from "../../config/types.ts";
 import { formatAmount } from "../../core/amount.ts";
+import { max } from "../../core/bigints.ts";
 import type { ChainContext } from "../../core/ports/context.ts";
 import type { Balance, PreparedTx, Simulation, Simulator } from "../../core/ports/simulator.ts";
 import type { UnsentFailure, Work } from "../../core/ports/work.ts";
 import { isKms } from "../keys/key.ts";
 import type { HeadState } from "./heads.ts";
-import { bid, ceilingOf, costOf, dataFee, type Price } from "./pricing.ts";
+import { bid, type Caps, ceilingOf, costOf, dataFee, type Price, withTipFitted } from "./pricing.ts";
 import { unknownTargets } from "./simulation/contracts.ts";
 import { whyRuledOut } from "./simulation/gas-limit.ts";
 import { type GasResult, simulateCalls, withFollowers } from "./simulation/simulate.ts";
@@ -42,9 +43,9 @@ export class EvmSimulator implements Simulator<Call, Payload> {
     const results = await simulateCalls(this.#reader, untried, new Set(failing.map(({ call }) => call)));
 
     const simulation: Simulation<Payload> = { txs: [], failedAttempts: [] };
-    for (const { call, occurrences } of work) {
+    for (const { call, occurrences, caps } of work) {
       const result = call.simulated ? { gas: call.gasLimit } : results.shift();
-      const prepared = result && this.#price({ call, occurrences }, result, head);
+      const prepared = result && this.#price({ call, occurrences, caps }, result, head);
       if (!prepared) continue;
       if ("payload" in prepared) simulation.txs.push(prepared);
       else
@@ -75,28 +76,30 @@ export class EvmSimulator implements Simulator<Call, Payload> {
   }
 
   #price(
-    { occurrences, call }: Work<Call>,
+    { occurrences, call, caps: ownCaps }: Work<Call>,
     result: GasResult,
     head: HeadState,
   ): PreparedTx<Payload> | UnsentFailure {
     if ("cause" in result)
       return { kind: result.cause === "target" ? "simulation_reverted" : "not_sent", ...result };
-    const { price } = head;
+    const caps = { ...this.#config, ...ownCaps };
+    const minTip = max(caps.minTip, this.#reader.traits.minTip);
+    const price = ownCaps ? withTipFitted(head.price, { ...caps, minTip }) : head.price;
     const unpriced = { to: call.to, data: call.data, value: call.value, gas: result.gas };
     const ruledOut = whyRuledOut(unpriced, head, this.#reader.traits);
     if (ruledOut) return { kind: "not_sent", cause: "task", reason: ruledOut };
-    const ceiling = ceilingOf(unpriced, price, this.#config);
+    const ceiling = ceilingOf(unpriced, price, caps);
     if (ceiling !== undefined && price.gasPrice > ceiling) {
       const fee = unpriced.gas * price.gasPrice + dataFee(price, call.data);
-      return { kind: "not_sent", cause: "keeper", reason: this.#whyTooCostly(fee, price) };
+      return { kind: "not_sent", cause: "keeper", reason: this.#whyTooCostly(fee, price, caps) };
     }
     const payload = { ...unpriced, fees: bid(price, ceiling) };
     const cost = costOf(payload, price);
     return { occurrences, payload, cost, risk: cost };
   }
 
-  #whyTooCostly(fee: bigint, { gasPrice }: Price): string {
-    const { maxGasPrice, maxFee = 0n, coin } = this.#config;
+  #whyTooCostly(fee: bigint, { gasPrice }: Price, { maxGasPrice, maxFee = 0n }: Caps): string {
+    const { coin } = this.#config;
     if (maxGasPrice !== undefined && gasPrice > maxGasPrice) {
       return `gas costs ${formatGwei(gasPrice)} gwei, and max_gas_price is ${formatGwei(maxGasPrice)} gwei`;
     }

@@ -1,9 +1,11 @@
 import { z } from "zod";
 import { MAX_GROUP_SIZE } from "../../chains/algorand/transactions.ts";
+import { ALGO } from "../../core/amount.ts";
 import { BadInput } from "../../core/bad-input.ts";
 import { codeKeys, readCode } from "../code.ts";
 import { attempt, listOf, refuse, table, textField } from "../fields.ts";
 import { readTiming, revertIsFalse, triggerKeys } from "../job.ts";
+import { jobDailySpend, readCaps } from "../job-caps.ts";
 import { allowTable, readAllowed } from "./actions/allow.ts";
 import { methodStep } from "./actions/method.ts";
 import { rawArgs, rawStep } from "./actions/raw.ts";
@@ -13,7 +15,7 @@ import { type Method, parseMethod } from "./call.ts";
 import { abi, type Contract } from "./contract.ts";
 import { eventTable, readEventFilter, sampleEvent } from "./event-filter.ts";
 import { type FieldSource, sampleFiller } from "./filler.ts";
-import { algorandAddress, appId } from "./keys.ts";
+import { algorandAddress, appId, maxFee } from "./keys.ts";
 import type { AlgorandAction, AlgorandJob } from "./types.ts";
 
 const methodName = textField((text) => text);
@@ -46,6 +48,8 @@ const jobTable = table({
   ...stepKeys,
   calls: z.array(table(stepKeys)).describe("Several calls and transfers, in order, as one group.").optional(),
   when: conditionTable.describe("Send only while this is true.").optional(),
+  daily_spend: jobDailySpend(ALGO),
+  max_fee: maxFee.describe("Takes the place of the network's max_fee for this job.").optional(),
   ...runKeys,
   allow: listOf(allowTable).describe("The calls and transfers that the job's code may ask for.").optional(),
 });
@@ -70,6 +74,7 @@ export const algorandJob = jobTable.transform((job, context): Omit<AlgorandJob, 
   const reading = { job, source, errors: new Map(), context };
   return {
     ...timing,
+    ...readCaps(job),
     trigger: event ? { kind: "event", text: event.text } : timing.trigger,
     event,
     code,

@@ -1,20 +1,19 @@
 import { addressOfSeed } from "../../chains/algorand/address.ts";
 import { ALGO } from "../../core/amount.ts";
 import { BadInput } from "../../core/bad-input.ts";
-import { amount, integer, oneOf, refuse, table, textField } from "../fields.ts";
+import { integer, oneOf, refuse, table, textField } from "../fields.ts";
 import { jobsOf } from "../job.ts";
 import { readSigner } from "../key.ts";
 import { readSettings, type Surroundings, sharedKeys } from "../network.ts";
 import type { AlgorandConfig } from "../types.ts";
 import { algorandJob } from "./job.ts";
-import { algorandAddress, appId, assetId } from "./keys.ts";
+import { algorandAddress, appId, assetId, maxFee } from "./keys.ts";
 import { readMnemonic } from "./values.ts";
 
 export const NAMED_GENESES = ["testnet", "mainnet", "localnet"] as const;
 
 /** These are the defaults of Arcron's own bot. */
 const DEFAULTS = { minBalance: 300_000n, maxFee: 10_000n, refusalBackoffRounds: 64 };
-const MIN_FEE = 1_000n;
 
 const EXPLORERS = new Map([
   ["testnet", "https://lora.algokit.io/testnet/transaction/{tx}"],
@@ -44,8 +43,7 @@ export const algorandTable = table({
       "The id that `relay deploy` printed. Upkeeps whose fee pays for it then land in their due round.",
     )
     .optional(),
-  max_fee: amount(ALGO)
-    .refine((fee) => fee >= MIN_FEE, 'no transaction costs under "0.001 ALGO". Raise it')
+  max_fee: maxFee
     .describe('The most that one execution, call or transfer may cost in fees. By default "0.01 ALGO".')
     .optional(),
   refusal_backoff_rounds: integer(1, 1_000_000)

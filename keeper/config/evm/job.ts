@@ -4,6 +4,7 @@ import type { Coin } from "../../core/settings.ts";
 import { codeKeys, readCode } from "../code.ts";
 import { amount, table } from "../fields.ts";
 import { readTiming, triggerKeys } from "../job.ts";
+import { jobDailySpend, readCaps } from "../job-caps.ts";
 import { abiFile } from "./abi.ts";
 import { callKeys, readCallAction } from "./actions/call.ts";
 import { callsKeys, readCallsAction } from "./actions/calls.ts";
@@ -32,6 +33,11 @@ function jobTable(coin: Coin) {
     ...allowKeys(coin),
     value: amount(coin).describe("What each call carries.").optional(),
     gas_limit: gasLimit.optional(),
+    daily_spend: jobDailySpend(coin),
+    max_fee: amount(coin).describe("Takes the place of the network's max_fee for this job.").optional(),
+    max_gas_price: amount(coin)
+      .describe("Takes the place of the network's max_gas_price for this job.")
+      .optional(),
     abi: abiFile.optional(),
     via: viaTable.optional(),
   });
@@ -109,6 +115,7 @@ export function evmJob(coin: Coin) {
     const errors = [...abis].flat().filter(({ type }) => type === "error");
     return {
       ...timing,
+      ...readCaps(job),
       code,
       event: source.event,
       action,

@@ -90,6 +90,14 @@ export function evmNetwork(surroundings: Surroundings, writtenCoin: unknown) {
         "it is above max_gas_price, so nothing could be sent. Lower it, or raise the cap",
       );
     }
+    for (const { name, caps } of network.jobs ?? []) {
+      if ((caps?.maxGasPrice ?? minTip) < minTip)
+        refuse(
+          context,
+          ["jobs", name, "max_gas_price"],
+          "it is under min_tip, so nothing could be sent. Raise it",
+        );
+    }
     return {
       chain: "evm",
       ...readSettings(network, surroundings, { coin, minBalance: DEFAULTS.minBalance }),

@@ -3,6 +3,7 @@
 // Fetching takes nothing away from the old signer, so it is safe to repeat, and two signers can swap jobs at once.
 import type { Pauses } from "../ports/context.ts";
 import type { JobRows, Store, UnitOfWork } from "../ports/store.ts";
+import { latestDay, spentBy } from "../state/job-totals.ts";
 import { Records } from "../state/records.ts";
 import { statusOf } from "../state/status.ts";
 import { DAY_MS } from "../time.ts";
@@ -22,6 +23,8 @@ export interface JobCopy {
   state: JobState;
   rows: JobRows;
   pauses: Pauses;
+  /** All that the job has spent on its latest day, under any signer. */
+  spent: { dayMs: number; amount: bigint };
 }
 
 /** One signer's answer. A job that it has never had is in neither list. */
@@ -71,10 +74,12 @@ export function handOver(unit: UnitOfWork, names: string[], isRetired: boolean):
       continue;
     }
     const unsettled = inFlight.get(name)?.map(({ detail }) => (detail as RunDetail).run);
+    const dayMs = Math.max(latestDay(unit).dayMs, state.spentElsewhere?.dayMs ?? 0);
     handover.copies.set(name, {
       state: { ...state, unsettled },
       rows: unit.exportJob(name, scopeOfJob(name)),
       pauses: new Records(unit, "jobs").pauses(name),
+      spent: { dayMs, amount: spentBy(unit, name, state, dayMs) },
     });
   }
   // A signer that has left the config can never be resumed, so its pause goes only with its own jobs.
@@ -102,6 +107,10 @@ export function takeOver(unit: UnitOfWork, name: string, copies: JobCopy[]): voi
   takePauses(new Records(unit, "jobs"), name, copies);
 
   const state = taken?.state ?? own;
+  if (taken) {
+    const { dayMs, amount } = taken.spent;
+    state.spentElsewhere = { dayMs, amount: amount - spentBy(unit, name, {}, dayMs) };
+  }
   // Calls that one signer began cannot be finished by another, since the contract would see a different caller.
   if (taken) for (const { plan } of state.runs?.values() ?? []) if (plan) plan.fingerprint = "";
   states.set(name, {

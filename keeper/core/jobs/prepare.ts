@@ -150,7 +150,8 @@ class Batch {
       if (failure) return void this.prepared.failedAttempts.push({ occurrence, failure });
       this.#offered.set(job, [...offered, ...amounts]);
     }
-    this.prepared.work.push({ occurrences: [occurrence], call, isFailing: job.failures > 0 });
+    const { caps } = job.settings;
+    this.prepared.work.push({ occurrences: [occurrence], call, caps, isFailing: job.failures > 0 });
   }
 }
 

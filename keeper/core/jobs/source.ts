@@ -1,3 +1,4 @@
+import { sum } from "../bigints.ts";
 import type { Chain } from "../ports/chain.ts";
 import type { ChainContext } from "../ports/context.ts";
 import type { JobDescription } from "../ports/jobs.ts";
@@ -14,6 +15,7 @@ import type {
 import type { UnitOfWork } from "../ports/store.ts";
 import type { FailedAttempt, Occurrence, RetryDecision } from "../ports/work.ts";
 import type { JobSettings } from "../settings.ts";
+import { spentBy } from "../state/job-totals.ts";
 import type { Stats } from "../state/stats.ts";
 import { statusOf } from "../state/status.ts";
 import { ChainTime, type Now } from "./chain-time.ts";
@@ -166,6 +168,18 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
       if (job) job.state.lost = { atMs: this.#wallMs, reason: context.clean(reason) };
       this.#log.lost(name, outcome, reason);
     }
+  }
+
+  /** What the job's own `daily_spend` has room for, beside what is spent and in flight. Undefined if it has none. */
+  leftToday(name: string): bigint | undefined {
+    const { unit, stats } = this.#deps;
+    const job = this.#jobs.get(name);
+    if (job?.settings.dailySpend === undefined) return undefined;
+    const flights = [...unit.flights.values()].filter(
+      ({ scope, occurrences }) => scope === this.scope && occurrences[0]?.task === name,
+    );
+    const spent = spentBy(unit, name, job.state, stats.today.dayMs);
+    return job.settings.dailySpend - spent - sum(flights.map(({ risk }) => risk));
   }
 
   *dueTimes(): Iterable<DueTask> {

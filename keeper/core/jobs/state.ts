@@ -36,6 +36,8 @@ export interface JobState {
   pauseNotedAtMs?: number;
   /** Why the last run was skipped. */
   note?: string;
+  /** What the job spent under other signers on one UTC day, which counts against its `daily_spend` here too. */
+  spentElsewhere?: { dayMs: number; amount: bigint };
   /** What the job's limited transfers have moved on one UTC day, by limit. */
   moved?: { dayMs: number; amounts: Map<string, bigint> };
 }

@@ -5,7 +5,7 @@ import type { Source } from "../ports/source.ts";
 import type { FailedAttempt, Failure } from "../ports/work.ts";
 import type { PassContext } from "../state/pass-context.ts";
 
-/** Splits transactions into those that the balance and `daily_spend` cover, in order, and those that must wait. */
+/** Splits transactions into those that the balance and each `daily_spend` cover, in order, and those that must wait. */
 export async function afford(
   network: PassContext,
   source: Source,
@@ -23,10 +23,16 @@ export async function afford(
   const balance = funds.available();
   const cap = source.policy.countsAsSpend ? funds.leftToday() : undefined;
   let promised = 0n;
+  const leftByJob = new Map<string | undefined, bigint | undefined>();
   for (const tx of offered) {
+    const job = source === network.jobs ? tx.occurrences[0]?.task : undefined;
+    const leftForJob = job === undefined ? undefined : (leftByJob.get(job) ?? network.jobs.leftToday(job));
     const isOverBalance = tx.cost > balance - promised;
-    if (!isOverBalance && (cap === undefined || tx.risk === 0n || tx.risk <= cap - promised)) {
+    const isOverCap = cap !== undefined && tx.risk > 0n && tx.risk > cap - promised;
+    const cappedJob = leftForJob !== undefined && tx.risk > leftForJob ? job : undefined;
+    if (!isOverBalance && !isOverCap && !cappedJob) {
       promised += tx.risk;
+      if (leftForJob !== undefined) leftByJob.set(job, leftForJob - tx.risk);
       txs.push(tx);
       for (const { task } of tx.occurrences) funds.afforded(task);
       continue;
@@ -34,10 +40,10 @@ export async function afford(
     const cost = formatAmount(tx.cost, settings.coin);
     const reason = isOverBalance
       ? `the keeper's balance cannot cover ${cost}`
-      : `daily_spend has no room for ${cost}`;
+      : `${cappedJob ? "the job's " : ""}daily_spend has no room for ${cost}`;
     const failure: Failure = { kind: "not_sent", cause: "keeper", reason };
     for (const occurrence of tx.occurrences) {
-      funds.turnAway(occurrence.task, isOverBalance ? "balance" : "daily_spend", tx.cost);
+      funds.turnAway(occurrence.task, isOverBalance ? "balance" : "daily_spend", tx.cost, cappedJob);
       refused.push({ occurrence, failure });
     }
   }

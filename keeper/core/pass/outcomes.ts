@@ -46,7 +46,7 @@ function recordConfirmed(
   flight: Flight,
   receipt: Receipt,
 ): FailedAttempt[] {
-  const { txId, height, fee, value } = receipt;
+  const { txId, height, fee, gas, value } = receipt;
   const settlement = source?.settle(flight.occurrences, receipt);
   const { ran = flight.occurrences.map(({ task }) => task), earned = 0n } = settlement ?? {};
   const { lateMs, chore, run, part, loss, received = earned } = settlement ?? {};
@@ -59,7 +59,7 @@ function recordConfirmed(
       ? { tasks: tasksOf(flight), outcome: outcomeOf(loss), reason: loss.reason }
       : { tasks: ran, outcome: ran.length > 0 ? served : "dropped", reason: chore ?? part };
   network.stats.record(
-    { source: source?.name, ...result, run, txId, height, fee, earned, value, lateMs },
+    { source: source?.name, ...result, run, txId, height, fee, gas, earned, value, lateMs },
     { spendsValue: network.countsAsSpend(flight), isPartial: part !== undefined },
   );
   if (result.outcome === "executed" && !part) network.status.sinceStart.executed += ran.length;
@@ -78,7 +78,7 @@ async function recordFailed(
   const attempts = failed.flatMap((each) => (isCounted(each) ? [] : attemptsOf(each.flight, each.failure)));
   const retries = source ? await applyRetries(network, source, attempts) : [];
   for (const each of failed) {
-    const { flight, fee } = each;
+    const { flight, fee, gas } = each;
     const tasks = tasksOf(flight);
     const ofTask = retries.filter(({ task }) => task === tasks[0]);
     const retry = ofTask.find(({ failure }) => txIdOf(failure) === each.failure.txId) ?? ofTask[0];
@@ -91,6 +91,7 @@ async function recordFailed(
       txId: each.failure.txId,
       reason: network.clean(failure.reason),
       fee,
+      gas,
       earned: 0n,
     });
     // An earlier key's flight is never resent, so its loss says nothing about the nodes.

@@ -54,6 +54,8 @@ export interface Budget {
   timeLeftMs(): number;
   /** Whether `daily_spend` has room for this much, beside what is spent and what is in flight. */
   affords(amount: bigint): boolean;
+  /** What a job's own `daily_spend` still has room for. It is undefined if the job has none. */
+  leftForJob(job: string): bigint | undefined;
   /** Reports work that a source has held back for lack of funds, so that the keeper's health says so. */
   turnAway(task: string, by: "balance" | "daily_spend", cost: bigint): void;
 }

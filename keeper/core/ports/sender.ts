@@ -64,7 +64,7 @@ export type TxUpdate<Signed = unknown, ReceiptData = unknown> =
   | { status: "pending"; flight: Flight<Signed>; resend: boolean }
   | { status: "confirmed"; flight: Flight<Signed>; receipt: Receipt<ReceiptData> }
   /** The flight has not served its occurrences, and never can. */
-  | { status: "failed"; flight: Flight<Signed>; failure: SentFailure; fee: bigint };
+  | { status: "failed"; flight: Flight<Signed>; failure: SentFailure; fee: bigint; gas?: bigint };
 
 export interface Receipt<ReceiptData = unknown> {
   txId: string;
@@ -73,6 +73,8 @@ export interface Receipt<ReceiptData = unknown> {
   timeMs?: number;
   /** All that the chain charged, a rollup's data fee included. */
   fee: bigint;
+  /** The gas used, where the chain has gas and a receipt gave it. */
+  gas?: bigint;
   /** The coin that the call carried. */
   value: bigint;
   /** What the source reads, such as logs. */

@@ -11,6 +11,8 @@ export interface Store {
   read(): UnitOfWork;
   /** Newest first. */
   history(query: HistoryQuery): NumberedEntry[];
+  /** The days that have been written out, newest first. */
+  days(query: DaysQuery): DayTotals[];
   /** Stores a run at once and without the lease, so that a webhook need not wait for a pass. */
   submit(run: Run, limits: { nowMs: number; maxQueued: number }): Admission;
   hasQueuedRuns(): boolean;
@@ -27,6 +29,7 @@ export interface UnitOfWork extends StateAccess {
   /** Replaces this signer's own. Only the waiting runs that were queued from `keptSinceMs` on are kept. */
   importJob(job: string, scope: string, rows: JobRows, keptSinceMs: number): void;
   record(entry: HistoryEntry): void;
+  recordDay(day: DayTotals): void;
   enqueue(alert: Alert): void;
   /** Writes all or nothing, or throws `LeaseLost`. `countRows` is told the cost in time to store that too. */
   commit(countRows: (rowsWritten: number) => void): void;
@@ -96,6 +99,8 @@ export interface HistoryEntry {
   earned: bigint;
   /** The coin that the transaction carried. */
   value?: bigint;
+  /** The gas that the transaction used, on a chain that has gas. */
+  gas?: bigint;
   lateMs?: number;
   reason?: string;
 }
@@ -109,6 +114,28 @@ export interface HistoryQuery {
   task?: string;
   /** Numbers each entry by its time, and not by its count, so that several signers' entries can be interleaved. */
   numberedByTime?: boolean;
+}
+
+export interface DayTotals {
+  /** The start of the UTC day. */
+  dayMs: number;
+  jobs: Map<string, JobTotals>;
+}
+
+export interface JobTotals {
+  /** Runs. */
+  executed: number;
+  /** Attempts, whether or not they were paid for. */
+  failed: number;
+  fees: bigint;
+  value: bigint;
+  gas: bigint;
+}
+
+export interface DaysQuery {
+  /** Only the days that start before this. */
+  beforeMs: number;
+  limit: number;
 }
 
 /** Alerts that wait for delivery. It has a lease of its own, so that a slow webhook holds up no pass. */

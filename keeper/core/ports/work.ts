@@ -1,3 +1,4 @@
+import type { FeeCaps } from "../settings.ts";
 import type { Moment } from "../time.ts";
 
 /** One occurrence of a task, such as a due round or a job's run. It is stored with its flight. */
@@ -14,6 +15,7 @@ export interface Work<Call = unknown> {
   call: Call;
   /** Set while the task is failing, so that the simulator takes no shortcut with it. */
   isFailing?: boolean;
+  caps?: FeeCaps;
 }
 
 /**

@@ -22,6 +22,8 @@ export interface StoredFunds {
   turnedAway?: Map<string, { by: "balance" | "daily_spend"; cost: bigint; atMs: number }>;
   /** When `daily_spend` last turned work away. */
   cappedAtMs?: number;
+  /** The job whose own `daily_spend` that was. It is undefined for the network's. */
+  cappedJob?: string;
 }
 
 /** The keeper's balance, and what it may still spend of it. */
@@ -51,6 +53,10 @@ export class Funds {
 
   get balance(): Balance | undefined {
     return this.#stored.balance;
+  }
+
+  get cappedJob(): string | undefined {
+    return this.#stored.cappedJob;
   }
 
   get readAtMs(): number {
@@ -103,12 +109,12 @@ export class Funds {
   }
 
   /** This is kept for each task, so that one task's success does not hide another's shortfall. */
-  turnAway(task: string, by: "balance" | "daily_spend", cost: bigint): void {
+  turnAway(task: string, by: "balance" | "daily_spend", cost: bigint, cappedJob?: string): void {
     this.#stored.turnedAway ??= new Map();
     const { turnedAway } = this.#stored;
     turnedAway.delete(task);
     turnedAway.set(task, { by, cost, atMs: this.#clock.nowMs() });
-    if (by === "daily_spend") this.#stored.cappedAtMs = this.#clock.nowMs();
+    if (by === "daily_spend") Object.assign(this.#stored, { cappedAtMs: this.#clock.nowMs(), cappedJob });
     const [oldest = task] = turnedAway.keys();
     if (turnedAway.size > MAX_TURNED_AWAY) turnedAway.delete(oldest);
   }

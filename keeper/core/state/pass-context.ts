@@ -169,6 +169,7 @@ export class PassContext {
         timeLeftMs: () => Math.max(0, this.#deadlineMs - this.clock.nowMs()),
         turnAway: (task, by, cost) => this.funds.turnAway(task, by, cost),
         affords: (amount) => amount <= (this.funds.leftToday() ?? amount),
+        leftForJob: (job) => this.jobs.leftToday(job),
       },
       fetch: (url, init) => this.#fetch(url, init),
       state: (name, initial, scope) => this.unit.state(name, initial, scope),

@@ -2,6 +2,7 @@ import { max, sum } from "../bigints.ts";
 import type { HistoryEntry, UnitOfWork } from "../ports/store.ts";
 import { type Clock, DAY_MS, HOUR_MS, startOfPeriodMs } from "../time.ts";
 import type { Hour, Totals, Usage } from "../views/types.ts";
+import { countForJob } from "./job-totals.ts";
 
 const HOURS_KEPT_MS = 2 * DAY_MS;
 
@@ -80,6 +81,7 @@ export class Stats {
     const [tasks, lateMs] = isPartial ? [[], 0] : [entry.tasks, entry.lateMs ?? 0];
     const value = spendsValue ? (entry.value ?? 0n) : 0n;
     this.outcomesCounted += 1;
+    if (entry.source === "jobs") countForJob(this.#unit, this.today.dayMs, entry, isPartial);
     const hour = this.#thisHour();
     this.totals.outcomes[outcome] += tasks.length;
     this.today.spent += max(0n, fee + value - earned);

@@ -144,11 +144,15 @@ function paused({ status, settings }: PassContext): Problem | undefined {
     : undefined;
 }
 
-function capped({ funds, settings }: PassContext): Problem | undefined {
-  if (!funds.isCapped() || settings.dailySpend === undefined) return undefined;
+function capped({ funds, settings, deps }: PassContext): Problem | undefined {
+  if (!funds.isCapped()) return undefined;
+  const job = deps.jobs.find(({ name }) => name === funds.cappedJob);
+  const { dailySpend } = job ?? settings;
+  if (dailySpend === undefined) return undefined;
+  const what = job ? `Job ${job.name} is waiting: it would pass its own` : "Work is waiting: it would pass";
   return {
     kind: "spend_cap",
-    text: `Work is waiting: it would pass daily_spend, ${formatAmount(settings.dailySpend, settings.coin)}.`,
+    text: `${what} daily_spend, ${formatAmount(dailySpend, settings.coin)}.`,
     fix: "Raise daily_spend, or wait for 00:00 UTC.",
   };
 }

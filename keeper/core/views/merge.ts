@@ -1,5 +1,5 @@
 // Each of a network's signers has its own keeper. These functions make their answers into one network's.
-import type { HistoryQuery, NumberedEntry } from "../ports/store.ts";
+import type { DaysQuery, DayTotals, HistoryQuery, NumberedEntry } from "../ports/store.ts";
 import { compareTasks } from "./tasks.ts";
 import {
   type Cause,
@@ -77,6 +77,21 @@ export function mergeHistories(histories: NumberedEntry[][], { limit }: HistoryQ
     )
     .sort((a, b) => b.number - a.number)
     .slice(0, limit);
+}
+
+/** A job that moved between signers has totals under each of them. */
+export function mergeDays(ofSigners: DayTotals[][], { limit }: DaysQuery): DayTotals[] {
+  return [...Map.groupBy(ofSigners.flat(), ({ dayMs }) => dayMs)]
+    .sort(([a], [b]) => b - a)
+    .slice(0, limit)
+    .map(([dayMs, same]) => {
+      const jobs: DayTotals["jobs"] = new Map();
+      for (const [job, totals] of same.flatMap((day) => [...day.jobs])) {
+        const earlier = jobs.get(job);
+        jobs.set(job, earlier ? added([earlier, totals]) : totals);
+      }
+      return { dayMs, jobs };
+    });
 }
 
 /** A problem that every signer has, such as a pause, is the network's and is listed once. */

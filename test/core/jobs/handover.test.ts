@@ -175,3 +175,12 @@ test("a job's pause moves with it, and the latest order holds even if it came du
   expect(chains[1].ran().length).toBeGreaterThan(2);
   expect(chains.flatMap((chain) => chain.alerts("missed_tick"))).toEqual([]);
 });
+
+test("what a job has spent today moves with it, there and back", async () => {
+  const { deploy, run, keys } = signers({ ...every(10), dailySpend: 55n });
+  for (const owner of [0, 1, 0, 1]) {
+    deploy(owner);
+    await run(25);
+  }
+  expect(keys()).toHaveLength(5);
+});

@@ -26,6 +26,7 @@ const NetworkHealth = z.object({
   name: z.string(),
   ...accountKeys,
   chain: z.string().optional(),
+  coin: z.object({ symbol: z.string(), decimals: z.int() }).optional(),
   registry: z.string().optional(),
   watching: z.boolean().optional(),
   paused: z.boolean().optional(),
@@ -100,11 +101,12 @@ function listed(network: string, problems: Report["causes"]): z.infer<typeof Cau
 
 function networkHealth(status: NetworkStatus): z.infer<typeof NetworkHealth> {
   if ("error" in status) return { name: status.name, ok: false };
-  const { name, chain, registry, watching, paused, head, scannedAtMs, signers } = status.report;
+  const { name, chain, coin, registry, watching, paused, head, scannedAtMs, signers } = status.report;
   return {
     name,
     ...accountHealth(status.report),
     chain,
+    coin,
     registry,
     watching,
     paused,

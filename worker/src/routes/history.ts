@@ -34,6 +34,7 @@ const Entry = z
     fee: Amount,
     earned: Amount,
     value: Amount.optional().describe("The coin that the transaction carried, in base units."),
+    gas: Amount.optional().describe("The gas that an EVM transaction used."),
     late_ms: z.number().optional(),
     reason: z.string().optional(),
   })
@@ -81,6 +82,7 @@ function entryJson(entry: NumberedEntry): z.infer<typeof Entry> {
     fee: entry.fee.toString(),
     earned: entry.earned.toString(),
     value: entry.value?.toString(),
+    gas: entry.gas?.toString(),
     late_ms: entry.lateMs,
     reason: entry.reason,
   };

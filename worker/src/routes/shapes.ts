@@ -44,7 +44,7 @@ export function isoTime(timeMs: number | undefined): string | undefined {
 }
 
 /** A request's path and query with some parameters changed: the link to its next page. */
-export function pathWith(requestUrl: string, changes: Record<string, number>): string {
+export function pathWith(requestUrl: string, changes: Record<string, number | string>): string {
   const url = new URL(requestUrl);
   for (const [name, value] of Object.entries(changes)) url.searchParams.set(name, String(value));
   return url.pathname + url.search;

@@ -26,7 +26,7 @@ export function price(
   envelope: Envelope,
   config: AlgorandConfig,
 ): PreparedTx<Payload> | Failure {
-  const { occurrences, call } = work;
+  const { occurrences, call, caps } = work;
   const needs = members.map(
     (member, index) => feeNeeded(member, envelope.params) + (index === 0 ? surcharge : 0n),
   );
@@ -40,7 +40,7 @@ export function price(
   const reward = call.execution && min(simulatedPay, sum(call.execution.pays));
 
   const runs = BigInt(occurrences.length);
-  const limits = { ...config, maxFee: config.maxFee * BigInt(call.bodies.length) };
+  const limits = { ...config, maxFee: (caps?.maxFee ?? config.maxFee) * BigInt(call.bodies.length) };
   const objection = objectionTo(fee, reward, runs, limits);
   // What the pool adds, or a node that overstates the minimum, is not the task's doing.
   const { minFee } = envelope.params;

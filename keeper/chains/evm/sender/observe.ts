@@ -1,9 +1,11 @@
 // The first step of tracking: ask the nodes what became of the flights. Nothing is decided or changed here.
+import type { FeeCaps } from "../../../core/settings.ts";
 import { blockMsOf } from "../cadence.ts";
 import type { HeadState } from "../heads.ts";
 import { knowsTransaction } from "../node/queries.ts";
 import type { SenderContext } from "./context.ts";
 import { byNonce, carriesCall, type EvmFlight, type Inclusion, newestHash, type Wanted } from "./flight.ts";
+import { jobCapsOf } from "./job-caps.ts";
 import type { LastLook } from "./next-look.ts";
 import { findUsers } from "./nonce-search.ts";
 import { type Found, queriesBesideHead } from "./receipt-shortcuts.ts";
@@ -16,6 +18,8 @@ export interface ObservedFlight {
   /** Whether the present key signed it. */
   isOwn: boolean;
   isWanted: boolean;
+  /** Its job's own caps, which take the place of the network's. */
+  caps?: FeeCaps;
   /** Null if none of its hashes has a receipt, and undefined if that was not found out. */
   receipt?: DatedReceipt | null;
   /** The transaction that used its nonce, where the blocks were searched for one. */
@@ -55,6 +59,7 @@ export async function observe(
       flight,
       isOwn: flight.signer === signer.address,
       isWanted: wanted(flight) && routeOf(flight, config) !== undefined,
+      caps: receipts.get(flight) ? undefined : jobCapsOf(flight, sender, head.price),
       receipt: receipts.get(flight),
     };
   });

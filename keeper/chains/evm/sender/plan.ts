@@ -138,7 +138,11 @@ function planUnmined(flights: ObservedFlight[], seen: Observation, rules: Rules)
     flight !== first && first.signed.isPrivate && payloadOf(flight).fees.cap >= seen.head.price.gasPrice;
   const steps = [
     ...free.map((nonce): Step => ({ action: "fill", nonce })),
-    ...flights.flatMap((observed) => planPush(observed, gaps === 0 && !waitsForFirst(observed), seen, rules)),
+    ...flights.flatMap((observed): Step[] =>
+      observed.flight !== last && isHeldByOwnCaps(observed, seen, rules)
+        ? [{ action: "cancel", flight: observed.flight }]
+        : planPush(observed, gaps === 0 && !waitsForFirst(observed), seen, rules),
+    ),
   ];
   if (!isFillable) return [...steps, { action: "distrust node", reason: `it is back at nonce ${nextNonce}` }];
   return [...steps, ...planBlame(first, steps, seen, rules)];
@@ -167,6 +171,7 @@ function waitedInFrontMs(flight: EvmFlight, { nowMs, nextNonce, nextNonceSinceMs
 /** What will get one unmined flight, or a no-op in its place, into a block. Behind a gap, a bump would not help. */
 function planPush(observed: ObservedFlight, mayBump: boolean, seen: Observation, rules: Rules): Step[] {
   const { flight, isWanted } = observed;
+  const caps = { ...rules, ...observed.caps };
   const { refused, pricedAtMs } = flight.signed;
   if (carriesCall(flight) && (!isWanted || flight.refusal || isUnpayable(flight, seen, rules))) {
     return [{ action: "cancel", flight }];
@@ -174,17 +179,33 @@ function planPush(observed: ObservedFlight, mayBump: boolean, seen: Observation,
   if (isPrivateCall(flight) && waitedInFrontMs(flight, seen) >= MAX_PRIVATE_WAIT_MS) {
     return [{ action: "cancel", flight, refusal: NOT_MINED_PRIVATELY }];
   }
-  const remedy = refused && remedyFor(observed, refused, seen.head.price, rules);
+  const remedy = refused && remedyFor(observed, refused, seen.head.price, caps);
   if (remedy === "fail" && carriesCall(flight))
     return [{ action: "cancel", flight, refusal: refused?.reason }];
   if (typeof remedy === "object") return [{ action: "bump", flight, fees: remedy }];
 
   if (mayBump && seen.nowMs - pricedAtMs >= rules.bumpAfterMs) {
     const payload = payloadOf(flight);
-    const fees = bumped(payload.fees, seen.head.price, ceilingOf(payload, seen.head.price, rules));
+    const fees = bumped(payload.fees, seen.head.price, ceilingOf(payload, seen.head.price, caps));
     if (fees) return [{ action: "bump", flight, fees }];
   }
   return flight.mined || mayBeLost(flight, seen, rules) ? [{ action: "resend", flight }] : [];
+}
+
+/** A call that only its job's own caps keep under the market must not hold up other nonces until its run expires. */
+function isHeldByOwnCaps(
+  { flight, caps }: ObservedFlight,
+  { nowMs, head }: Observation,
+  rules: Rules,
+): boolean {
+  if (!caps || nowMs - flight.signed.pricedAtMs < rules.bumpAfterMs) return false;
+  const { price } = head;
+  const payload = payloadOf(flight);
+  if (payload.fees.cap >= (price.baseFee ?? price.gasPrice)) return false;
+  const reachesMarket = (limits: Caps) =>
+    (bumped(payload.fees, price, ceilingOf(payload, price, limits))?.cap ?? 0n) >=
+    (price.baseFee ?? price.gasPrice);
+  return reachesMarket(rules) && !reachesMarket({ ...rules, ...caps });
 }
 
 function mayBeLost(flight: EvmFlight, seen: Observation, rules: Rules): boolean {

@@ -9,17 +9,23 @@ export function settled(flight: EvmFlight, receipt: DatedReceipt): EvmTxUpdate {
   const { transactionHash: txId, blockNumber: height, timeMs, gasUsed, logs } = receipt;
   const gasPrice = receipt.effectiveGasPrice ?? payloadOf(flight).fees.cap;
   const fee = gasUsed * gasPrice + (receipt.l1Fee ?? 0n);
-  if (isNoop(flight, txId) && flight.occurrences.length > 0) return cancelled(flight, fee);
+  if (isNoop(flight, txId) && flight.occurrences.length > 0) return cancelled(flight, fee, gasUsed);
   if (receipt.status === 0) {
     const how = gasUsed === payloadOf(flight).gas ? "ran out of gas" : "reverted";
     const reason = `it passed in simulation, then ${how} in block ${height}`;
-    return { status: "failed", flight, failure: { kind: "reverted", cause: "target", reason, txId }, fee };
+    return {
+      status: "failed",
+      flight,
+      failure: { kind: "reverted", cause: "target", reason, txId },
+      fee,
+      gas: gasUsed,
+    };
   }
   const data = { logs, gasUsed, gasPrice };
   return {
     status: "confirmed",
     flight,
-    receipt: { txId, height, timeMs, fee, value: flight.signed.value, data },
+    receipt: { txId, height, timeMs, fee, gas: gasUsed, value: flight.signed.value, data },
   };
 }
 
@@ -40,7 +46,7 @@ export function dataFeePerByte(flight: EvmFlight, { l1Fee }: NodeReceipt): bigin
   return (l1Fee ?? 0n) / BigInt(size(flight.signed.raw));
 }
 
-function cancelled(flight: EvmFlight, fee: bigint): EvmTxUpdate {
+function cancelled(flight: EvmFlight, fee: bigint, gas?: bigint): EvmTxUpdate {
   const { refusal } = flight;
   const unwanted = flight.signed.isPrivate
     ? "it went to send_rpc and was not mined while it was wanted"
@@ -48,5 +54,5 @@ function cancelled(flight: EvmFlight, fee: bigint): EvmTxUpdate {
   const reason = refusal
     ? `a no-op took its nonce, because ${refusal.reason}`
     : `${unwanted}, and a no-op took its nonce`;
-  return dropped(flight, reason, fee);
+  return { ...dropped(flight, reason, fee), ...(gas && { gas }) };
 }
