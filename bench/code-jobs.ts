@@ -75,9 +75,13 @@ async function measure(keeper: BenchKeeper, jobs: number, stampMsOf: (block: num
     return usageOf(keeper);
   };
   const before = await usageAt(fromMs);
-  const after = await usageAt(fromMs + TICKS * PERIOD_MS);
+  const untilMs = fromMs + TICKS * PERIOD_MS;
+  const after = await usageAt(untilMs);
+  // The keeper may not look at a run's receipt until the next tick.
+  await sleep(PERIOD_MS / 2);
 
-  const runs = keeper.logged("executed").filter(({ tick }) => Date.parse(String(tick)) >= fromMs);
+  const isMeasured = (tickMs: number) => tickMs >= fromMs && tickMs < untilMs;
+  const runs = keeper.logged("executed").filter(({ tick }) => isMeasured(Date.parse(String(tick))));
   let worstBlocks = 0;
   for (const [tick, ofTick] of Map.groupBy(runs, (line) => Date.parse(String(line.tick)))) {
     const last = Math.max(...ofTick.map(({ block }) => Number(block)));

@@ -9,8 +9,6 @@ import type { ConfigOptions } from "./options.ts";
 import { hideSecrets } from "./output.ts";
 import { readVariables } from "./variables.ts";
 
-export { readVariables };
-
 export interface LoadedConfig {
   config: KeeperConfig;
   /** All that a Worker needs to load the same config, its text included, and no other variable. */

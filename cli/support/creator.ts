@@ -17,10 +17,10 @@ import {
 import type { AlgorandConfig, EvmConfig, Variables } from "../../keeper/config/types.ts";
 import { readVariable } from "../../keeper/config/variables.ts";
 import { BadInput, within } from "../../keeper/core/bad-input.ts";
-import { readVariables } from "./config.ts";
 import { KEY_CONTEXT } from "./key-context.ts";
 import type { ConfigOptions } from "./options.ts";
 import { hideSecrets, printWarning } from "./output.ts";
+import { readVariables } from "./variables.ts";
 
 /** A secret, the ARN of a key in AWS KMS, or the name of a key version in Google Cloud KMS. */
 const CREATOR_KEY = "CREATOR_KEY";

@@ -97,6 +97,16 @@ test("a project whose wrangler.toml has no build step is told what to add", () =
   expect(warningsWith('[build]\ncommand = "npx edgekeeper build"')).not.toContain("wrangler");
 });
 
+test("a watching network with no work draws no warning if code may read it", () => {
+  const other = '\n[networks.op]\nchain = "evm"\nchain_id = 10\nrpc = "http://op.test"\nwatch_only = true';
+  const warningsWith = (keys) => {
+    const folder = writeFolder({ "keeper.toml": evmToml(keys) + other, "a.ts": SKIPS });
+    return readConfig({ config: join(folder, "keeper.toml") }).config.warnings.join();
+  };
+  expect(warningsWith({ a: 'run = "a.ts"' })).not.toContain("networks.op");
+  expect(warningsWith({})).toContain("networks.op: it has nothing to keep");
+});
+
 test("a config may be a TypeScript module", () => {
   const folder = writeFolder({
     "keeper.config.ts": `const chainId: number = 10;

@@ -55,7 +55,9 @@ export function serveHosts(hosts) {
   vi.stubGlobal("fetch", async (input, init) => {
     const request = new Request(input, init);
     requests.push(request);
-    return hosts[new URL(request.url).hostname](request);
+    // The reply is kept, as a socket would keep it. Node would otherwise collect a waiting caller, with its signal.
+    request.reply = hosts[new URL(request.url).hostname](request);
+    return request.reply;
   });
   onTestFinished(() => void vi.unstubAllGlobals());
   return requests;
