@@ -143,7 +143,7 @@ test("a line is logged once what it says is stored, and once only", async () => 
   seed(1, () => ({}), 0);
   const { keeper, runFor, events, sql } = open();
   await keeper.tick();
-  sql.database.exec("CREATE TRIGGER quota BEFORE DELETE ON flights BEGIN SELECT RAISE(ABORT, 'quota'); END");
+  sql.database.exec("CREATE TRIGGER quota BEFORE INSERT ON history BEGIN SELECT RAISE(ABORT, 'quota'); END");
   await runFor(rounds(5));
   expect([standIn.executions().length, events("executed").length]).toEqual([1, 0]);
   expect(events("pass_failed")[0].reason).toBe("quota");

@@ -99,11 +99,12 @@ export function takeOver(unit: UnitOfWork, name: string, copies: JobCopy[]): voi
   const taken = newest && generationOf(newest.state) > generationOf(own) ? newest : undefined;
   const trustedSinceMs = (own.awaitingSinceMs ?? 0) - OLDER_COPY_TRUSTED_MS;
   if (taken) unit.importJob(name, scopeOfJob(name), taken.rows, trustedSinceMs);
-  for (const { rows } of copies.filter((copy) => copy !== taken)) {
-    const waiting = rows.runs.waiting.filter(({ queuedAtMs }) => queuedAtMs >= trustedSinceMs);
-    unit.runs.merge(name, { waiting, ended: [] });
-  }
-
+  takeWaitingRuns(
+    unit,
+    name,
+    copies.filter((copy) => copy !== taken),
+    own.awaitingSinceMs ?? 0,
+  );
   takePauses(new Records(unit, "jobs"), name, copies);
 
   const state = taken?.state ?? own;
@@ -119,6 +120,14 @@ export function takeOver(unit: UnitOfWork, name: string, copies: JobCopy[]): voi
     hasLeft: undefined,
     awaitingSinceMs: undefined,
   });
+}
+
+/** Adds the runs that wait in other signers' copies, unless they have ended here. */
+export function takeWaitingRuns(unit: UnitOfWork, name: string, copies: JobCopy[], nowMs: number): void {
+  for (const { rows } of copies) {
+    const waiting = rows.runs.waiting.filter(({ queuedAtMs }) => queuedAtMs >= nowMs - OLDER_COPY_TRUSTED_MS);
+    unit.runs.merge(name, { waiting, ended: [] });
+  }
 }
 
 /** The operator can pause or resume a job while it is moving, so the latest order holds, whichever signer took it. */

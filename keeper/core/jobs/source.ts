@@ -24,7 +24,7 @@ import type { CodeCalls } from "./code-runner.ts";
 import { detailsOf, summaryOf } from "./describe.ts";
 import { queueEvents } from "./events.ts";
 import { advance } from "./expiry.ts";
-import { type AskOtherSigners, NO_GENERATION, takeOver } from "./handover.ts";
+import { type AskOtherSigners, NO_GENERATION, takeOver, takeWaitingRuns } from "./handover.ts";
 import { Job } from "./job.ts";
 import { dropOrphanedRuns } from "./orphans.ts";
 import { RunOutcomes } from "./outcomes.ts";
@@ -133,6 +133,23 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
     }
     if (free.length > 0) this.dropOrphans();
     return free.length > 0;
+  }
+
+  /** A job can move away and back before this signer hears of either. The other may have accepted runs meanwhile. */
+  async collectStrayRuns(): Promise<void> {
+    const { askOtherSigners, unit } = this.#deps;
+    const queued = [...this.#jobs.values()].filter(
+      (job) => !job.isAwaited && job.triggers.some(({ isQueue }) => isQueue),
+    );
+    const names = queued.map(({ name }) => name);
+    const answers = (names.length > 0 && (await askOtherSigners?.(names))) || [];
+    for (const name of names)
+      takeWaitingRuns(
+        unit,
+        name,
+        answers.flatMap(({ copies }) => copies.get(name) ?? []),
+        this.#wallMs,
+      );
   }
 
   /** For a new config: records and forgets the runs of jobs and triggers that it no longer has. */

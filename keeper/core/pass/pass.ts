@@ -1,7 +1,7 @@
 import type { Source } from "../ports/source.ts";
 import type { PassContext } from "../state/pass-context.ts";
 import { noteDowntime } from "../state/stall.ts";
-import { DAY_MS, HOUR_MS, type Moment, SECOND_MS, startOfPeriodMs } from "../time.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS, type Moment, SECOND_MS, startOfPeriodMs } from "../time.ts";
 import { unfunded } from "../views/health.ts";
 import { logHeartbeat, logStarted, reviewProblems } from "./announce.ts";
 import { isScanOwed, readBalance, scan } from "./scan.ts";
@@ -12,6 +12,8 @@ import { lookAhead, planWake, waitForBlock } from "./wake.ts";
 
 const SCANS_PER_HEARTBEAT = 20;
 const HANDOVER_RETRY_MS = 2 * SECOND_MS;
+/** Stray runs are rare, and asking for them costs a request to each other signer. */
+const COLLECT_EVERY_MS = 15 * MINUTE_MS;
 /** A webhook's repeat is recognised, and a failed run can be retried, for this long. Senders retry for about 3 days. */
 const ENDED_RUNS_KEPT_MS = 7 * DAY_MS;
 
@@ -79,7 +81,11 @@ export function startAfresh(network: PassContext): void {
   for (const source of network.sources) network.records(source.scope).liftHolds(() => true);
 }
 
-async function takeOverJobs({ jobs, status, clock, alignMs }: PassContext): Promise<boolean> {
+async function takeOverJobs({ jobs, status, clock, alignMs, deps }: PassContext): Promise<boolean> {
+  if (deps.askOtherSigners && clock.nowMs() - (status.collectedAtMs ?? 0) >= COLLECT_EVERY_MS) {
+    status.collectedAtMs = clock.nowMs();
+    await jobs.collectStrayRuns();
+  }
   const sinceMs = jobs.awaited.reduce((latest, { state }) => Math.max(latest, state.awaitingSinceMs ?? 0), 0);
   if (sinceMs === 0 || (status.handoverAtMs ?? 0) > clock.nowMs()) return false;
   // The longer the other signer has been busy, the less often it is asked.

@@ -43,6 +43,8 @@ export interface Status {
   awaitsCode?: boolean;
   /** When to ask the other signers again for the jobs that are moving here. */
   handoverAtMs?: number;
+  /** When the other signers were last asked for runs that they accepted and did not hand over. */
+  collectedAtMs?: number;
   /** The UTC day on which old runs were last deleted. */
   prunedOnDayMs?: number;
   /** Passes in a row that left work due and got nothing done. */

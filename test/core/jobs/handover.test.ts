@@ -91,6 +91,19 @@ test.each([
   expect(keys()).toEqual(["early"]);
 });
 
+test("a webhook is run even if its job moves away and back before the first signer hears of it", async () => {
+  const { chains, deploy, run, keys } = signers(WEBHOOK);
+  deploy(0);
+  await run(4);
+  deploy(1, [chains[1]]);
+  chains[1].keeper.submit("job", "stray", { kind: "webhook", body: "{}" });
+  await run(4);
+  deploy(0, [chains[1]]);
+  await chains[1].run(4);
+  await chains[0].run(40 * 60);
+  expect(keys()).toEqual(["stray"]);
+});
+
 test("a job's storage moves with it", async () => {
   const { chains, deploy, run } = signers({ ...every(10), ...CODE });
   const seen = [];
