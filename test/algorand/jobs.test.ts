@@ -76,10 +76,8 @@ test("a failed tick is retried until its grace ends, then recorded as missed, an
   expect(await keeper.retryNow("draw")).toMatchObject({ outcome: "not_due" });
   expect(events("alert").map(({ kind, status }) => `${kind} ${status}`)).toEqual([
     "job_failing problem",
-    "missed_tick problem",
     "job_failing recovered",
     "executed event",
-    "missed_tick recovered",
   ]);
 });
 

@@ -22,7 +22,9 @@ import { finding, folderWith } from "./invoke.ts";
 const anvil = await startAnvil();
 const { to: target } = (await deployTarget(anvil))("ping");
 const { registry } = await deployRegistry(walletOn(anvil, anvil.keys[0]));
-await callNode(anvil.url, "anvil_mine", "0x65", "0x2");
+// With a fixed interval, the time that mining takes adds nothing to the timestamps.
+await callNode(anvil.url, "anvil_setBlockTimestampInterval", 2);
+await callNode(anvil.url, "anvil_mine", "0x65");
 afterAll(() => anvil.stop());
 
 const NOBODY = `0x${"12".repeat(20)}`;

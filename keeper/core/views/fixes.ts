@@ -25,8 +25,10 @@ const BY_SETTING: [setting: RegExp, fix: string][] = [
 /** How contracts usually word, or name, a refusal of their caller. */
 const REFUSES_CALLER =
   /unauthori[sz]ed|not.?(authori[sz]ed|allowed|permitted)|(only|not|caller is not).?(the )?(owner|keeper|admin|operator|forwarder|registry)|access.?control|missing.?role|forbidden/i;
-/** A custom error whose ABI is unknown, or an Algorand failure with no source map. */
-const UNDECODED = /custom error 0x|\bpc=\d+/;
+/** A bare revert on EVM, or an Algorand failure that names only a place in the program. */
+const GIVES_NO_REASON = /^execution (reverted|failed)$|\bpc=\d+/;
+/** A custom error whose ABI is unknown. */
+const UNDECODED = /custom error 0x/;
 
 /** The fix for a job's last failure, if it is failing. */
 export function fixOfJob(network: PassContext, name: string): string | undefined {
@@ -40,6 +42,7 @@ export function fixOfJob(network: PassContext, name: string): string | undefined
 }
 
 export function fixFor({ kind, cause, reason }: Failure, job: FailingJob): string {
+  const caller = job.caller ?? "the keeper";
   const simulate = `\`edgekeeper simulate ${job.name}\``;
   if (cause !== "target") {
     const [, fix] = BY_SETTING.find(([setting]) => setting.test(reason)) ?? [];
@@ -49,12 +52,15 @@ export function fixFor({ kind, cause, reason }: Failure, job: FailingJob): strin
     if (cause === "race") return "Look the transaction up in an explorer, to see whether the call ran.";
     if (cause === "keeper") return "Check the nodes in rpc.";
     if (kind === "refused") return "Change the job so that the node takes it, or use another node.";
-    return `Correct what this names. ${simulate} tries the job again.`;
+    if (kind !== "simulation_reverted") return `Correct what this names. ${simulate} tries the job again.`;
   }
   if (kind === "reverted") {
     return "Something changes the contract between the simulation and the block. Look the transaction up in an explorer.";
   }
-  if (REFUSES_CALLER.test(reason)) return `Authorise ${job.caller ?? "the keeper"} in the contract.`;
+  if (REFUSES_CALLER.test(reason)) return `Authorise ${caller} in the contract.`;
+  if (kind === "simulation_reverted" && GIVES_NO_REASON.test(reason)) {
+    return `The contract gave no reason. Check to, call and args. If it limits its callers, authorise ${caller}.`;
+  }
   const readable = UNDECODED.test(reason) ? " Set abi to read its error by name." : "";
   return kind === "check_failed"
     ? `Check the condition's call and args. For a when that reverts until it is due, set revert_is_false = true.${readable}`

@@ -71,6 +71,7 @@ test.each([
     /^Check call.*Set abi/,
   ],
   ["simulation_reverted", "target", "execution reverted: raise your max_fee and balance", /^Check call/],
+  ["simulation_reverted", "target", "execution reverted", /gave no reason.*authorise 0xkeeper/],
   ["check_failed", "target", "its check failed: execution reverted", /revert_is_false/],
   ["reverted", "target", "it passed in simulation, then reverted in block 9", /explorer/],
 ])("the fix for %s by the %s, %j", (kind, cause, reason, fix) => {
