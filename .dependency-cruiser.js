@@ -98,7 +98,7 @@ export default {
       { path: "^keeper/alerts/" },
       {
         path: [PRODUCT, packages("algosdk", "viem", "@noble", "@scure")],
-        pathNot: startsWith("keeper/alerts/", "keeper/core/", "keeper/chains/http\\.ts"),
+        pathNot: startsWith("keeper/alerts/", "keeper/core/", "keeper/chains/(http|throttling)\\.ts"),
         reachable: true,
       },
     ),

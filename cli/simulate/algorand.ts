@@ -2,7 +2,7 @@ import { ABIMethod, ABIType, abiTypeIsTransaction } from "algosdk";
 import type { Call, Draft, Payload } from "../../keeper/chains/algorand/types.ts";
 import { inFieldOrder } from "../../keeper/config/abi-values.ts";
 import { readAbiValue } from "../../keeper/config/algorand/abi-value.ts";
-import { type AlgorandEventFilter, matchEvent } from "../../keeper/config/algorand/event-filter.ts";
+import type { AlgorandEventFilter } from "../../keeper/config/algorand/event-filter.ts";
 import type { AlgorandAction, AlgorandJob } from "../../keeper/config/types.ts";
 import { BadInput } from "../../keeper/core/bad-input.ts";
 import { type ChainSimulation, formatArgument, type ShownCall, UNMATCHED } from "./types.ts";
@@ -16,7 +16,7 @@ export function algorandSimulation({ event: filter, action }: AlgorandJob): Chai
       const trigger = filter as AlgorandEventFilter;
       const { selector, tuple, names } = trigger.type;
       const data = Buffer.concat([selector, tuple.encode(readAbiValue(tuple, inFieldOrder(written, names)))]);
-      const event = matchEvent(trigger, data);
+      const event = trigger.match(data);
       if (typeof event !== "object") throw new BadInput(UNMATCHED);
       const log = { app: trigger.apps[0], round, data: Uint8Array.from(data) };
       return { kind: "event", height: round, event, log };

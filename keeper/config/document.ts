@@ -2,8 +2,7 @@ import { Buffer } from "node:buffer";
 import { parse, TomlError } from "smol-toml";
 import { ConfigError, type ConfigProblem, dottedKey } from "./error.ts";
 import { MAX_CONFIG_BYTES, MAX_NESTING } from "./limits.ts";
-import type { Variables } from "./types.ts";
-import { fillIn, namesIn, readVariable, referenceTo } from "./variables.ts";
+import { fillIn, namesIn, readVariable, referenceTo, type Variables } from "./variables.ts";
 
 /** A config as written: parsed, but with no variable filled in and nothing checked. */
 export type Document = Record<string, unknown>;

@@ -6,9 +6,7 @@ export type * from "./algorand/types.ts";
 export type * from "./endpoint.ts";
 export type * from "./evm/network-types.ts";
 export type * from "./evm/types.ts";
-
-/** Variables and secrets, as a Worker or a process has them. */
-export type Variables = Readonly<Record<string, unknown>>;
+export type { Variables } from "./variables.ts";
 
 export interface KeeperConfig {
   networks: NetworkConfig[];

@@ -1,4 +1,5 @@
-import type { Variables } from "./types.ts";
+/** Variables and secrets, as a Worker or a process has them. */
+export type Variables = Readonly<Record<string, unknown>>;
 
 /** `${NAME}`, unless it is written `$${NAME}`. */
 const REFERENCE = /\$(\$?)\{\s*([A-Za-z_]\w*)\s*\}/g;

@@ -7,7 +7,6 @@ import { AlgorandActions } from "../../keeper/chains/algorand/jobs/actions.ts";
 import { describeJob } from "../../keeper/chains/algorand/jobs/describe.ts";
 import { ContractErrors } from "../../keeper/chains/algorand/jobs/error-messages.ts";
 import { fingerprint } from "../../keeper/chains/fingerprint.ts";
-import { matchEvent } from "../../keeper/config/algorand/event-filter.ts";
 import { loadConfig } from "../../keeper/config/load.ts";
 import { algorandToml } from "./support/config.ts";
 import { WEBHOOK } from "./support/job-scene.ts";
@@ -112,7 +111,7 @@ describe("an event", () => {
   const log = Buffer.concat([job().event.type.selector, ABIType.from(`(${types})`).encode(values)]);
 
   test("hands each type of field to a call unchanged", async () => {
-    const event = matchEvent(job().event, log);
+    const event = job().event.match(log);
     expect(await argsFor(job(), { kind: "event", event })).toEqual(
       hex(abiCall(`f(${types})void`, ...values)),
     );
@@ -125,14 +124,14 @@ describe("an event", () => {
     ["3 = [1, 2]", true],
     ['6 = ["e", "è"]', false],
   ])("with where = { %s } is taken: %s", (where, isTaken) => {
-    expect(matchEvent(job(`, where = { ${where} }`).event, log) !== undefined).toBe(isTaken);
+    expect(job(`, where = { ${where} }`).event.match(log) !== undefined).toBe(isTaken);
   });
 
   test("that is cut short is malformed, and a log of another event is none", () => {
     const { event } = job();
     for (let length = 4; length < log.length; length++)
-      expect(matchEvent(event, log.subarray(0, length))).toBe("malformed");
-    expect(matchEvent(event, log.subarray(1))).toBeUndefined();
+      expect(event.match(log.subarray(0, length))).toBe("malformed");
+    expect(event.match(log.subarray(1))).toBeUndefined();
   });
 });
 

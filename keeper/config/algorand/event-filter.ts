@@ -16,9 +16,9 @@ export interface AlgorandEventFilter {
   text: string;
   type: EventType;
   apps: bigint[];
-  /** For each field that `where` names, the values that it may have, encoded in hex. */
-  where: { index: number; values: string[] }[];
   fromRound?: number;
+  /** The fields of a log that the filter takes, by name and by position. Returns undefined for any other log. */
+  match(log: Uint8Array): Record<string, unknown> | "malformed" | undefined;
 }
 
 /** The table is only read here. `readEventFilter` makes sense of it, once the job's `to` and `abi` are known. */
@@ -52,12 +52,19 @@ export function readEventFilter(
     attempt(context, ["on", "where", key], () => readCondition(type, key, value)),
   );
   const text = `${type.signature} from app ${apps.join(", ")}`;
-  return { text, type, apps, where, fromRound: on.from_round ?? on.from_block };
+  return {
+    text,
+    type,
+    apps,
+    fromRound: on.from_round ?? on.from_block,
+    match: (log) => matchEvent(type, where, log),
+  };
 }
 
-/** The fields of a log that the filter takes, by name and by position. Returns undefined for any other log. */
-export function matchEvent(
-  { type, where }: AlgorandEventFilter,
+/** `where` has, for each field that it names, the values that the field may have, encoded in hex. */
+function matchEvent(
+  type: EventType,
+  where: { index: number; values: string[] }[],
   log: Uint8Array,
 ): Record<string, unknown> | "malformed" | undefined {
   if (!type.selector.equals(log.subarray(0, type.selector.length))) return undefined;

@@ -6,7 +6,7 @@ import { codeKeys, readCode } from "../code.ts";
 import { attempt, listOf, refuse, table, textField } from "../fields.ts";
 import { readTiming, revertIsFalse, triggerKeys } from "../job.ts";
 import { jobDailySpend, readCaps } from "../job-caps.ts";
-import { allowTable, readAllowed } from "./actions/allow.ts";
+import { allowedBodies, allowTable, readAllowed } from "./actions/allow.ts";
 import { methodStep } from "./actions/method.ts";
 import { rawArgs, rawStep } from "./actions/raw.ts";
 import type { Step } from "./actions/step.ts";
@@ -14,7 +14,7 @@ import { transferStep, transferTable } from "./actions/transfer.ts";
 import { type Method, parseMethod } from "./call.ts";
 import { abi, type Contract } from "./contract.ts";
 import { eventTable, readEventFilter, sampleEvent } from "./event-filter.ts";
-import { type FieldSource, sampleFiller } from "./filler.ts";
+import type { FieldSource } from "./filler.ts";
 import { algorandAddress, appId, maxFee } from "./keys.ts";
 import type { AlgorandAction, AlgorandJob } from "./types.ts";
 
@@ -85,7 +85,7 @@ export const algorandJob = jobTable.transform((job, context): Omit<AlgorandJob, 
 });
 
 function readAction(reading: Reading): AlgorandAction {
-  const { job, source, context } = reading;
+  const { job, context } = reading;
   if (job.run) return readAllowList(reading);
   if (job.allow) refuse(context, ["allow"], "only a job with `run` takes it. Remove allow");
   if (!job.calls) return { kind: "steps", steps: [readStep(job, reading, [])] };
@@ -93,8 +93,7 @@ function readAction(reading: Reading): AlgorandAction {
   refuseKeys(reading, ["call", "args", "raw_args", "transfer"], "with `calls`, it belongs in one of them");
   if (job.calls.length === 0) refuse(context, ["calls"], "list at least one call");
   const steps = job.calls.map((step, index) => readStep(step, reading, ["calls", index]));
-  const size =
-    context.issues.length > 0 ? 0 : steps.flatMap((step) => step.bodies(sampleFiller(source))).length;
+  const size = steps.reduce((sum, { transferArguments = 0 }) => sum + 1 + transferArguments, 0);
   if (size > MAX_GROUP_SIZE)
     refuse(context, ["calls"], `they come to ${size} transactions, and a group holds ${MAX_GROUP_SIZE}`);
   return { kind: "steps", steps };
@@ -117,7 +116,7 @@ function readAllowList(reading: Reading): AlgorandAction {
     if (contract && method && /^\d+$/.test(to) && declares(contract, method))
       errors.set(BigInt(to), contract.errors);
   }
-  return { kind: "code", allow };
+  return { kind: "code", allow, bodies: (calls) => allowedBodies(calls, allow) };
 }
 
 function readStep(step: WrittenStep, reading: Reading, path: PropertyKey[]): Step {

@@ -1,3 +1,4 @@
+import type { Body } from "../../chains/algorand/types.ts";
 import type { KmsKey } from "../../chains/keys/key.ts";
 import type { JobSettings, NetworkSettings } from "../../core/settings.ts";
 import type { Endpoint } from "../endpoint.ts";
@@ -6,7 +7,7 @@ import type { Step } from "./actions/step.ts";
 import type { ErrorMessages } from "./contract.ts";
 import type { AlgorandEventFilter } from "./event-filter.ts";
 
-export type { AppCall } from "./call.ts";
+export type { AlgorandEventFilter, ErrorMessages, Step };
 
 export interface AlgorandConfig extends NetworkSettings {
   chain: "algorand";
@@ -28,7 +29,14 @@ export interface AlgorandConfig extends NetworkSettings {
   jobs: AlgorandJob[];
 }
 
-export type AlgorandAction = { kind: "steps"; steps: Step[] } | { kind: "code"; allow: Allowed[] };
+export type AlgorandAction =
+  | { kind: "steps"; steps: Step[] }
+  | {
+      kind: "code";
+      allow: Allowed[];
+      /** The transactions for what the code returned. Throws `BadInput` for a call that `allow` lacks. */
+      bodies(calls: unknown[]): Body[];
+    };
 
 export interface AlgorandJob extends JobSettings {
   action: AlgorandAction;

@@ -1,5 +1,3 @@
-import { allowedBodies } from "../../../config/algorand/actions/allow.ts";
-import { fillerOf } from "../../../config/algorand/filler.ts";
 import type { AlgorandJob } from "../../../config/types.ts";
 import { BadInput } from "../../../core/bad-input.ts";
 import type {
@@ -42,7 +40,7 @@ export class AlgorandActions implements Actions<Call> {
 
   accept(run: Run, calls: unknown[]): Decision<Call> {
     const { action } = this.#job(run.job);
-    const bodies = orBadInput(() => allowedBodies(calls, action.kind === "code" ? action.allow : []));
+    const bodies = orBadInput(() => (action.kind === "code" ? action.bodies(calls) : []));
     if (bodies instanceof BadInput) return { run, ...checkFailed("task", bodies.message) };
     if (bodies.length <= MAX_GROUP_SIZE) return send(run, bodies);
     const reason = `its calls come to ${bodies.length} transactions, and a group holds ${MAX_GROUP_SIZE}`;
@@ -78,15 +76,14 @@ export class AlgorandActions implements Actions<Call> {
 
 /** The job's transactions, with the run's fields in their arguments. Throws `BadInput` if a field does not fit. */
 function fill({ action, when }: AlgorandJob, trigger: TriggerInput) {
-  const filler = fillerOf(trigger);
   const steps = action.kind === "steps" ? action.steps : [];
-  const filled = steps.map(({ bodies, dailyAmount }) => ({ bodies: bodies(filler), dailyAmount }));
+  const filled = steps.map(({ bodies, dailyAmount }) => ({ bodies: bodies(trigger), dailyAmount }));
   const amounts = filled.flatMap(({ bodies: [body], dailyAmount }, index): LimitedAmount[] =>
     dailyAmount !== undefined && body?.type === "transfer"
       ? [{ limit: `${index} ${body.asset ?? "ALGO"}`, amount: body.amount, dailyAmount }]
       : [],
   );
-  return { bodies: filled.flatMap(({ bodies }) => bodies), amounts, condition: when?.bodies(filler) ?? [] };
+  return { bodies: filled.flatMap(({ bodies }) => bodies), amounts, condition: when?.bodies(trigger) ?? [] };
 }
 
 /** Two deployments that share a key agree on the lease, so the chain lets only one of them send the run. */

@@ -1,5 +1,5 @@
 import { encodeAddress } from "algosdk";
-import { type AlgorandEventFilter, matchEvent } from "../../../config/algorand/event-filter.ts";
+import type { AlgorandEventFilter } from "../../../config/types.ts";
 import type { EventGap, Run } from "../../../core/ports/jobs.ts";
 import { type Block, withInners } from "../node/block.ts";
 
@@ -25,7 +25,7 @@ export function eventsIn(
       for (const data of logs) {
         const key = `${round}:${position++}`;
         for (const { job, filter } of listening) {
-          const event = matchEvent(filter, data);
+          const event = filter.match(data);
           if (event === "malformed")
             malformed.set(
               job,

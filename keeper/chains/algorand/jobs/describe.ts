@@ -1,8 +1,6 @@
 import { Buffer } from "node:buffer";
 import { stringifyJSON } from "algosdk";
-import type { Step } from "../../../config/algorand/actions/step.ts";
-import { asConstant } from "../../../config/algorand/filler.ts";
-import type { AlgorandJob } from "../../../config/types.ts";
+import type { AlgorandJob, Step } from "../../../config/types.ts";
 import type { JobDescription } from "../../../core/ports/jobs.ts";
 import { fingerprint } from "../../fingerprint.ts";
 import type { Body } from "../types.ts";
@@ -27,9 +25,7 @@ export function describeJob({ action, when, code }: AlgorandJob): JobDescription
 }
 
 function identityOf({ target, text, template, bodies }: Step): string {
-  return template
-    ? stringifyJSON([target, text, template])
-    : bodies(asConstant).map(identityOfBody).join("; ");
+  return template ? stringifyJSON([target, text, template]) : bodies().map(identityOfBody).join("; ");
 }
 
 /** Stored flights carry the fingerprint of a call, so its form here must not change. */

@@ -1,4 +1,4 @@
-import type { ErrorMessages } from "../../../config/algorand/contract.ts";
+import type { ErrorMessages } from "../../../config/types.ts";
 import type { Algod } from "../node/algod.ts";
 
 const INTCBLOCK = 0x20;

@@ -1,6 +1,5 @@
 // algod has no filter for logs, so the feed reads every block.
-import type { AlgorandEventFilter } from "../../../config/algorand/event-filter.ts";
-import type { AlgorandConfig } from "../../../config/types.ts";
+import type { AlgorandConfig, AlgorandEventFilter } from "../../../config/types.ts";
 import { formatDuration } from "../../../core/duration.ts";
 import { NodeFault } from "../../../core/errors.ts";
 import { scopeOfJob } from "../../../core/jobs/code-action.ts";

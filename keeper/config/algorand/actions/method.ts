@@ -3,7 +3,7 @@ import type { z } from "zod";
 import type { Body } from "../../../chains/algorand/types.ts";
 import { attempt } from "../../fields.ts";
 import { type AppCall, callOf, type Method } from "../call.ts";
-import { asConstant, type FieldSource, mentionsField, sampleFiller } from "../filler.ts";
+import { asConstant, type FieldSource, fillerOf, mentionsField, sampleFiller } from "../filler.ts";
 import type { Step } from "./step.ts";
 
 /** `path` leads to the table that holds `args`. */
@@ -13,13 +13,15 @@ export function methodStep(
   context: z.RefinementCtx,
   path: PropertyKey[],
 ): Step {
-  attempt(context, [...path, "args"], () => callOf(to, method, args, sampleFiller(source)));
+  const sample = attempt(context, [...path, "args"], () => callOf(to, method, args, sampleFiller(source)));
   const hasFields = source.kind !== undefined && mentionsField(args);
   return {
     target: String(to),
     text: method.signature,
     template: hasFields ? args : undefined,
-    bodies: (fill) => bodiesOf(callOf(to, method, args, hasFields ? fill : asConstant)),
+    transferArguments: sample.transfers?.length,
+    bodies: (trigger) =>
+      bodiesOf(callOf(to, method, args, hasFields && trigger ? fillerOf(trigger) : asConstant)),
   };
 }
 

@@ -6,7 +6,7 @@ import { BadInput, within } from "../../../core/bad-input.ts";
 import { parseField } from "../../../core/fields.ts";
 import { attempt, field, refuse, table } from "../../fields.ts";
 import { SAMPLE_ADDRESS } from "../abi-value.ts";
-import { asConstant, type FieldSource, type Filler, sampleFiller } from "../filler.ts";
+import { asConstant, type FieldSource, type Filler, fillerOf, sampleFiller } from "../filler.ts";
 import { assetId } from "../keys.ts";
 import { amountInWords, readAlgorandAddress, readAmount } from "../values.ts";
 import type { Step } from "./step.ts";
@@ -58,8 +58,8 @@ export function transferStep(
     text: `transfer ${what ?? (typeof units === "bigint" ? amountInWords(units, asset) : "")}`,
     template: hasFields ? [to, amount, maxAmount] : undefined,
     dailyAmount,
-    bodies(runFill) {
-      const fill = hasFields ? runFill : asConstant;
+    bodies(trigger) {
+      const fill = hasFields && trigger ? fillerOf(trigger) : asConstant;
       return [
         transferOf(
           within("to", () => recipientBy(fill)),
