@@ -123,7 +123,9 @@ async function start(network: PassContext): Promise<void> {
   status.sinceStart = { scans: 0, executed: 0 };
   status.faults.clear();
   network.freeUnusedState();
-  funds.forget();
+  const isServed = (task: string) =>
+    network.sources.some((source) => source.describe(task) && !network.records(source.scope).pausedBy(task));
+  funds.forget(isServed, (job) => network.jobs.leftToday(job));
   startAfresh(network);
   await step(network, "funds", () => readBalance(network));
   await checkSigner(network);

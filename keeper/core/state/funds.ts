@@ -84,14 +84,20 @@ export class Funds {
     this.#stored.isDoubted = true;
   }
 
-  /** For a new config, whose key or caps may differ. */
-  forget(): void {
+  /** For a new config, whose key or caps may differ. Only the work that its caps have no room for still waits. */
+  forget(isServed: (task: string) => boolean, leftForJob: (task: string) => bigint | undefined): void {
+    const turnedAway = [...(this.#stored.turnedAway ?? [])];
     Object.assign(this.#stored, {
       balance: undefined,
       readAtMs: 0,
       turnedAway: undefined,
       cappedAtMs: undefined,
     });
+    for (const [task, { by, cost, atMs }] of turnedAway) {
+      if (by !== "daily_spend" || atMs < this.#stats.today.dayMs || !isServed(task)) continue;
+      if (cost > (leftForJob(task) ?? cost)) this.turnAway(task, by, cost, task);
+      else if (cost > (this.leftToday() ?? cost)) this.turnAway(task, by, cost);
+    }
   }
 
   /** Follows our own flights between readings, which saves a request for each. `height` is the flight's. */

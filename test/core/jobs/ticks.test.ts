@@ -204,6 +204,21 @@ describe("funds", () => {
     expect(chain.history("missed")[0].reason).toContain("daily_spend has no room");
   });
 
+  const dear = { ...every(600), graceMs: 20_000, calls: () => [{ value: 5_000n }] };
+  test.each([
+    ["leaves the cap", { dear }, 1_000n, ["problem"]],
+    ["raises the cap too little", { dear }, 2_000n, ["problem"]],
+    ["moves the cap to the job", { dear: { ...dear, dailySpend: 1_000n } }, undefined, ["problem"]],
+    ["raises the cap enough", { dear }, 9_000n, ["problem", "recovered"]],
+    ["removes the job", { cheap: every(600) }, 1_000n, ["problem", "recovered"]],
+  ])("spend_cap tells the truth after a deploy that %s", async (_, jobs, dailySpend, statuses) => {
+    const chain = new FakeChain({ dear }, { dailySpend: 1_000n });
+    await chain.run(700, () => chain.history("missed").length > 0);
+    chain.restart(jobs, { dailySpend });
+    await chain.run(400);
+    expect(chain.alerts("spend_cap").map(({ status }) => status)).toEqual(statuses);
+  });
+
   test("work that waits for each flight to free its share of the cap raises spend_cap once", async () => {
     const job = { ...every(10), calls: () => [{ value: 600n }] };
     const chain = new FakeChain({ first: job, second: job }, { dailySpend: 1_000n });
