@@ -221,6 +221,19 @@ test("a node that overstates the head for a moment makes the keeper skip no bloc
   expect(await answered(oracle)).toEqual([0]);
 });
 
+test("a job whose first look meets an overstated head answers what came after it, and nothing older", async () => {
+  await oracle.write("request", 99, 1);
+  let isLying = true;
+  const ahead = rewriteResult((block) => ({ ...block, number: numberToHex(Number(block.number) + 500) }));
+  onCall(proxy, "eth_getBlockByNumber", ahead, { when: ({ params }) => isLying && params[0] === "latest" });
+  const keeper = await world.keeper({ job: answering(oracle) });
+  await oracle.write("request", 0, 1);
+  await keeper.runFor(6_000);
+  isLying = false;
+  await keeper.runFor(SECOND_READING_MS);
+  expect(await answered(oracle)).toEqual([0]);
+});
+
 test("events_every spaces the looks", async () => {
   const keeper = await world.keeper({ job: answering(oracle) }, { settings: 'events_every = "20s"' });
   proxy.takeRequests();

@@ -59,9 +59,10 @@ class LogFeed implements EventFeed {
 
   async read(roomFor: (job: string) => number): Promise<{ runs: Run[]; gaps: EventGap[] }> {
     const { heads, node } = this.#reader;
-    const { height, finalHeight: confirmed } = await heads.current();
+    const head = await heads.current();
+    const { height, finalHeight: confirmed } = head;
     const followers = this.#jobs.map(({ name, event, maxQueued }) => {
-      const cursor = cursorFor(this.#stored(name), event, height);
+      const cursor = cursorFor(this.#stored(name), event, head);
       return { name, trigger: event, cursor, maxQueued, room: Math.max(0, roomFor(name)) };
     });
     const lastBlocks = { first: confirmed, second: Math.min(confirmed, this.#agedHeight(confirmed)) };

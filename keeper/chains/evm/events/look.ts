@@ -137,6 +137,7 @@ export class Look {
     for (const [block, logs] of blocks) {
       const timestamp = timestamps.get(block);
       if (timestamp === undefined) return block;
+      if (timestamp * SECOND_MS <= (cursor.ignoresUntilMs ?? -1)) continue;
       const { runs, undecodable } = runsOf(name, trigger, logs, timestamp);
       const needed = Math.min(runs.length, nearlyEmpty);
       if (needed > follower.room) {
