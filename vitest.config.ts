@@ -9,14 +9,20 @@ const ON_REAL_GETH = "test/**/*.geth.test.ts";
 // Running one suite on both the stand-in and a real node keeps the stand-in honest.
 const ON_EITHER_ALGOD = "test/**/*.scenario.test.ts";
 const ON_EITHER_EVM_NODE = ["test/evm/scenarios/!(*.slow).test.ts", "test/evm-jobs/!(*.geth).test.ts"];
-/** Tests that start the Worker, a browser or another process, or that wait for real seconds. */
+/** Tests that start the Worker, a browser or another process, that wait for real seconds, or that run many passes. */
 const SLOW = [
   "test/**/*.slow.test.ts",
   "test/*/worker.test.ts",
-  "test/algorand/keeper.scenario.test.ts",
+  "test/algorand/{event-feed,groups,jobs,pitfalls,relay,replies,serving}.test.ts",
+  "test/algorand/{events,keeper}.scenario.test.ts",
+  "test/cli/{doctor-limits,creators/evm}.test.ts",
+  "test/core/jobs/ticks.test.ts",
   "test/dashboard/pages.test.ts",
-  "test/evm/scenarios/private.test.ts",
+  "test/evm/{storm,scenarios/on-time,scenarios/private,scenarios/sending}.test.ts",
+  "test/evm-jobs/events.test.ts",
+  "test/evm-registry/{limits,serving}.test.ts",
   "test/scripts/launch.test.ts",
+  "test/simulation/simulation.test.ts",
   "test/worker/deploy.test.ts",
 ];
 
