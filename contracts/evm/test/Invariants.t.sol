@@ -158,6 +158,12 @@ abstract contract Invariants {
         contracts[0] = address(actors);
     }
 
+    /// @dev Forge gives coin to the senders that it picks, and would otherwise pick the registry too.
+    function targetSenders() external pure returns (address[] memory senders) {
+        senders = new address[](1);
+        senders[0] = address(0x5e4de7);
+    }
+
     function excludeSelectors() external view returns (FuzzSelector[] memory excluded) {
         excluded = new FuzzSelector[](1);
         excluded[0] = FuzzSelector(address(actors), new bytes4[](1));
