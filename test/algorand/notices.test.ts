@@ -5,6 +5,7 @@ import { rounds, scene } from "./support/scene.ts";
 
 const MINUTE_MS = 60_000;
 const RICH = 10n ** 9n;
+const JOB = '[networks.local.jobs.yearly]\ncron = "0 0 1 1 *"\nto = 1234\ncall = "tick()void"';
 
 const told = (lines) => lines.map(({ kind, status, task }) => `${kind} ${status} ${task}`);
 
@@ -54,6 +55,16 @@ test("an upkeep's life is told once, change by change, by a keeper with no key",
     [`cancelled event ${id}`],
   ]);
   expect(events("alert").find(({ kind }) => kind === "executed").text).toContain(rival.address);
+});
+
+test("the problems of a registry that leaves the config are closed", async () => {
+  const { seed, open } = await scene();
+  const id = seed(1, () => ({ balance: 1n }));
+  const first = open();
+  await first.runFor(1_000);
+  const second = open({ sql: first.sql, registry: undefined, more: JOB });
+  await second.runFor(1_000);
+  expect(told(second.events("alert"))).toEqual([`run_dry recovered ${id}`]);
 });
 
 test("an upkeep that is cancelled while dry is not called revived", async () => {

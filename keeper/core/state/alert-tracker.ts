@@ -26,7 +26,7 @@ export class AlertTracker {
   }
 
   /** Announces the problems that are new, and the recovery of those that are gone. Returns the new ones. */
-  review(problems: Problem[], source?: Source): Problem[] {
+  review(problems: Problem[], source?: Pick<Source, "scope" | "describe">): Problem[] {
     const open = this.#open(source);
     const current = new Map(problems.map((problem) => [keyOf(problem), problem]));
     for (const [key, { kind, task }] of open) {
@@ -47,7 +47,7 @@ export class AlertTracker {
   }
 
   /** Each source's problems are reviewed together. Without a source, these are the keeper's own. */
-  #open(source: Source | undefined): OpenProblems {
+  #open(source: Pick<Source, "scope"> | undefined): OpenProblems {
     return this.#unit.largeState("problems", () => new Map(), source?.scope);
   }
 

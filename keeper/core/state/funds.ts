@@ -34,6 +34,7 @@ export class Funds {
   readonly #stats: Stats;
   readonly #clock: Clock;
   readonly #countsAsSpend: (flight: Flight) => boolean;
+  readonly #isFromOwnKey: (flight: Flight) => boolean;
   #isFresh = false;
 
   constructor(
@@ -42,6 +43,7 @@ export class Funds {
     stats: Stats,
     clock: Clock,
     countsAsSpend: (flight: Flight) => boolean,
+    isFromOwnKey: (flight: Flight) => boolean,
   ) {
     this.#stored = unit.state("funds", () => ({ readAtMs: 0 }));
     this.#settings = settings;
@@ -49,6 +51,7 @@ export class Funds {
     this.#stats = stats;
     this.#clock = clock;
     this.#countsAsSpend = countsAsSpend;
+    this.#isFromOwnKey = isFromOwnKey;
   }
 
   get balance(): Balance | undefined {
@@ -129,15 +132,19 @@ export class Funds {
     this.#stored.turnedAway?.delete(task);
   }
 
-  /** The spendable balance, less what unmined flights may take. */
+  /** The spendable balance, less what unmined flights may take. An earlier key's flights take from that key. */
   available(): bigint {
-    const unmined = this.#flights().filter((flight) => !flight.mined);
-    return (this.balance?.spendable ?? 0n) - sum(unmined.map((flight) => flight.risk));
+    const unmined = this.#flights().filter((flight) => !flight.mined && this.#isFromOwnKey(flight));
+    const spendable = this.balance?.spendable ?? 0n;
+    // A flight that needs more than the whole balance has been paid for already, or cannot be mined.
+    return spendable - sum(unmined.map(({ risk }) => risk).filter((risk) => risk <= spendable));
   }
 
   /** The spendable balance, less what every flight needs in the account to be accepted, after a reorg too. */
   sweepable(): bigint {
-    const needs = this.#flights().map((flight) => max(flight.risk, flight.cost ?? 0n));
+    const needs = this.#flights()
+      .filter(this.#isFromOwnKey)
+      .map((flight) => max(flight.risk, flight.cost ?? 0n));
     return (this.balance?.spendable ?? 0n) - sum(needs);
   }
 

@@ -58,7 +58,14 @@ export class PassContext {
     this.unit = unit;
     this.status = statusOf(unit);
     this.stats = new Stats(unit, clock);
-    this.funds = new Funds(settings, unit, this.stats, clock, (flight) => this.countsAsSpend(flight));
+    this.funds = new Funds(
+      settings,
+      unit,
+      this.stats,
+      clock,
+      (flight) => this.countsAsSpend(flight),
+      (flight) => flight.signer === this.chain.address,
+    );
     this.retryBudget = new RetryBudget(settings.plan, unit, clock);
     this.alerts = new AlertTracker(deps, unit);
     this.#requestsLeft = settings.requestBudget;
@@ -103,6 +110,10 @@ export class PassContext {
   /** For a new config: deletes the state of the sources and jobs that it no longer has. */
   freeUnusedState(): void {
     this.jobs.dropOrphans();
+    const { registryScope } = this.status;
+    this.status.registryScope = this.chain.registry?.scope;
+    if (registryScope !== undefined && registryScope !== this.status.registryScope)
+      this.alerts.review([], { scope: registryScope, describe: () => undefined });
     const jobScopes = [...this.deps.jobs, ...this.deps.otherSignersJobs].map(({ name }) => scopeOfJob(name));
     this.unit.keepOnly([...this.sources.map(({ scope }) => scope), ...jobScopes]);
   }

@@ -22,6 +22,8 @@ export interface Fault {
 export interface Status {
   /** The config that `started` was last logged for. */
   configId?: string;
+  /** That config's registry. If the next config lacks it, the problems that were announced for its tasks end. */
+  registryScope?: string;
   wakeAtMs: number;
   paused: boolean;
   /** Why the sender stopped the operator's jobs. */
