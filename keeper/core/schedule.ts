@@ -56,6 +56,27 @@ export function onceSchedule(atMs: number): Schedule {
   };
 }
 
+/** Has the ticks of the schedule whose text is `earlier` through `untilMs`, and those of `later` from then on. */
+export function splicedSchedule(earlier: string, untilMs: number, later: Schedule): Schedule {
+  const old = scheduleFromText(earlier);
+  return {
+    text: later.text,
+    after(timeMs) {
+      const tickMs = old.after(timeMs);
+      return tickMs !== undefined && tickMs <= untilMs ? tickMs : later.after(Math.max(timeMs, untilMs));
+    },
+    atOrBefore(timeMs) {
+      const tickMs = later.atOrBefore(timeMs);
+      return tickMs !== undefined && tickMs > untilMs ? tickMs : old.atOrBefore(Math.min(timeMs, untilMs));
+    },
+  };
+}
+
+function scheduleFromText(text: string): Schedule {
+  if (text.startsWith(EVERY)) return everySchedule(parseDuration(text.slice(EVERY.length)));
+  return text.startsWith(AT) ? onceSchedule(Date.parse(text.slice(AT.length))) : calendarSchedule(text);
+}
+
 function scheduleOf(spec: CronSpec): Recurring {
   return {
     text: spec.expression,

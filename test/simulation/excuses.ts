@@ -19,6 +19,7 @@ const CHECKS_EXCUSED = {
     "storage agrees",
     "earnings",
   ],
+  "in flight when its signer left": ["storage agrees"],
   "invented refusal": ["no false backoff"],
   "signed on an overstated balance": ["sweep reserve"],
   "signed by a fast clock with no fresh block": ["never early"],

@@ -105,6 +105,8 @@ export class Witness {
   }
 
   setRetired(signer: Signer, isRetired: boolean) {
+    for (const { txIds } of isRetired ? this.flightsOf({ signer }) : [])
+      for (const txId of txIds) this.excuses.grant("in flight when its signer left", txId);
     this.retired[isRetired ? "add" : "delete"](signer);
     this.#gatherFlights();
   }

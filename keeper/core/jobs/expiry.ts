@@ -48,7 +48,9 @@ function advanceTriggers(job: Job, now: Now, surroundings: Surroundings): Ending
     const firstNew = trigger.isQueue ? undefined : (passedOver?.first ?? trigger.open()[known]);
     if (firstNew) job.state.uncheckedSinceMs ??= firstNew.dueMs;
 
-    const expired = job.unsent().filter((run) => run.trigger === trigger && now.timeMs > job.expiresMs(run));
+    const expired = job
+      .unsent()
+      .filter((run) => run.trigger === trigger && now.timeMs > job.expiresMs(givingWayTo(passedOver, run)));
     const [started, untried] = partition(expired, (run) => job.progress(run.key).plan !== undefined);
     const endings = started.map((run) => abandon(job, run, surroundings));
     if (trigger.isQueue) return [...endings, ...untried.map((run) => abandon(job, run, surroundings))];
@@ -69,6 +71,12 @@ function advanceTriggers(job: Job, now: Now, surroundings: Surroundings): Ending
     for (const run of untried) job.giveUp(run, ending.outcome, surroundings.wallMs);
     return [...endings, ending];
   });
+}
+
+/** A run gives way to the tick after it even if that tick is passed over, and so is never opened. */
+function givingWayTo(passedOver: RunRange | undefined, run: OpenRun): OpenRun {
+  if (!passedOver || run.replacedAtMs === undefined || run.dueMs >= passedOver.first.dueMs) return run;
+  return { ...run, replacedAtMs: Math.min(run.replacedAtMs, passedOver.first.dueMs) };
 }
 
 /** Whether the run came before the job's pause ended, and expired before the keeper could get to it afterwards. */

@@ -60,7 +60,9 @@ export function freezeAndHandOver(store: Store, names: string[]): Handover {
 export function handOver(unit: UnitOfWork, names: string[], isRetired: boolean): Handover {
   const states = unit.state("jobs", () => new Map());
   const occurrences = [...unit.flights.values()].flatMap((flight) =>
-    flight.scope === "jobs" ? flight.occurrences : [],
+    flight.scope === "jobs"
+      ? flight.occurrences.map((each) => ({ ...each, txId: flight.txIds.at(-1) ?? "" }))
+      : [],
   );
   const inFlight = Map.groupBy(occurrences, ({ task }) => task);
   const handover: Handover = { copies: new Map(), busy: [], isPaused: false };
@@ -73,7 +75,9 @@ export function handOver(unit: UnitOfWork, names: string[], isRetired: boolean):
       handover.busy.push(name);
       continue;
     }
-    const unsettled = inFlight.get(name)?.map(({ detail }) => (detail as RunDetail).run);
+    const unsettled = inFlight
+      .get(name)
+      ?.map(({ detail, txId }) => ({ run: (detail as RunDetail).run, txId }));
     const dayMs = Math.max(latestDay(unit).dayMs, state.spentElsewhere?.dayMs ?? 0);
     handover.copies.set(name, {
       state: { ...state, unsettled },

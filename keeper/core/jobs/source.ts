@@ -121,13 +121,12 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
       );
       const job = this.#jobOf(settings, this.#states.get(name) ?? {}, description);
       this.#jobs.set(name, job);
-      for (const run of job.open().filter(({ key }) => job.state.unsettled?.includes(key))) {
-        job.giveUp(run, "dropped", this.#wallMs);
-        this.#log.lost(
-          name,
-          "dropped",
-          `the run ${run.key}: its signer left the config while it was in flight`,
-        );
+      for (const { run: key, txId } of job.state.unsettled ?? []) {
+        const run = job.find(key);
+        if (!run) continue;
+        const reason = "its signer left the config while it was in flight";
+        job.giveUp(run, "dropped", this.#wallMs, { kind: "dropped", cause: "race", reason, txId });
+        this.#log.lost(name, "dropped", `the run ${key}: ${reason}`);
       }
       job.state.unsettled = undefined;
     }

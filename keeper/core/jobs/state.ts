@@ -31,7 +31,7 @@ export interface JobState {
   /** Set once the job belongs to another signer, and this copy is frozen. */
   hasLeft?: boolean;
   /** The runs that a retired signer had in flight. They may have landed, so they are dropped and not sent again. */
-  unsettled?: string[];
+  unsettled?: { run: string; txId: string }[];
   /** When runs were last recorded as lost to a pause that is still on. */
   pauseNotedAtMs?: number;
   /** Why the last run was skipped. */
@@ -47,6 +47,8 @@ export interface ScheduleCursor {
   text: string;
   /** The first tick that has not been opened. A schedule that has ended has none. */
   nextMs?: number;
+  /** Earlier schedules that still have ticks to open, oldest first, each with the time when it was replaced. */
+  earlier?: { text: string; untilMs: number }[];
   /** The only tick of an `at` that had passed when it was configured, until that has been recorded as missed. */
   passedMs?: number;
   /** The ticks that have come and are not closed, oldest first. */

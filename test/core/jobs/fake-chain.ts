@@ -26,6 +26,7 @@ export class FakeChain {
   /** Under any other name, its flights pass for those of an earlier key. */
   signer = "keeper";
   blockMs = 2_000;
+  leastGapMs = undefined;
   confirmations = 1;
   maxInFlight = 64;
   balance = 10n ** 9n;
@@ -178,6 +179,7 @@ export class FakeChain {
         expectedAtMs,
         waitFromMs: expectedAtMs,
         waitFor: head,
+        leastGapMs: this.leastGapMs,
       },
       simulator: {
         balance: async () => (await head()) && { balance: this.balance, spendable: this.balance },

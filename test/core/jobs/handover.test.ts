@@ -139,6 +139,28 @@ test("a run that a retired signer had in flight is dropped on the record, and no
   ]);
 });
 
+test("code hears of a run that its retired signer had in flight", async () => {
+  const { chains, deploy, run, retired } = signers({ ...every(60), ...CODE });
+  const heard = [];
+  for (const chain of chains) {
+    chain.runCode = async ({ kind, storage, failure }) => {
+      if (kind === "decide")
+        return { kind: "calls", calls: [{}], handlers: { onFailure: true }, storage, output: [] };
+      heard.push(failure);
+      return { kind: "done", storage, output: [] };
+    };
+  }
+  chains[0].confirmations = 100;
+  deploy(0);
+  await run(64);
+  retired.add(chains[0]);
+  deploy(1, [chains[1]]);
+  await run(10);
+  expect(heard).toMatchObject([
+    { kind: "dropped", reason: expect.stringContaining("signer left the config") },
+  ]);
+});
+
 test("a retired signer that comes back with its job repeats none of the runs made meanwhile", async () => {
   const { chains, deploy, run, keys, retired } = signers({ ...every(10), catchUp: true });
   deploy(0);

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { cronSchedule, onceSchedule } from "../../../keeper/core/schedule.ts";
-import { every, FakeChain, START_MS } from "./fake-chain.ts";
+import { calendarSchedule, cronSchedule, onceSchedule } from "../../../keeper/core/schedule.ts";
+import { every, FakeChain, START_MS, WEBHOOK } from "./fake-chain.ts";
 
 const ticksBetween = (firstMs, lastMs, periodMs) =>
   Array.from({ length: (lastMs - firstMs) / periodMs + 1 }, (_, index) => firstMs + index * periodMs);
@@ -183,7 +183,61 @@ test("when more is due than max_in_flight carries, the longest unserved go first
   expect(chain.keeper.report().causes).toEqual([]);
 });
 
+test.each([
+  [every(20), [19, 39, 59, 79, 89, 119]],
+  [{ trigger: { kind: "schedule", schedule: calendarSchedule("* * * * *", "Asia/Tokyo") } }, [59, 89, 119]],
+])(
+  "a changed schedule keeps every tick that came due under the old one, and adds none",
+  async (old, seconds) => {
+    const chain = new FakeChain({ job: { ...old, catchUp: true } });
+    await chain.run(5);
+    chain.pass(80_000);
+    chain.restart({ job: { ...every(30), catchUp: true } });
+    await chain.run(45);
+    expect(chain.ran().map(({ key }) => (key - START_MS) / 1_000)).toEqual(seconds);
+  },
+);
+
+test("an old tick gives way to those that were passed over, while the newest is sent early", async () => {
+  const chain = new FakeChain({ job: every(10) });
+  Object.assign(chain, { leastGapMs: 2_000, revertsInSimulation: () => "not now" });
+  await chain.run(12);
+  chain.pass(25_500);
+  chain.revertsInSimulation = () => undefined;
+  await chain.run(6);
+  expect(chain.ran().map(({ key }) => key - START_MS)).toEqual([39_000]);
+});
+
 describe("funds", () => {
+  test("an earlier key's flight holds none of the new key's balance", async () => {
+    const job = { ...every(60), calls: () => [{ value: 600n }] };
+    const chain = new FakeChain({ old: job });
+    Object.assign(chain, { balance: 1_000n, signer: "an earlier key" });
+    await chain.run(70, () => chain.keeper.report().flights > 0);
+    expect(chain.keeper.report().flights).toBe(1);
+    Object.assign(chain, { signer: "keeper", isHalted: true });
+    chain.restart({ old: job, fresh: { ...job, ...WEBHOOK } });
+    await chain.keeper.submit("fresh", "1", { kind: "webhook", body: "{}" });
+    await chain.keeper.tick();
+    expect(chain.keeper.report().flights).toBe(2);
+    expect(chain.alerts("low_balance")).toEqual([]);
+  });
+
+  test("a flight that was signed on an overstated balance holds none of the true one", async () => {
+    const jobs = { dear: { ...WEBHOOK, calls: () => [{ value: 5_000n }] }, cheap: every(10) };
+    const chain = new FakeChain(jobs);
+    Object.assign(chain, { isHalted: true, balance: 9_000n });
+    await chain.keeper.submit("dear", "1", { kind: "webhook", body: "{}" });
+    await chain.run(2);
+    chain.balance = 1_000n;
+    chain.restart({ ...jobs });
+    await chain.run(45);
+    expect(chain.logs.filter(({ event }) => event === "sent").flatMap(({ tasks }) => tasks)).toContain(
+      "cheap",
+    );
+    expect(chain.alerts("low_balance")).toEqual([]);
+  });
+
   test("health recovers by itself once the work is afforded", async () => {
     let value = 5_000n;
     const chain = new FakeChain({ job: { ...every(10), calls: () => [{ value }] } });

@@ -1,4 +1,5 @@
 import type { TriggerInput } from "../../ports/jobs.ts";
+import { splicedSchedule } from "../../schedule.ts";
 import type { JobSettings, Schedule } from "../../settings.ts";
 import type { Moment } from "../../time.ts";
 import type { Now } from "../chain-time.ts";
@@ -36,8 +37,12 @@ export class ScheduleTrigger implements Trigger {
     const throughMs = Math.min(now.nextStampMs ?? now.timeMs, untilMs);
     if (firstMs === undefined || firstMs > throughMs) return undefined;
 
-    // The first tick may be left from an earlier schedule, so it is taken as it is.
-    const tickBy = (timeMs: number) => Math.max(this.#schedule.atOrBefore(timeMs) ?? firstMs, firstMs);
+    const { earlier = [] } = this.#cursor;
+    const schedule = earlier.reduceRight(
+      (later, old) => splicedSchedule(old.text, old.untilMs, later),
+      this.#schedule,
+    );
+    const tickBy = (timeMs: number) => Math.max(schedule.atOrBefore(timeMs) ?? firstMs, firstMs);
     const opened: number[] = [];
     let tickMs: number | undefined = tickBy(throughMs);
     while (tickMs !== undefined && opened.length < (catchUp ? MAX_OPEN_TICKS : 1)) {
@@ -45,7 +50,8 @@ export class ScheduleTrigger implements Trigger {
       tickMs = tickMs === firstMs ? undefined : tickBy(tickMs - 1);
     }
     this.#cursor.open.push(...opened);
-    this.#cursor.nextMs = this.#schedule.after(throughMs);
+    this.#cursor.nextMs = schedule.after(throughMs);
+    if (earlier.every((old) => old.untilMs <= throughMs)) delete this.#cursor.earlier;
     return tickMs === undefined ? undefined : { first: runOf(firstMs), last: runOf(tickMs) };
   }
 
@@ -90,14 +96,17 @@ export class ScheduleTrigger implements Trigger {
 }
 
 /**
- * A new job starts with its next tick. A changed schedule keeps the ticks that were open, and one that came due
+ * A new job starts with its next tick. A changed schedule keeps the ticks that were open, and those that came due
  * under the old schedule while no pass was running, so that each of them still runs or is recorded.
  */
 function cursorFor(schedule: Schedule, old: ScheduleCursor | undefined, nowMs: number): ScheduleCursor {
   const overdueMs = old?.nextMs !== undefined && old.nextMs <= nowMs ? old.nextMs : undefined;
   const nextMs = overdueMs ?? schedule.after(nowMs);
   const passedMs = nextMs === undefined ? schedule.atOrBefore(nowMs) : undefined;
-  return { text: schedule.text, nextMs, passedMs, open: old?.open ?? [] };
+  const cursor: ScheduleCursor = { text: schedule.text, nextMs, passedMs, open: old?.open ?? [] };
+  if (old && overdueMs !== undefined)
+    cursor.earlier = [...(old.earlier ?? []), { text: old.text, untilMs: nowMs }];
+  return cursor;
 }
 
 function runOf(tickMs: number): RunRange["first"] {
