@@ -187,6 +187,19 @@ async function shutBeforeTheKeeperLands(keeper, { address }) {
   });
 }
 
+test("a Safe's false is not booked as executed if the job has left the config meanwhile", async () => {
+  const { via } = await deploy.safe();
+  const before = await run({ job: jobOf(via, listOf(markOn(tally, 1))) });
+  await shutBeforeTheKeeperLands(before, tally);
+  await world.clock.sleep(4_000);
+  const after = await world.keeper(
+    { other: jobOf("", listOf(markOn(tally, 2))) },
+    { files, sql: before.sql },
+  );
+  await after.runUntil(() => after.keeper.report().flights === 0, { pollMs: 2_000 });
+  expect([await sent(), await marks(), after.events("executed")]).toEqual([1, [], []]);
+});
+
 test("allow judges the inner call", async () => {
   const { via } = await deploy.safe();
   const job = jobOf(via, ACTIONS.run(tally.address, 1).replace("mark(uint256)", "toil(uint256)"));

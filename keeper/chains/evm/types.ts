@@ -47,6 +47,8 @@ export interface Payload {
 }
 
 export interface ReceiptData {
+  /** The key that signed, which may be an earlier one. */
+  from?: Address;
   logs: EventLog[];
   gasUsed: bigint;
   gasPrice: bigint;

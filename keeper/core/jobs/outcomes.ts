@@ -107,7 +107,10 @@ export class RunOutcomes {
 
   #whyIneffective({ task, detail }: Occurrence<RunDetail>, { data }: Receipt): string | undefined {
     const job = this.#jobNamed(task);
-    if (job?.description.fingerprint !== detail.fingerprint) return undefined;
+    const isUnchanged = job?.description.fingerprint === detail.fingerprint;
+    const proxies = detail.proxies ?? (isUnchanged ? job.description.proxies : undefined);
+    const reason = proxies && this.#chain.actions.whyProxyFailed?.(proxies, data);
+    if (reason || !isUnchanged) return reason;
     return this.#chain.actions.whyIneffective?.(task, job.progress(detail.run).plan?.txIds.length ?? 0, data);
   }
 

@@ -158,6 +158,7 @@ class Batch {
 /** Each of a run's calls has a key of its own, because each succeeds once. */
 function occurrenceOf({ job, run }: Candidate, step = 0, amounts?: LimitedAmount[]): Occurrence<RunDetail> {
   const { key, dueMs } = run;
-  const detail = { run: key, dueMs, fingerprint: job.description.fingerprint, ...(amounts && { amounts }) };
+  const { fingerprint, proxies } = job.description;
+  const detail = { run: key, dueMs, fingerprint, ...(amounts && { amounts }), ...(proxies && { proxies }) };
   return { task: job.name, key: step === 0 ? key : `${key}#${step}`, detail };
 }

@@ -100,4 +100,6 @@ export interface RunDetail {
   dueMs: number;
   fingerprint: string;
   amounts?: LimitedAmount[];
+  /** The job's `proxies` when the call was signed. */
+  proxies?: string[];
 }

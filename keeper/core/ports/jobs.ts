@@ -44,6 +44,8 @@ export interface Actions<Call = unknown, ReceiptData = unknown> {
   misfit?(job: string, trigger: TriggerInput): string | undefined;
   /** Why one of a run's calls did nothing although it did not revert, if it did nothing. Makes no request. */
   whyIneffective?(job: string, step: number, receipt: ReceiptData): string | undefined;
+  /** Why the call failed inside one of these `proxies`, if it did. It needs no config, which may have changed since. */
+  whyProxyFailed?(proxies: string[], receipt: ReceiptData): string | undefined;
 }
 
 export interface JobDescription {
@@ -55,6 +57,8 @@ export interface JobDescription {
   checksEachRun?: boolean;
   /** The contract that the calls go through, in words. */
   via?: string;
+  /** The contracts that make the job's calls for it, and may report a failure without reverting. */
+  proxies?: string[];
   /** A short hash that changes when the call does, so that a flight of the old call is not resent. */
   fingerprint: string;
 }

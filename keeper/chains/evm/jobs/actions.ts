@@ -84,12 +84,18 @@ export class EvmActions implements Actions<Call> {
     return result instanceof BadInput ? result.message : undefined;
   }
 
+  whyProxyFailed(
+    safes: string[],
+    { logs, from = this.#reader.heads.account }: ReceiptData,
+  ): string | undefined {
+    return moduleCallFailed(safes, from, logs)
+      ? "it passed in simulation, and then the Safe logged that the inner call failed"
+      : undefined;
+  }
+
   whyIneffective(name: string, step: number, { logs, isPresumed }: ReceiptData): string | undefined {
     if (isPresumed) return undefined;
     const { settings } = this.#job(name);
-    if (moduleCallFailed(settings, this.#reader.heads.account, logs)) {
-      return "it passed in simulation, and then the Safe logged that the inner call failed";
-    }
     // The rest of a batch has run, and trying the batch again would repeat it.
     if (settings.via && mayMakeSeveralCalls(settings)) return undefined;
     const { action } = settings;

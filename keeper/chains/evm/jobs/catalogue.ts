@@ -3,6 +3,7 @@ import type { EvmJob } from "../../../config/types.ts";
 import type { JobDescription } from "../../../core/ports/jobs.ts";
 import { fingerprint } from "../../fingerprint.ts";
 import { nameOf } from "../via/contracts.ts";
+import { safesOf } from "../via/module-calls.ts";
 import type { Action } from "./action.ts";
 import { callAction } from "./actions/call.ts";
 import { callsAction } from "./actions/calls.ts";
@@ -30,6 +31,7 @@ export function catalogue(jobs: EvmJob[], keeper: Address): Map<string, ListedJo
         condition: condition?.signature,
         checksEachRun: typeof condition?.check === "function",
         via: via && nameOf(via),
+        proxies: safesOf(settings),
         fingerprint: fingerprint(
           stringify([settings.action, settings.value, settings.gasLimit, ...(via ? [via] : [])]),
         ),

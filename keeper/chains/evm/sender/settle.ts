@@ -1,4 +1,4 @@
-import { size } from "viem";
+import { type Address, size } from "viem";
 import type { NodeReceipt } from "../node/replies.ts";
 import { dropped, type EvmFlight, type EvmTxUpdate, type Inclusion, isNoop } from "./flight.ts";
 import type { DatedReceipt } from "./receipts.ts";
@@ -21,7 +21,7 @@ export function settled(flight: EvmFlight, receipt: DatedReceipt): EvmTxUpdate {
       gas: gasUsed,
     };
   }
-  const data = { logs, gasUsed, gasPrice };
+  const data = { from: flight.signer as Address, logs, gasUsed, gasPrice };
   return {
     status: "confirmed",
     flight,

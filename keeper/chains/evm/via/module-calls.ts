@@ -21,9 +21,14 @@ export function handWrittenModuleTargets({ action }: EvmJob): Address[] {
   return knownCalls(action).flatMap(({ to, data }) => (isModuleCall(data) ? to : []));
 }
 
+/** The contracts that the job calls as a module, if there are any. */
+export function safesOf(job: EvmJob): Address[] | undefined {
+  const safes = job.via ? [job.via.address] : [...new Set(handWrittenModuleTargets(job))];
+  return safes.length > 0 ? safes : undefined;
+}
+
 /** Only the job's own Safes are believed, since a target that forged such a log would be called again. */
-export function moduleCallFailed(job: EvmJob, module: Address, logs: EventLog[]): boolean {
-  const safes = job.via ? [job.via.address] : handWrittenModuleTargets(job);
+export function moduleCallFailed(safes: string[], module: Address, logs: EventLog[]): boolean {
   const verdict = logs.findLast(
     ({ address, topics: [event, sender] }) =>
       (event === SUCCESS || event === FAILURE) &&
