@@ -2,7 +2,7 @@
 import { HOUR_MS, MINUTE_MS } from "../time.ts";
 import { IDLE_AFTER_MS, type Now } from "./chain-time.ts";
 import type { Job } from "./job.ts";
-import type { OpenRun, RunRange } from "./triggers/trigger.ts";
+import type { OpenRun, RunRange, Trigger } from "./triggers/trigger.ts";
 
 /** A check that gives way to the next this soon, untried, was not neglected. */
 const LENIENCE_MS = MINUTE_MS;
@@ -69,8 +69,20 @@ function advanceTriggers(job: Job, now: Now, surroundings: Surroundings): Ending
       ? endPausedTicks(job, { first, last })
       : endTicks(job, { first, last }, isReplaced, now, surroundings);
     for (const run of untried) job.giveUp(run, ending.outcome, surroundings.wallMs);
-    return [...endings, ending];
+    return [...endings, ...unbroken(trigger, ends, passedOver).map((range) => ({ ...ending, ...range }))];
   });
+}
+
+/** Splits the runs wherever another lies between two of them, since that one may have run or be in flight. */
+function unbroken(trigger: Trigger, runs: RunRange["first"][], passedOver?: RunRange): RunRange[] {
+  const ranges: RunRange[] = [];
+  for (const run of runs) {
+    const range = ranges.at(-1);
+    if (range && (run === passedOver?.last || trigger.keyAfter?.(range.last.key) === run.key))
+      range.last = run;
+    else ranges.push({ first: run, last: run });
+  }
+  return ranges;
 }
 
 /** A run gives way to the tick after it even if that tick is passed over, and so is never opened. */

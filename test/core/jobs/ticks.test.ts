@@ -208,6 +208,23 @@ test("an old tick gives way to those that were passed over, while the newest is 
   expect(chain.ran().map(({ key }) => key - START_MS)).toEqual([39_000]);
 });
 
+test("a range of missed ticks leaves out one that ran between them", async () => {
+  const chain = new FakeChain({ job: every(10) });
+  Object.assign(chain, { confirmations: 10, revertsWhenMined: () => "not now" });
+  await chain.run(15);
+  chain.revertsWhenMined = () => undefined;
+  await chain.run(10);
+  chain.pass(30_000);
+  await chain.run(5);
+  expect(chain.ran()[0].key - START_MS).toBe(19_000);
+  const secondOf = (time) => (Date.parse(time) - START_MS) / 1_000;
+  const missed = chain.logs.filter(({ event }) => event === "missed");
+  expect(missed.map((line) => `${secondOf(line.first_tick)} to ${secondOf(line.tick)}`).sort()).toEqual([
+    "29 to 39",
+    "9 to 9",
+  ]);
+});
+
 describe("funds", () => {
   test("an earlier key's flight holds none of the new key's balance", async () => {
     const job = { ...every(60), calls: () => [{ value: 600n }] };

@@ -51,6 +51,10 @@ export class BlockTrigger implements Trigger {
     }));
   }
 
+  keyAfter(key: string): string {
+    return PREFIX + (Number(key.slice(PREFIX.length)) + this.#cursor.period);
+  }
+
   input(key: string): TriggerInput {
     return { kind: "block", height: Number(key.slice(PREFIX.length)) };
   }

@@ -66,6 +66,10 @@ export class ScheduleTrigger implements Trigger {
     }));
   }
 
+  keyAfter(key: string): string {
+    return String(this.#schedule.after(Number(key)));
+  }
+
   input(): TriggerInput {
     return { kind: "schedule" };
   }

@@ -10,6 +10,8 @@ export interface Trigger {
   advance(now: Now): RunRange | undefined;
   /** Oldest first. */
   open(): OpenRun[];
+  /** The key of the tick that follows this one. A queue has no ticks. */
+  keyAfter?(key: string): string;
   input(key: string): TriggerInput;
   close(key: string, outcome: RunOutcome, nowMs: number): void;
   /** When the next run comes, if the trigger can know that. */
