@@ -197,7 +197,7 @@ export class EvmNode {
     return this.#run(call, tag, next).returned;
   }
 
-  eth_estimateGas(call, tag) {
+  eth_estimateGas(call, tag = "latest") {
     const { from, value } = messageOf(call);
     if (value > BigInt(this.eth_getBalance(from, tag))) throw new RpcError("insufficient funds for transfer");
     return hex(this.#run(call, tag).gasUsed);
