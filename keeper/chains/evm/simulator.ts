@@ -1,7 +1,7 @@
 import { formatGwei, zeroAddress } from "viem";
 import type { EvmConfig } from "../../config/types.ts";
 import { formatAmount } from "../../core/amount.ts";
-import { max } from "../../core/bigints.ts";
+import { max, min } from "../../core/bigints.ts";
 import type { ChainContext } from "../../core/ports/context.ts";
 import type { Balance, PreparedTx, Simulation, Simulator } from "../../core/ports/simulator.ts";
 import type { UnsentFailure, Work } from "../../core/ports/work.ts";
@@ -86,7 +86,13 @@ export class EvmSimulator implements Simulator<Call, Payload> {
     const minTip = max(caps.minTip, this.#reader.traits.minTip);
     const price = ownCaps ? withTipFitted(head.price, { ...caps, minTip }) : head.price;
     const unpriced = { to: call.to, data: call.data, value: call.value, gas: result.gas };
-    const ruledOut = whyRuledOut(unpriced, head, this.#reader.traits);
+    // A price over `max_gas_price` is waited out, so a pool's refusal at that price is not the task's fault.
+    const gasPrice = min(head.price.gasPrice, caps.maxGasPrice ?? head.price.gasPrice);
+    const ruledOut = whyRuledOut(
+      unpriced,
+      { ...head, price: { ...head.price, gasPrice } },
+      this.#reader.traits,
+    );
     if (ruledOut) return { kind: "not_sent", cause: "task", reason: ruledOut };
     const ceiling = ceilingOf(unpriced, price, caps);
     if (ceiling !== undefined && price.gasPrice > ceiling) {

@@ -103,6 +103,21 @@ test("a bid that is over the node's fee cap is lowered, if the market's price is
   expect([await big.runs(), events("send_refused").length, events("execute_failed")]).toEqual([2, 1, []]);
 });
 
+test("a price over max_gas_price fails no job, even if it is over the node's fee cap too", async () => {
+  const big = job("gas_limit = 5000000");
+  const { proxy, runFor, events } = await open({ big }, { settings: 'max_gas_price = "190 gwei"' });
+  const refusal = rpcError(-32000, "tx fee (1.63 ether) exceeds the configured cap (1.00 ether)");
+  onCall(proxy, SEND, refusal, { times: 1 });
+  await runFor(17_000);
+  expect(events("send_refused")).toHaveLength(1);
+  const failures = events("execute_failed").length;
+  const spike = rewriteResult((block) => ({ ...block, baseFeePerGas: numberToHex(parseGwei("900")) }));
+  onCall(proxy, "eth_getBlockByNumber", spike);
+  await runFor(20_000);
+  expect(events("execute_failed")).toHaveLength(failures);
+  expect(events("deferred").at(-1).reason).toContain("max_gas_price");
+});
+
 test("a call that one node refuses and another mines runs once", async () => {
   const twice = job("", "30s");
   const { proxy, runUntil, runFor, events } = await open({ twice });
