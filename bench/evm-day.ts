@@ -23,8 +23,8 @@ interface Load {
 type Counts = Record<string, number>;
 
 const BLOCK_MS = 2 * SECOND_MS;
-/** For the first cycle to pass, and for the keeper to start and learn the chain's rhythm. */
-const SETTING_UP_MS = 13 * MINUTE_MS;
+/** For the keeper to start and learn the chain's rhythm. */
+const SETTING_UP_MS = 3 * MINUTE_MS;
 const HOURS_UNTIL_RATIONED = 3;
 
 const HOURLY = { call: TICK, cron: "0 * * * *" };
@@ -61,9 +61,11 @@ async function measureDay(load: Load): Promise<Counts> {
   await using cleanup = new AsyncDisposableStack();
   const anvil = await startAnvil();
   cleanup.defer(() => anvil.stop());
-  const midnightMs = startOfPeriodMs(Date.now(), DAY_MS) + 2 * DAY_MS;
+  const midnightMs = startOfPeriodMs(Date.now(), DAY_MS) + 3 * DAY_MS;
+  // A registry's tasks become active only after its first cycle, which is a day long.
+  const startMs = midnightMs - SETTING_UP_MS - (typeof load.work === "string" ? 0 : DAY_MS);
   const node = createTestClient({ mode: "anvil", transport: http(anvil.url) });
-  await node.setNextBlockTimestamp({ timestamp: BigInt((midnightMs - SETTING_UP_MS) / SECOND_MS) });
+  await node.setNextBlockTimestamp({ timestamp: BigInt(startMs / SECOND_MS) });
   const [, keeperKey = anvil.keys[0]] = anvil.keys;
   const wallet = walletOn(anvil, keeperKey);
   const toml = `plan = "${load.isRationed ? "free" : "paid"}"\n${await setScene(anvil, load)}`;
