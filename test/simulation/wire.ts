@@ -55,13 +55,15 @@ export class Wire {
     const { kind, share = 0, onlySends } = link.trouble ?? {};
     const trouble = (sent.length > 0 || !onlySends) && this.#random.chance(share) ? kind : undefined;
     this.#witness.note(`  ask ${hostname} ${summaryOf(request)} ${trouble ?? ""}`);
-    if (link === this.kms && (trouble || link.lie)) this.#witness.facts.mark("KMS trouble");
+    if (link === this.kms && trouble) this.#witness.facts.mark("KMS trouble");
     if (!service && (trouble || link.stale || link.slowMs))
       this.#witness.facts.mark(url === RELAY ? "relay trouble" : "node trouble");
     if (link.stale) this.#witness.facts.mark("old head");
     const serve = async () => {
       try {
         if (link === this.relay) return this.#world.answerAsRelay(request);
+        // A lie can begin while the request is on its way, so it goes on record when it is told.
+        if (link === this.kms && link.lie) this.#witness.facts.mark("KMS trouble");
         if (link === this.kms) return answerAsKms(request, link.lie, this.#world, this.#random);
         return link === this.webhook ? this.#receive(request) : await this.#world.answer(request, link);
       } catch (error) {
