@@ -112,6 +112,11 @@ export function takeOver(unit: UnitOfWork, name: string, copies: JobCopy[]): voi
   takePauses(new Records(unit, "jobs"), name, copies);
 
   const state = taken?.state ?? own;
+  // A job that no signer has run yet owes its ticks from when the first of them began to wait for it.
+  if (generationOf(state) === NO_GENERATION) {
+    const nextOf = ({ schedule }: JobState) => schedule?.nextMs ?? Number.POSITIVE_INFINITY;
+    for (const copy of copies) if (nextOf(copy.state) < nextOf(state)) state.schedule = copy.state.schedule;
+  }
   if (taken) {
     const { dayMs, amount } = taken.spent;
     state.spentElsewhere = { dayMs, amount: amount - spentBy(unit, name, {}, dayMs) };

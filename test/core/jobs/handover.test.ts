@@ -161,6 +161,16 @@ test("code hears of a run that its retired signer had in flight", async () => {
   ]);
 });
 
+test("a new job that moves before any signer has run it keeps the ticks that came meanwhile", async () => {
+  const { chains, deploy, run, keys } = signers({ ...every(10), catchUp: true });
+  chains[0].askOtherSigners = async (busy) => [{ copies: new Map(), busy, isPaused: false }];
+  deploy(0);
+  await run(25);
+  deploy(1);
+  await run(10);
+  expect(keys()).toEqual([9, 19, 29].map((second) => String(START_MS + second * 1_000)));
+});
+
 test("a retired signer that comes back with its job repeats none of the runs made meanwhile", async () => {
   const { chains, deploy, run, keys, retired } = signers({ ...every(10), catchUp: true });
   deploy(0);
