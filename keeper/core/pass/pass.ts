@@ -13,7 +13,7 @@ import { lookAhead, planWake, waitForBlock } from "./wake.ts";
 const SCANS_PER_HEARTBEAT = 20;
 const HANDOVER_RETRY_MS = 2 * SECOND_MS;
 /** Stray runs are rare, and asking for them costs a request to each other signer. */
-const COLLECT_EVERY_MS = 15 * MINUTE_MS;
+const COLLECT_EVERY_MS = 5 * MINUTE_MS;
 /** A webhook's repeat is recognised, and a failed run can be retried, for this long. Senders retry for about 3 days. */
 const ENDED_RUNS_KEPT_MS = 7 * DAY_MS;
 

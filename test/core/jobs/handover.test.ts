@@ -100,7 +100,7 @@ test("a webhook is run even if its job moves away and back before the first sign
   await run(4);
   deploy(0, [chains[1]]);
   await chains[1].run(4);
-  await chains[0].run(40 * 60);
+  await chains[0].run(7 * 60);
   expect(keys()).toEqual(["stray"]);
 });
 
