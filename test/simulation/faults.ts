@@ -1,4 +1,5 @@
 import { LEASE_MS } from "../../keeper/core/budget.ts";
+import { setPaused } from "./checks/pauses.ts";
 import { KMS_REFUSALS, WRONG_KEY } from "./kms.ts";
 import { changedPlan, type Plan, planWithMoves, signersOf } from "./plan.ts";
 import type { Platform } from "./platform.ts";
@@ -125,6 +126,12 @@ const FAULTS: Record<string, Fault> = {
   pause(platform) {
     platform.commandEach((keeper) => keeper.pause());
     return () => platform.commandEach((keeper) => keeper.resume());
+  },
+  "paused job"(platform, random) {
+    const job = random.pick(Object.keys(platform.plan.jobs));
+    if (!job) return undefined;
+    void setPaused(platform, job, true);
+    return () => void setPaused(platform, job, false);
   },
 };
 

@@ -25,6 +25,8 @@ export interface Plan {
   nodes: number;
   requestBudget: number;
   isCapped: boolean;
+  /** Whether each job has a `daily_spend` of its own, in place of the network's. */
+  capsEachJob?: boolean;
   hasSecondSigner?: boolean;
   /** Whether the keys are in a KMS, and not in secrets. */
   hasKms?: boolean;
@@ -89,6 +91,7 @@ export function firstPlan(random: Random, world: World, { nearMidnight, nearCloc
     nodes: random.between(1, 2),
     requestBudget: random.pick([45, 45, hasKms ? MIN_KMS_REQUEST_BUDGET : world.leastBudget]),
     isCapped: random.chance(nearMidnight ? 0.6 : 0.12),
+    capsEachJob: random.chance(0.3) || undefined,
   };
 }
 
@@ -135,6 +138,7 @@ export function featuresOf(plan: Plan, world: World): string[] {
     registry: plan.hasRegistry,
     sweep: plan.sweepTo !== undefined,
     caps: plan.isCapped,
+    "job caps": plan.isCapped && plan.capsEachJob,
     "second signer": plan.hasSecondSigner,
     KMS: plan.hasKms,
     block_time: world.settings.block_time === `${world.blockMs}ms`,
@@ -150,7 +154,11 @@ export function featuresOf(plan: Plan, world: World): string[] {
 /** Through the real loader, from text. */
 export function configOf(plan: Plan, world: World) {
   const { coin, reserve, dailySpend, sweepAccounts, keys } = world;
-  const jobs = Object.entries(plan.jobs).map(([name, job]) => [name, jobTable(name, job, world)]);
+  const cap = plan.isCapped ? { daily_spend: coin(dailySpend) } : {};
+  const jobs = Object.entries(plan.jobs).map(([name, job]) => [
+    name,
+    { ...jobTable(name, job, world), ...(plan.capsEachJob && cap) },
+  ]);
   const network = {
     ...world.settings,
     rpc: Array.from({ length: plan.nodes }, (_, node) => ({
@@ -163,7 +171,7 @@ export function configOf(plan: Plan, world: World) {
     relay: plan.hasRegistry && plan.hasArcronRelay ? world.arcronRelays[plan.key] : undefined,
     request_budget: plan.requestBudget,
     min_balance: coin(minBalanceOf(world)),
-    daily_spend: plan.isCapped ? coin(dailySpend) : undefined,
+    ...(!plan.capsEachJob && cap),
     sweep:
       plan.sweepTo === undefined
         ? undefined

@@ -3,6 +3,7 @@ import { pickStart } from "./calendars.ts";
 import { startCallers } from "./callers.ts";
 import { checkChain, checkSettling } from "./checks/chain.ts";
 import { checkHeights } from "./checks/heights.ts";
+import { resumeJobs } from "./checks/pauses.ts";
 import { checkPunctuality } from "./checks/punctuality.ts";
 import { owedSince, UNSWEPT } from "./checks/recovery.ts";
 import { checkAnswers } from "./checks/requests.ts";
@@ -124,8 +125,10 @@ function awaitRecovery(platform: Platform, onRecovered: (tookMs: number) => void
     else if (tookMs > SLOW_RECOVERY_MS) witness.fail(owed.check, owed.detail);
     else if (tookMs > limitMs && !witness.excuses.use("prompt recovery", blockers)) {
       witness.fail(owed.check, owed.detail);
-    } else if (tookMs % 30_000 === LOOK_EVERY_MS)
+    } else if (tookMs % 30_000 === LOOK_EVERY_MS) {
+      resumeJobs(platform);
       for (const object of platform.objects) operate(platform, object);
+    }
     // A healthy balance is read only every tenth scan, and the run need not sit through that.
     else if (owed.detail === UNSWEPT && scansLeft-- > 0) platform.commandEach((keeper) => keeper.scan());
     restoreCrashes();

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { decode } from "../../keeper/store/codec.ts";
 import { checkAlert } from "./checks/alerts.ts";
 import { FALSE_HEIGHTS, heightOf } from "./checks/heights.ts";
+import { checkNotPaused } from "./checks/pauses.ts";
 import type { Excuses } from "./excuses.ts";
 import type { Facts } from "./facts.ts";
 import { KMS_CREDENTIALS } from "./kms.ts";
@@ -46,6 +47,8 @@ export class Witness {
   readonly accepted: { job: string; item: number; atMs: number }[] = [];
   /** The operator's commands. */
   readonly commands: { name: string; task?: string }[] = [];
+  /** The last order to pause or resume each job. It binds the keeper only once the operator has had an answer. */
+  readonly pauses = new Map();
   /** Ids of jobs' transactions that counted as failures on a lying node's word, until they count as executed. */
   readonly slandered = new Set<string>();
   /** Those of the signers that are in the config. */
@@ -169,7 +172,10 @@ export class Witness {
 
     for (const flight of this.flights.filter(({ txIds }) => !this.signings.has(txIds.at(-1)))) {
       // A bump or a filler adds no work.
-      if (flight.txIds.length === 1 && flight.occurrences.length > 0) this.#countUnmined(flight.signer);
+      if (flight.txIds.length === 1 && flight.occurrences.length > 0) {
+        this.#countUnmined(flight.signer);
+        checkNotPaused(this, flight.occurrences[0].task, flight.txIds[0]);
+      }
       const { purpose } = this.world.signedIn(flight).at(-1);
       const signing = { ...flight.occurrences[0], signedAtMs: flight.signedAtMs, purpose, plan };
       for (const txId of [...flight.txIds, ...this.world.signedIn(flight).map(({ id }) => id)]) {

@@ -44,8 +44,10 @@ export function checkSettling(witness: Witness) {
 }
 
 /** What a signer's transactions of one day, by its own clock, have cost under `daily_spend`. */
-export function spentOnDay(witness: Witness, { signer }: Part, timeMs: number) {
-  const isOwn = ({ id }) => witness.signings.get(id).plan.signer === signer;
+export function spentOnDay(witness: Witness, { signer, capsEachJob, jobs }: Part, timeMs: number) {
+  // A job's own count follows it from another signer.
+  const isOwn = ({ id, purpose }) =>
+    capsEachJob ? purpose.job in jobs : witness.signings.get(id).plan.signer === signer;
   const isThatDay = ({ id }) => dayOf(witness.signings.get(id).signedAtMs) >= dayOf(timeMs - 10 * 60_000);
   return totalOf(
     witness.world.landings().filter((landing) => isOwn(landing) && isThatDay(landing) && landing.spent > 0n),
@@ -100,10 +102,12 @@ function checkLanding(witness: Witness, landing, previous) {
 
 function checkDailySpend(witness: Witness, landings) {
   const { world } = witness;
-  const underCap = landings.filter(({ plan, purpose }) => plan.isCapped && purpose.amount === undefined);
+  const underCap = landings.filter(
+    ({ plan, purpose }) => plan.isCapped && (plan.capsEachJob ? purpose.job : purpose.amount === undefined),
+  );
   for (const ofDay of Map.groupBy(
     underCap,
-    ({ plan, signedAtMs }) => `${plan.signer} ${dayOf(signedAtMs)}`,
+    ({ plan, task, signedAtMs }) => `${plan.capsEachJob ? task : plan.signer} ${dayOf(signedAtMs)}`,
   ).values()) {
     if (totalOf(ofDay) <= world.dailySpend) continue;
     const excused = ofDay.filter(({ id }) => witness.excuses.has("daily_spend", id));

@@ -158,8 +158,9 @@ export function isShortOfFunds({ world, facts }: Witness) {
   return facts.ever("cap") || world.float < world.reserve;
 }
 
-export function endsARun({ event, gave_up }) {
-  return ["missed", "run_failed", "dropped"].includes(event) || gave_up;
+export function endsARun({ event, gave_up, reason }) {
+  const wasPaused = event === "skipped" && reason === "the job was paused";
+  return ["missed", "run_failed", "dropped"].includes(event) || gave_up || wasPaused;
 }
 
 /** The ticks that are due under every config that could have been in force at the time, whatever the clock's skew. */
