@@ -21,7 +21,13 @@ test.each([
   ["after the head that it seemed free at", 130],
   ["in that head, which came between reading the count and the head", 100],
   ["a few blocks before it", 95],
+  ["long before it, because a node had overstated that head", 40],
 ])("the transaction that used a nonce is found %s", async (_, height) => {
   const users = await findUsers(nodeWithUseAt(height), ACCOUNT, 0, { after: 100, by: 140 });
   expect(users.get(0)).toEqual({ hash: HASH, height });
+});
+
+test("it is found though the chain has not reached the head that the nonce seemed free at", async () => {
+  const users = await findUsers(nodeWithUseAt(130), ACCOUNT, 0, { after: 1_000_000, by: 140 });
+  expect(users.get(0)).toEqual({ hash: HASH, height: 130 });
 });

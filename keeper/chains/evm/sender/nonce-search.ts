@@ -18,10 +18,12 @@ const PARTS = 10;
 const SEARCH_REQUESTS = 3;
 /** A count and a head are separate calls, and a throttled node can answer them this many blocks apart. */
 const BLOCKS_BETWEEN_CALLS = 8;
+/** An ordinary node keeps the state of 128 blocks. */
+const BLOCKS_BEFORE_A_FALSE_START = 100;
 
 /** The account's transactions in the block that used the nonce. Most nodes can search only recent blocks. */
 export async function findUsers(node: EvmNode, account: Address, nonce: number, span: Span): Promise<Users> {
-  let narrowed = { after: Math.max(0, span.after - BLOCKS_BETWEEN_CALLS), by: span.by };
+  let narrowed = { after: Math.max(0, Math.min(span.after, span.by) - BLOCKS_BETWEEN_CALLS), by: span.by };
   for (let round = 0; round < SEARCH_REQUESTS && narrowed.by - narrowed.after > 1; round++) {
     narrowed = await narrow(node, account, nonce, narrowed);
   }
@@ -35,10 +37,10 @@ export async function findUsers(node: EvmNode, account: Address, nonce: number, 
 
 async function narrow(node: EvmNode, account: Address, nonce: number, { after, by }: Span): Promise<Span> {
   const step = Math.ceil((by - after) / PARTS);
-  const heights = Array.from({ length: PARTS }, (_, part) => after + (part + 1) * step).filter(
-    (each) => each < by,
-  );
+  const heights = Array.from({ length: PARTS }, (_, part) => after + part * step).filter((each) => each < by);
   const counts = await node.all(heights.map((height) => orNull(getNonce(account, height))));
   const used = heights.find((_, index) => (counts[index] ?? 0) > nonce) ?? by;
+  // The nonce was used before the span, so a node had overstated the head that the span starts from.
+  if (used === after) return { after: Math.max(0, after - BLOCKS_BEFORE_A_FALSE_START), by: after };
   return { after: heights.findLast((height) => height < used) ?? after, by: used };
 }
