@@ -36,6 +36,8 @@ export class Funds {
   readonly #countsAsSpend: (flight: Flight) => boolean;
   readonly #isFromOwnKey: (flight: Flight) => boolean;
   #isFresh = false;
+  /** What the flights that settled in this pass took. */
+  #justSpent = 0n;
 
   constructor(
     settings: NetworkSettings,
@@ -105,6 +107,7 @@ export class Funds {
 
   /** Follows our own flights between readings, which saves a request for each. `height` is the flight's. */
   adjust(change: bigint, height?: number): void {
+    this.#justSpent += max(-change, 0n);
     if (!this.balance) return;
     const readAt = this.balance.height;
     const isCounted = readAt === undefined || height === undefined ? this.#isFresh : height <= readAt;
@@ -145,7 +148,9 @@ export class Funds {
     const needs = this.#flights()
       .filter(this.#isFromOwnKey)
       .map((flight) => max(flight.risk, flight.cost ?? 0n));
-    return (this.balance?.spendable ?? 0n) - sum(needs);
+    // A reading that has no height can be a block older than this pass's receipts, and may not count them yet.
+    const uncounted = this.balance?.height === undefined ? this.#justSpent : 0n;
+    return (this.balance?.spendable ?? 0n) - sum(needs) - uncounted;
   }
 
   /** What `daily_spend` still has room for. It is undefined if there is no cap. */

@@ -1,4 +1,6 @@
+import { numberToHex, parseEther } from "viem";
 import { expect, test } from "vitest";
+import { onCall, rpcResult } from "../../../devnet/rpc-faults.ts";
 import { compileSolidity } from "../../../scripts/solc.ts";
 import { newAddress, startWorld } from "../../evm-jobs/world.ts";
 
@@ -35,4 +37,15 @@ test("a sweep that fails raises one alert, which recovers once the sweep works",
   const mended = await world.keeper({}, { settings: sweepTo(newAddress()), sql: failing.sql });
   await mended.runUntil(() => mended.events("sweep").length > 0, { withinMs: 400_000, pollMs: 20_000 });
   expect(alertsOf(mended)).toMatchObject([{ status: "recovered" }]);
+});
+
+test("a balance that is a block older than a sweep's receipt is not swept a second time", async () => {
+  const settings = `sweep = { to = "${newAddress()}", above = "1 ETH", reserve = "8 ETH" }\nalign_seconds = 1`;
+  const { events, runFor, runUntil } = await world.keeper({}, { settings });
+  expect(events("sent")).toHaveLength(1);
+  const old = onCall(world.proxy, "eth_getBalance", rpcResult(numberToHex(parseEther("10"))));
+  await runUntil(() => events("sweep").length > 0);
+  old.remove();
+  await runFor(10_000);
+  expect(await world.client.getBalance({ address: world.address })).toBeGreaterThanOrEqual(parseEther("8"));
 });
