@@ -1,5 +1,7 @@
 // The keeper follows what owners do to tasks that it already knows.
+import { numberToHex } from "viem";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { onCall } from "../../devnet/rpc-faults.ts";
 import { World } from "./world.ts";
 
 let world: World;
@@ -57,4 +59,21 @@ test("a tick that passes its deadline is a stall, is not sent for, and the next 
   await run.runUntil(() => run.events("executed").length > 0);
   expect((await world.events("TaskExecuted")).map(({ args }) => args.tick)).toEqual([missed + 300n]);
   expect(await world.events("TaskSkipped")).toEqual([]);
+});
+
+test("a node that lags behind a task's registration does not make it leave and come again", async () => {
+  const run = world.keeper();
+  await run.keeper.tick();
+  const before = numberToHex(await world.admin.getBlockNumber({ cacheTime: 0 }));
+  await world.register({ cron: "0 0 1 1 *" });
+  await run.keeper.once();
+  const lag = onCall(world.proxy, "eth_getBlockByNumber", (_call, forward) =>
+    forward({ params: [before, false] }),
+  );
+  await run.keeper.once();
+  lag.remove();
+  await run.runFor(70_000);
+  expect(lag.hits).toBeGreaterThan(0);
+  const news = run.events("alert").filter(({ status }) => status === "event");
+  expect(news.map(({ kind }) => kind)).toEqual(["registered"]);
 });

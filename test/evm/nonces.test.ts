@@ -122,7 +122,7 @@ scenario("E9: a lagging node's old state and old nonce are not believed", {}, as
   const oldState = onCall(net.proxy, ["eth_getBlockByNumber", "eth_call"], lag);
   onCall(net.proxy, "eth_getTransactionCount", lag);
   await net.waitFor("node_fault", {}, 2);
-  expect(net.logged("node_fault")[0].reason).toContain("behind our last receipt");
+  expect(net.logged("node_fault")[0].reason).toContain(`behind block ${block}`);
   expect(net.signed()).toBe(1);
 
   oldState.remove();

@@ -44,7 +44,7 @@ export interface StoredHead {
   cadence?: Cadence;
   /** The last two heads, newest first. A receipt is usually in one of them, which saves asking for its block. */
   recent?: { hash: Hex; timeMs: number }[];
-  /** The block of our last receipt. A node that is behind it is not believed. */
+  /** The block of our last receipt, or of the last change in the registry's tasks. A node that is behind it is not believed. */
   floor?: { height: number; timeMs?: number; untilMs: number };
   /** The data fee that our last receipt showed, for a rollup with no oracle to ask. */
   dataFeePerByte?: bigint;
@@ -93,7 +93,7 @@ export class Heads {
 
   /**
    * Asks a node once in a pass, and that request also carries `beside`. Throws `NodeFault` if every node is behind
-   * our last receipt.
+   * the floor.
    */
   current(beside: Query<null>[] = []): Promise<HeadState> {
     this.#current ??= this.#read(beside);
@@ -143,7 +143,7 @@ export class Heads {
   }
 
   /** Refuses state older than this block for a while. In that state, a condition just served would look true. */
-  noteReceipt(height: number, timeMs: number): void {
+  raiseFloor(height: number, timeMs: number): void {
     const floor = this.#floor();
     if (floor && isOlder({ height, timeMs }, floor)) return;
     this.#stored.floor = { height, timeMs, untilMs: this.#context.clock.nowMs() + FLOOR_LASTS_MS };
@@ -261,7 +261,9 @@ function latestBlock(floor: StoredHead["floor"]): Query<Block> {
     const block = latest.read(result);
     if (!floor || !isOlder({ height: block.number, timeMs: block.timestamp * SECOND_MS }, floor))
       return block;
-    throw new NodeFault(`it is at block ${block.number}, behind our last receipt in block ${floor.height}`);
+    throw new NodeFault(
+      `it is at block ${block.number}, behind block ${floor.height}, which the keeper has acted on`,
+    );
   };
   return { ...latest, read };
 }

@@ -109,6 +109,9 @@ function absorb(registry: RegistryContext, view: View, schedules: Map<Status, st
     const arrivals = [...seen.values()].filter((row) => !before.has(row.id));
     if (!isFirst) announceArrivals(registry, arrivals);
     announceStrangers(registry, arrivals);
+    // In an older block, a new task would seem to have left, and one that has left would seem new.
+    if (unseen.length + arrivals.length > 0)
+      registry.reader.heads.raiseFloor(view.head.height, view.head.timeMs);
   }
   table.replace([...rows.values()].sort((a, b) => Number(a.id) - Number(b.id)));
   absorbCycle(registry, view);

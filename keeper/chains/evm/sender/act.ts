@@ -84,7 +84,7 @@ export class Executor {
 
   #noteReceipt(flight: EvmFlight, receipt: DatedReceipt): void {
     const { heads } = this.#sender.reader;
-    heads.noteReceipt(receipt.blockNumber, receipt.timeMs ?? this.#head.timeMs);
+    heads.raiseFloor(receipt.blockNumber, receipt.timeMs ?? this.#head.timeMs);
     // A receipt that was read before it became final has been counted already.
     if (!flight.mined) heads.noteDataFee(dataFeePerByte(flight, receipt));
   }
