@@ -56,18 +56,28 @@ export function onceSchedule(atMs: number): Schedule {
   };
 }
 
-/** Has the ticks of the schedule whose text is `earlier` through `untilMs`, and those of `later` from then on. */
-export function splicedSchedule(earlier: string, untilMs: number, later: Schedule): Schedule {
-  const old = scheduleFromText(earlier);
+export interface ReplacedSchedule {
+  text: string;
+  /** When it was replaced. */
+  untilMs: number;
+  /** Its job's `until`, which may have ended it before that. */
+  endsMs?: number;
+}
+
+/** Has the ticks of `earlier` until it was replaced, and those of `later` from then on. */
+export function splicedSchedule(earlier: ReplacedSchedule, later: Schedule): Schedule {
+  const old = scheduleFromText(earlier.text);
+  const { untilMs, endsMs = untilMs } = earlier;
+  const lastMs = Math.min(untilMs, endsMs);
   return {
     text: later.text,
     after(timeMs) {
       const tickMs = old.after(timeMs);
-      return tickMs !== undefined && tickMs <= untilMs ? tickMs : later.after(Math.max(timeMs, untilMs));
+      return tickMs !== undefined && tickMs <= lastMs ? tickMs : later.after(Math.max(timeMs, untilMs));
     },
     atOrBefore(timeMs) {
       const tickMs = later.atOrBefore(timeMs);
-      return tickMs !== undefined && tickMs > untilMs ? tickMs : old.atOrBefore(Math.min(timeMs, untilMs));
+      return tickMs !== undefined && tickMs > untilMs ? tickMs : old.atOrBefore(Math.min(timeMs, lastMs));
     },
   };
 }

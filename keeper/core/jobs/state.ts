@@ -1,5 +1,6 @@
 import type { CallsResult } from "../ports/code.ts";
 import type { LimitedAmount, Run } from "../ports/jobs.ts";
+import type { ReplacedSchedule } from "../schedule.ts";
 
 /** All that is stored of one job, other than its queue and its code's storage. */
 export interface JobState {
@@ -47,8 +48,10 @@ export interface ScheduleCursor {
   text: string;
   /** The first tick that has not been opened. A schedule that has ended has none. */
   nextMs?: number;
-  /** Earlier schedules that still have ticks to open, oldest first, each with the time when it was replaced. */
-  earlier?: { text: string; untilMs: number }[];
+  /** The job's `until`. It is stored so that a later config can tell when the job had ended. */
+  endsMs?: number;
+  /** Earlier schedules that still have ticks to open, oldest first. */
+  earlier?: ReplacedSchedule[];
   /** The only tick of an `at` that had passed when it was configured, until that has been recorded as missed. */
   passedMs?: number;
   /** The ticks that have come and are not closed, oldest first. */

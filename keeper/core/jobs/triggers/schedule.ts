@@ -19,8 +19,11 @@ export class ScheduleTrigger implements Trigger {
   constructor(schedule: Schedule, settings: JobSettings, state: JobState, nowMs: number) {
     this.#schedule = schedule;
     this.#settings = settings;
-    if (state.schedule?.text !== schedule.text) state.schedule = cursorFor(schedule, state.schedule, nowMs);
-    this.#cursor = state.schedule;
+    const { schedule: old } = state;
+    const isRevived = old?.endsMs !== undefined && old.endsMs < Math.min(nowMs, settings.untilMs ?? nowMs);
+    this.#cursor = old?.text === schedule.text && !isRevived ? old : cursorFor(schedule, old, nowMs);
+    this.#cursor.endsMs = settings.untilMs;
+    state.schedule = this.#cursor;
     if (this.#cursor.passedMs !== undefined)
       state.obstacle = "its time had passed when the job was configured";
   }
@@ -38,10 +41,7 @@ export class ScheduleTrigger implements Trigger {
     if (firstMs === undefined || firstMs > throughMs) return undefined;
 
     const { earlier = [] } = this.#cursor;
-    const schedule = earlier.reduceRight(
-      (later, old) => splicedSchedule(old.text, old.untilMs, later),
-      this.#schedule,
-    );
+    const schedule = earlier.reduceRight((later, old) => splicedSchedule(old, later), this.#schedule);
     const tickBy = (timeMs: number) => Math.max(schedule.atOrBefore(timeMs) ?? firstMs, firstMs);
     const opened: number[] = [];
     let tickMs: number | undefined = tickBy(throughMs);
@@ -101,15 +101,20 @@ export class ScheduleTrigger implements Trigger {
 
 /**
  * A new job starts with its next tick. A changed schedule keeps the ticks that were open, and those that came due
- * under the old schedule while no pass was running, so that each of them still runs or is recorded.
+ * under the old schedule while no pass was running, so that each of them still runs or is recorded. A job that had
+ * ended has no ticks from then until now.
  */
 function cursorFor(schedule: Schedule, old: ScheduleCursor | undefined, nowMs: number): ScheduleCursor {
-  const overdueMs = old?.nextMs !== undefined && old.nextMs <= nowMs ? old.nextMs : undefined;
-  const nextMs = overdueMs ?? schedule.after(nowMs);
-  const passedMs = nextMs === undefined ? schedule.atOrBefore(nowMs) : undefined;
-  const cursor: ScheduleCursor = { text: schedule.text, nextMs, passedMs, open: old?.open ?? [] };
+  const dueByMs = Math.min(nowMs, old?.endsMs ?? nowMs);
+  const overdueMs = old?.nextMs !== undefined && old.nextMs <= dueByMs ? old.nextMs : undefined;
+  const open = old?.open ?? [];
+  // A tick that is sent early is open before its time, and must not be opened again.
+  const nextMs = overdueMs ?? schedule.after(Math.max(nowMs, ...open));
+  const hasPassed = nextMs === undefined && old?.text !== schedule.text;
+  const passedMs = hasPassed ? schedule.atOrBefore(nowMs) : undefined;
+  const cursor: ScheduleCursor = { text: schedule.text, nextMs, passedMs, open };
   if (old && overdueMs !== undefined)
-    cursor.earlier = [...(old.earlier ?? []), { text: old.text, untilMs: nowMs }];
+    cursor.earlier = [...(old.earlier ?? []), { text: old.text, endsMs: old.endsMs, untilMs: nowMs }];
   return cursor;
 }
 
