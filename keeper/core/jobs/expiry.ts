@@ -7,6 +7,7 @@ import type { OpenRun, RunRange, Trigger } from "./triggers/trigger.ts";
 /** A check that gives way to the next this soon, untried, was not neglected. */
 const LENIENCE_MS = MINUTE_MS;
 const NOT_REACHED = "the keeper did not get to it in time";
+const NOT_RETRIED = "its last attempt did not succeed, and it expired before the next";
 const PAUSED = "the job was paused";
 /** A pause can last for months, so its ticks are recorded together. Otherwise they would fill the history. */
 const PAUSE_NOTED_EVERY_MS = HOUR_MS;
@@ -134,10 +135,12 @@ function endTicks(
 
 /** Ends one run by itself: a queued one, or one whose calls were decided. */
 function abandon(job: Job, run: OpenRun, surroundings: Surroundings): Ending {
-  const { plan } = job.progress(run.key);
+  const { plan, retryAtMs = 0 } = job.progress(run.key);
   const landed = plan?.txIds.length ?? 0;
   const isPaused = hadNoChance(job, run);
-  const why = isPaused ? PAUSED : causeOf(job, run.openedAtMs, surroundings);
+  // Such a run was not waiting for the keeper, so whatever stalled the keeper meanwhile did not cost it.
+  const ownCause = retryAtMs > job.expiresMs(run) ? (job.state.obstacle ?? NOT_RETRIED) : undefined;
+  const why = isPaused ? PAUSED : (ownCause ?? causeOf(job, run.openedAtMs, surroundings));
   const cause = landed > 0 ? `only ${landed} of its ${plan?.calls.length} calls ran: ${why}` : why;
   // A run that is partly done must not be run again from its start, so it is closed as one that cannot be retried.
   if (landed === 0) {
@@ -158,7 +161,7 @@ function abandon(job: Job, run: OpenRun, surroundings: Surroundings): Ending {
 function noteMissed(job: Job, { key, dueMs }: RunRange["last"], cause: string, atMs: number): void {
   // A job that is failing has its own alert, so a run that it missed for that same cause raises no second one.
   const hasFailed = job.failures > 0 && cause === job.state.obstacle;
-  job.state.missed = { key, dueMs, atMs, cause, hasFailed };
+  job.noteMissed({ key, dueMs, atMs, cause, hasFailed });
 }
 
 /** Whether the job's last call is waiting for confirmations, or its code is still running. */

@@ -54,7 +54,7 @@ export function failRun(job: Job, run: OpenRun, failure: Failure, nowMs: number)
   const mayRetry = failure.cause !== "race" && !hasLanded;
   job.giveUp(run, mayRetry ? "failed" : "dropped", nowMs, failure);
   if (mayRetry)
-    state.missed = { key: run.key, dueMs: run.dueMs, atMs: nowMs, cause: failure.reason, hasFailed: true };
+    job.noteMissed({ key: run.key, dueMs: run.dueMs, atMs: nowMs, cause: failure.reason, hasFailed: true });
   if (paid)
     state.obstacle = `the job is backing off after ${state.paidFailures} paid failures: ${failure.reason}`;
   return retry;

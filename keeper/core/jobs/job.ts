@@ -197,6 +197,13 @@ export class Job {
     this.#close(run, outcome, nowMs, failure && { failure });
   }
 
+  /** Remembers the latest run that was missed, which an operator can retry. An older one may end after it. */
+  noteMissed(missed: NonNullable<JobState["missed"]>): void {
+    const { missed: known } = this.state;
+    const isOlder = known !== undefined && !known.isPast && known.dueMs > missed.dueMs;
+    this.state.missed = isOlder ? { ...known, atMs: missed.atMs } : missed;
+  }
+
   /** For an operator's retry: opens the run again if need be, and frees it from its expiry, waits and standby. */
   force(key: string | undefined, nowMs: number): void {
     const { state } = this;

@@ -32,6 +32,8 @@ export class FakeChain {
   balance = 10n ** 9n;
   isHalted = false;
   isDown = false;
+  /** While this holds, a flight that is not mined cannot be cancelled either. */
+  isUntraceable = false;
   /** Each takes a call, and gives the reason that it fails at that stage, if it does. */
   revertsInSimulation = (_call) => undefined;
   revertsWhenMined = (_call) => undefined;
@@ -279,7 +281,7 @@ export class FakeChain {
 
   #updateOf(flight, isWanted) {
     const [tx, txId] = [this.#receipts.get(flight.id), flight.id];
-    if (!tx && isWanted) return [];
+    if (!tx && (isWanted || this.isUntraceable)) return [];
     if (!tx) {
       this.#pool.delete(txId);
       return {

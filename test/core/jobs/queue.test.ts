@@ -29,6 +29,20 @@ describe("a webhook's run", () => {
     expect(answers).toEqual(["queued", "full", "unknown_job", "ended"]);
   });
 
+  test("that expires while it waits for its retry is not put down to the other runs", async () => {
+    const chain = new FakeChain({ hook: { ...WEBHOOK, ...byKey, graceMs: 3_900 } });
+    Object.assign(chain, { maxInFlight: 1, isHeldBack: ({ name }) => name === "held" && "too dear" });
+    post(chain, "held");
+    await chain.run(1);
+    for (const key of ["good", "next"]) post(chain, key);
+    await chain.run(20);
+    expect(keys(chain)).toEqual(["good", "next"]);
+    expect(chain.history("missed").filter(({ run }) => run === "held")).toMatchObject([
+      { reason: expect.stringContaining("expired before the next") },
+    ]);
+    expect(chain.alerts("misconfigured")).toEqual([]);
+  });
+
   test("that keeps failing delays no other, is given up, and can be retried by its key", async () => {
     const chain = new FakeChain({ hook: { ...WEBHOOK, ...byKey } });
     chain.revertsInSimulation = ({ name }) => (name === "bad" ? "no such order" : undefined);

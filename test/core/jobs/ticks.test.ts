@@ -88,6 +88,37 @@ describe("a changed schedule", () => {
     expect([chain.ran().length, chain.history("missed").length]).toEqual([1, 0]);
   });
 
+  test.each([
+    ["a later `until`", every(20), [19, 99, 119]],
+    ["another period", every(30), [19, 89, 119]],
+  ])("with %s adds no tick from the time when the job had ended", async (_, revived, seconds) => {
+    const chain = new FakeChain({ job: { ...every(20), catchUp: true, untilMs: START_MS + 25_000 } });
+    await chain.run(85);
+    chain.restart({ job: { ...revived, catchUp: true, untilMs: START_MS + 120_000 } });
+    await chain.run(60);
+    expect(chain.ran().map(({ key }) => (key - START_MS) / 1_000)).toEqual(seconds);
+    expect(chain.history("missed")).toEqual([]);
+  });
+
+  test("keeps the ticks that came due before the old `until`, while no pass was running", async () => {
+    const chain = new FakeChain({ job: { ...every(20), catchUp: true, untilMs: START_MS + 45_000 } });
+    await chain.run(5);
+    chain.pass(90_000);
+    chain.restart({ job: { ...every(30), catchUp: true } });
+    await chain.run(30);
+    expect(chain.ran().map(({ key }) => (key - START_MS) / 1_000)).toEqual([19, 39, 119]);
+  });
+
+  test("does not repeat a tick that was sent ahead of its time under the old one", async () => {
+    const chain = new FakeChain({ job: every(20) });
+    chain.leastGapMs = 2_000;
+    await chain.run(30, () => chain.logs.some(({ event }) => event === "sent"));
+    expect(chain.nowMs).toBeLessThan(START_MS + 19_000);
+    chain.restart({ job: every(10) });
+    await chain.run(16);
+    expect(chain.ran().map(({ key }) => (key - START_MS) / 1_000)).toEqual([19, 29]);
+  });
+
   test("keeps the backlog of a job that catches up", async () => {
     const chain = new FakeChain({ job: { ...every(10), catchUp: true } });
     chain.revertsInSimulation = () => "closed";
@@ -205,6 +236,21 @@ test("an old tick gives way to those that were passed over, while the newest is 
   chain.pass(25_500);
   chain.revertsInSimulation = () => undefined;
   await chain.run(6);
+  expect(chain.ran().map(({ key }) => key - START_MS)).toEqual([39_000]);
+});
+
+test("a job's last tick can be retried, though the tick before it was missed later", async () => {
+  const chain = new FakeChain({ job: { ...every(20), graceMs: 30_000, untilMs: START_MS + 45_000 } });
+  await chain.run(30, () => chain.logs.some(({ event }) => event === "sent"));
+  Object.assign(chain, { isHalted: true, isUntraceable: true });
+  await chain.run(200);
+  chain.isUntraceable = false;
+  await chain.run(70);
+  expect(missedTicks(chain, 20_000).map((tickMs) => tickMs - START_MS)).toEqual([39_000, 19_000]);
+  chain.isHalted = false;
+  await chain.run(4);
+  expect(await chain.keeper.retryNow("job")).toMatchObject({ outcome: "sent" });
+  await chain.run(10);
   expect(chain.ran().map(({ key }) => key - START_MS)).toEqual([39_000]);
 });
 
