@@ -137,11 +137,12 @@ function awaitRecovery(platform: Platform, onRecovered: (tookMs: number) => void
 
 /** The operator resumes a signer that is paused, tops up one that is running dry, and retries a calendar's last tick. */
 function operate({ world, witness }: Platform, object: SignerObject) {
-  const { key, hasRegistry } = object.part;
+  const { key, hasRegistry, jobs } = object.part;
   const { address } = world.keys[key];
   const { paused, causes, warnings } = readReports(witness, object);
-  // A registry's work can need more than a poor keeper's float, and the keeper must then say so.
-  const asksForMore = hasRegistry && [...causes, ...warnings].some(({ kind }) => kind === "low_balance");
+  // A registry's work or a queue of payments can need more than a poor keeper's float. The keeper must then say so.
+  const asksForMore =
+    (hasRegistry || jobs.wage) && [...causes, ...warnings].some(({ kind }) => kind === "low_balance");
   const wanted = asksForMore ? world.reserve : world.float;
   if (world.spendable(address) < (wanted * 3n) / 4n) {
     witness.facts.mark("top-up");
