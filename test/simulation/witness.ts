@@ -251,6 +251,7 @@ export class Witness {
   #countUnmined(key: string) {
     const { length } = this.flights.filter(({ signer, mined }) => signer === key && !mined);
     if (length > this.world.settings.max_in_flight) this.fail("max_in_flight", `${length} are unmined`);
+    if (length === this.world.settings.max_in_flight) this.facts.mark("full sender");
   }
 }
 

@@ -20,7 +20,13 @@ const RULES: Record<string, Rule> = {
   registered: (_alert, _plan, witness) => witness.facts.ever("new task") || wasTold(witness, "lists no box"),
   cancelled: (_alert, _plan, witness) =>
     witness.facts.ever("cancelled task") || wasTold(witness, "lists no box"),
-  misconfigured: () => false,
+  // No config is at fault, except that a low max_in_flight can cost a run when several jobs are due at once.
+  misconfigured: ({ text }, _plan, witness) =>
+    text.includes("max_in_flight") &&
+    witness.facts.within(RECENT_MS, "full sender") &&
+    witness.records.some(
+      ({ event, job, run }) => event === "missed" && witness.txIdsOf(job, run).length === 0,
+    ),
   run_dry: () => false,
   // The models' upkeeps hold funds for about a week, so either answer can be right.
   short_runway: (_alert, plan) => plan.hasRegistry,
