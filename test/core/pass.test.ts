@@ -37,3 +37,13 @@ test("a bug of the keeper's own is not reported as a node's fault", async () => 
     { text: expect.stringContaining("The keeper itself") },
   ]);
 });
+
+test("an idle keeper that could pay for nothing notices a top-up at its next scan", async () => {
+  const chain = new FakeChain({ job: every(86_400) });
+  Object.assign(chain, { balance: 5n, leastBalance: 10n });
+  await chain.run(70);
+  expect(chain.keeper.report().causes).toMatchObject([{ kind: "low_balance" }]);
+  chain.balance = 1_000n;
+  await chain.run(60);
+  expect(chain.keeper.report().causes).toEqual([]);
+});

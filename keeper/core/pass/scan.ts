@@ -1,5 +1,6 @@
 import type { PassContext } from "../state/pass-context.ts";
 import { startOfPeriodMs } from "../time.ts";
+import { unfunded } from "../views/health.ts";
 import { logScan } from "./announce.ts";
 
 /** A healthy balance costs a request once in this many boundaries. In between, it is adjusted by our own flights. */
@@ -28,7 +29,7 @@ export async function scan(network: PassContext): Promise<boolean> {
 
 export async function readBalance(network: PassContext): Promise<boolean> {
   const { funds, clock, alignMs, chain } = network;
-  const boundaries = funds.isLow() || !funds.balance ? 1 : BOUNDARIES_PER_BALANCE;
+  const boundaries = funds.isLow() || unfunded(network) || !funds.balance ? 1 : BOUNDARIES_PER_BALANCE;
   const staleAtMs = startOfPeriodMs(funds.readAtMs, alignMs) + boundaries * alignMs;
   const isWanted = funds.isDoubted || clock.nowMs() >= staleAtMs;
   if (isWanted || chain.simulator.hasBalance?.()) await funds.refresh(chain.simulator);

@@ -30,6 +30,8 @@ export class FakeChain {
   confirmations = 1;
   maxInFlight = 64;
   balance = 10n ** 9n;
+  /** With less than this, the keeper can pay for nothing. */
+  leastBalance = 0n;
   isHalted = false;
   isDown = false;
   /** While this holds, a flight that is not mined cannot be cancelled either. */
@@ -205,7 +207,7 @@ export class FakeChain {
           },
         }) ||
         undefined,
-      transfers: { reserve: { least: 0n, usual: 0n } },
+      transfers: { reserve: { least: this.leastBalance, usual: 0n } },
     };
   }
 
