@@ -61,7 +61,7 @@ export function handOver(unit: UnitOfWork, names: string[], isRetired: boolean):
   const states = unit.state("jobs", () => new Map());
   const occurrences = [...unit.flights.values()].flatMap((flight) =>
     flight.scope === "jobs"
-      ? flight.occurrences.map((each) => ({ ...each, txId: flight.txIds.at(-1) ?? "" }))
+      ? flight.occurrences.map((each) => ({ ...each, txId: flight.txIds.at(-1) ?? "", risk: flight.risk }))
       : [],
   );
   const inFlight = Map.groupBy(occurrences, ({ task }) => task);
@@ -75,9 +75,10 @@ export function handOver(unit: UnitOfWork, names: string[], isRetired: boolean):
       handover.busy.push(name);
       continue;
     }
-    const unsettled = inFlight
-      .get(name)
-      ?.map(({ detail, txId }) => ({ run: (detail as RunDetail).run, txId }));
+    const unsettled = inFlight.get(name)?.map(({ detail, txId, risk }) => {
+      const { run, amounts } = detail as RunDetail;
+      return { run, txId, risk, amounts };
+    });
     const dayMs = Math.max(latestDay(unit).dayMs, state.spentElsewhere?.dayMs ?? 0);
     handover.copies.set(name, {
       state: { ...state, unsettled },

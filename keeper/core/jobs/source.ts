@@ -15,12 +15,13 @@ import type {
 import type { UnitOfWork } from "../ports/store.ts";
 import type { FailedAttempt, Occurrence, RetryDecision } from "../ports/work.ts";
 import type { JobSettings } from "../settings.ts";
-import { spentBy } from "../state/job-totals.ts";
+import { countSpentElsewhere, spentBy } from "../state/job-totals.ts";
 import type { Stats } from "../state/stats.ts";
 import { statusOf } from "../state/status.ts";
 import { ChainTime, type Now } from "./chain-time.ts";
 import { CodeAction } from "./code-action.ts";
 import type { CodeCalls } from "./code-runner.ts";
+import { countMoved } from "./daily-amounts.ts";
 import { detailsOf, summaryOf } from "./describe.ts";
 import { queueEvents } from "./events.ts";
 import { advance } from "./expiry.ts";
@@ -121,7 +122,10 @@ export class JobSource implements Source<unknown, unknown, RunDetail> {
       );
       const job = this.#jobOf(settings, this.#states.get(name) ?? {}, description);
       this.#jobs.set(name, job);
-      for (const { run: key, txId } of job.state.unsettled ?? []) {
+      for (const { run: key, txId, risk, amounts = [] } of job.state.unsettled ?? []) {
+        // It may have landed, so it counts against the job's daily limits.
+        countMoved(job.state, amounts, this.#wallMs);
+        countSpentElsewhere(job.state, risk, this.#deps.stats.today.dayMs);
         const run = job.find(key);
         if (!run) continue;
         const reason = "its signer left the config while it was in flight";

@@ -32,7 +32,7 @@ export interface JobState {
   /** Set once the job belongs to another signer, and this copy is frozen. */
   hasLeft?: boolean;
   /** The runs that a retired signer had in flight. They may have landed, so they are dropped and not sent again. */
-  unsettled?: { run: string; txId: string }[];
+  unsettled?: { run: string; txId: string; risk: bigint; amounts?: LimitedAmount[] }[];
   /** When runs were last recorded as lost to a pause that is still on. */
   pauseNotedAtMs?: number;
   /** Why the last run was skipped. */

@@ -35,3 +35,8 @@ export function spentBy(unit: UnitOfWork, job: string, { spentElsewhere }: JobSt
   const { fees = 0n, value = 0n } = (day.dayMs === dayMs ? day.jobs.get(job) : undefined) ?? {};
   return fees + value + (spentElsewhere?.dayMs === dayMs ? spentElsewhere.amount : 0n);
 }
+
+export function countSpentElsewhere(state: JobState, amount: bigint, dayMs: number): void {
+  const earlier = state.spentElsewhere?.dayMs === dayMs ? state.spentElsewhere.amount : 0n;
+  state.spentElsewhere = { dayMs, amount: earlier + amount };
+}

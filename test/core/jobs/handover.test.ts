@@ -139,6 +139,19 @@ test("a run that a retired signer had in flight is dropped on the record, and no
   ]);
 });
 
+test.each([
+  ["daily_spend", { dailySpend: 25n }],
+  ["daily_amount", { amounts: () => [{ limit: "0", amount: 4n, dailyAmount: 10n }] }],
+])("a run that a retired signer had in flight counts against the job's %s", async (_, limit) => {
+  const { chains, deploy, run, keys, retired } = signers({ ...every(60), ...limit });
+  deploy(0);
+  await run(60);
+  retired.add(chains[0]);
+  deploy(1, [chains[1]]);
+  await run(130);
+  expect(keys()).toHaveLength(2);
+});
+
 test("code hears of a run that its retired signer had in flight", async () => {
   const { chains, deploy, run, retired } = signers({ ...every(60), ...CODE });
   const heard = [];
