@@ -89,6 +89,10 @@ const RULES: Record<string, Rule> = {
     );
   },
 
+  // Every destination takes the coin.
+  sweep_failing: (_alert, _plan, witness) =>
+    wasTold(witness, "invents a pool error", "blames the target and passes it on", "inflates the balance"),
+
   signer_down: (_alert, _plan, { facts }) => facts.within(RECENT_MS, "KMS trouble"),
 
   relay_unused: (_alert, _plan, witness) =>
@@ -126,7 +130,12 @@ function wasTold({ facts, excuses }: Witness, ...lies: string[]) {
 function wasMined({ txId }, _plan: Part, { world, facts, signings }: Witness) {
   // A run that the keeper learnt of from the registry's state has no transaction id.
   if (!signings.has(txId)) {
-    return facts.ever("rival keeper") || world.landings().some(({ purpose }) => purpose === "registry");
+    const undone = [...signings].flatMap(([id, { purpose }]) =>
+      purpose === "registry" ? `undone ${id}` : [],
+    );
+    return (
+      facts.ever("rival keeper", ...undone) || world.landings().some(({ purpose }) => purpose === "registry")
+    );
   }
   return (
     world.landings().some(({ id, succeeded, isIdle }) => id === txId && succeeded && !isIdle) ||

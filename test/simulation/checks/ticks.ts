@@ -23,7 +23,9 @@ export function unaccountedTick(platform: Platform, untilMs: number): string | u
     const owed = ticksOf(platform, job, calendar ? calendar.lastMs + 1 : untilMs).filter(
       (tickMs) => job !== "coded" || calls.some((call) => call.tickMs === tickMs),
     );
-    const isRecorded = (tickMs: number) => job !== "backlog" && recordOf(witness, job, tickMs);
+    // A job that catches up may lose only a tick that a retired signer had in flight.
+    const mayEndIn = (record) => record && (job !== "backlog" || record.reason.includes("its signer left"));
+    const isRecorded = (tickMs: number) => mayEndIn(recordOf(witness, job, tickMs));
     const isExcused = (tickMs: number) =>
       witness.excuses.use("no tick lost", witness.txIdsOf(job, String(tickMs)));
     const lostMs = owed.find((tickMs) => !ran.has(tickMs) && !isRecorded(tickMs) && !isExcused(tickMs));

@@ -19,6 +19,8 @@ export function innerCallOf(data: Hex) {
 }
 
 export function callSafe(state: State, message, block) {
+  // A Safe accepts a plain transfer.
+  if (message.data === "0x") return {};
   const inner = { ...message, ...innerCallOf(message.data), from: SAFE, gas: message.gas - OWN_GAS };
   const ending = (success: boolean, data: Hex) => ({
     returned: encodeFunctionResult({ abi: ABI, result: [success, data] }),
