@@ -47,3 +47,21 @@ test("an idle keeper that could pay for nothing notices a top-up at its next sca
   await chain.run(60);
   expect(chain.keeper.report().causes).toEqual([]);
 });
+
+test("a node that loses transactions for minutes is reported", async () => {
+  const chain = new FakeChain({ job: { ...every(30), graceMs: 10_000 } });
+  chain.losesSends = true;
+  await chain.run(220);
+  expect(chain.alerts("nodes_down")).toMatchObject([{ text: expect.stringContaining("reached no block") }]);
+});
+
+test("two transactions that were lost together are no outage, however far apart they end", async () => {
+  const chain = new FakeChain({
+    brief: { ...every(600), graceMs: 10_000 },
+    long: { ...every(600), graceMs: 150_000 },
+  });
+  chain.losesSends = true;
+  await chain.run(800);
+  expect(chain.history("missed")).toHaveLength(2);
+  expect(chain.alerts("nodes_down")).toEqual([]);
+});

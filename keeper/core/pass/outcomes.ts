@@ -97,7 +97,7 @@ async function recordFailed(
     // An earlier key's flight is never resent, so its loss says nothing about the nodes.
     if (flight.signer === network.chain.address) {
       network.funds.adjust(-fee);
-      noteDelivery(network, flight.refusal ?? failure);
+      noteDelivery(network, flight, flight.refusal ?? failure);
     }
     if (source?.policy.untrusted && failure.cause === "keeper") network.retryBudget.charge(1);
   }
@@ -108,9 +108,15 @@ function attemptsOf({ occurrences }: Flight, failure: Failure): FailedAttempt[] 
   return occurrences.map((occurrence) => ({ occurrence, failure }));
 }
 
-function noteDelivery(network: PassContext, { cause, reason }: Failure): void {
+function noteDelivery(network: PassContext, { signedAtMs }: Flight, { cause, reason }: Failure): void {
   const { status, clock } = network;
-  const { count = 0, sinceMs = clock.nowMs() } = status.undelivered ?? {};
-  const streak = { count: count + 1, sinceMs, lastMs: clock.nowMs(), reason: network.clean(reason) };
+  const { count = 0, sinceMs = signedAtMs } = status.undelivered ?? {};
+  const streak = {
+    count: count + 1,
+    sinceMs,
+    lastSignedAtMs: signedAtMs,
+    lastMs: clock.nowMs(),
+    reason: network.clean(reason),
+  };
   status.undelivered = cause === "keeper" ? streak : undefined;
 }

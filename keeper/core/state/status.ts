@@ -34,8 +34,8 @@ export interface Status {
   /** Set from a scan until the registry's problems have been announced. */
   reviewOwedSinceMs?: number;
   faults: Map<Step, Fault>;
-  /** Flights in a row that were lost through no fault of their tasks. */
-  undelivered?: { count: number; sinceMs: number; lastMs: number; reason: string };
+  /** Flights in a row that were lost through no fault of their tasks. `sinceMs` is when the first was signed. */
+  undelivered?: { count: number; sinceMs: number; lastSignedAtMs?: number; lastMs: number; reason: string };
   /** The last time that the keeper could serve no job, and why. */
   stall?: { reason: string; untilMs: number };
   /** When more work was last ready than the sender had room for, and when a run was last missed for that reason. */

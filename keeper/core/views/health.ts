@@ -124,8 +124,9 @@ function overloaded({ status, clock }: PassContext): Problem | undefined {
 /** Nodes that answer everything else can still refuse or lose what is sent to them. */
 function undelivered({ status, clock }: PassContext): Problem | undefined {
   if (!status.undelivered) return undefined;
-  const { count, sinceMs, lastMs, reason } = status.undelivered;
-  if (lastMs - sinceMs < STUCK_AFTER_MS || clock.nowMs() - lastMs > STUCK_AFTER_MS) return undefined;
+  const { count, sinceMs, lastMs, lastSignedAtMs = lastMs, reason } = status.undelivered;
+  // Flights that were lost in one brief fault can end minutes apart, so the streak is timed by when they were signed.
+  if (lastSignedAtMs - sinceMs < STUCK_AFTER_MS || clock.nowMs() - lastMs > STUCK_AFTER_MS) return undefined;
   return {
     kind: "nodes_down",
     text: `The last ${count} transactions reached no block: ${reason}`,

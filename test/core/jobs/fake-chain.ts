@@ -34,6 +34,8 @@ export class FakeChain {
   leastBalance = 0n;
   isHalted = false;
   isDown = false;
+  /** The node takes each transaction, and passes none on. */
+  losesSends = false;
   /** While this holds, a flight that is not mined cannot be cancelled either. */
   isUntraceable = false;
   /** Each takes a call, and gives the reason that it fails at that stage, if it does. */
@@ -270,6 +272,7 @@ export class FakeChain {
           };
         }),
       send: async (flights) => {
+        if (this.losesSends) return [];
         for (const flight of flights) if (!this.#receipts.has(flight.id)) this.#pool.set(flight.id, flight);
         return [];
       },
