@@ -25,7 +25,7 @@ export function storedBytes(stateDir: string): { state: number; history: number 
   const bytes = { state: 0, history: 0 };
   for (const path of globSync(join(copy, "**/*KeeperObject/*.sqlite"))) {
     using database = new DatabaseSync(path);
-    if (!database.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'flights'").get()) continue;
+    if (!database.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'history'").get()) continue;
     for (const { name, size } of database
       .prepare("SELECT name, sum(payload) AS size FROM dbstat GROUP BY name")
       .all()) {
