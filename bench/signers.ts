@@ -12,7 +12,7 @@ const TICKS = 3;
 const BLOCK_SECONDS = 2;
 const LATENCY_MS = 50;
 const MAX_IN_FLIGHT = 128;
-/** The last tick's runs expire at the next tick, and their receipts are final a little later. */
+/** Runs that are sent by the end of the last minute have this long to land. */
 const SETTLE_MS = 8 * SECOND_MS;
 const TARGET = "0x00000000000000000000000000000000005ab1ec";
 /** Adds one to slot 0, so that the chain itself counts the runs. */
@@ -50,12 +50,10 @@ async function measure(geth: Geth, url: string, signers: number) {
     await sleep(endMs + SETTLE_MS - Date.now());
     const chain = createPublicClient({ transport: http(geth.url) });
     const metrics = await (await keeper.fetch("/metrics")).text();
-    const lateMs = keeper.logged("executed").map(({ late_ms }) => Number(late_ms));
     return {
       Signers: signers,
       "Runs on chain": `${Number(await chain.getStorageAt({ address: TARGET, slot: "0x0" }))} of ${JOBS * TICKS}`,
       "Recorded as missed": /outcome="missed"\} (\d+)/.exec(metrics)?.[1] ?? "",
-      "Latest run": `${Math.round(Math.max(...lateMs) / SECOND_MS)} s`,
       "Node requests": /^edgekeeper_node_requests_total.* (\d+)$/m.exec(metrics)?.[1] ?? "",
     };
   } finally {
