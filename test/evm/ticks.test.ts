@@ -47,18 +47,24 @@ test("after a halt of 100 s, a payable job runs once in the next block, and the 
   expect(alerts("missed_tick")).toEqual(["problem"]);
 });
 
-test("ticks that max_gas_price holds back are recorded as missed, with that cause", async () => {
+test.each([
+  ["before a tick is signed", 4_000],
+  ["while a tick is in the pool", 0],
+])("ticks are recorded as missed for max_gas_price, if the price rises %s", async (_, afterSendMs) => {
   const settings = 'max_gas_price = "5 gwei"';
-  const { chain, runFor, history, alerts, keeper } = await start({ job: work("10s", 1) }, { settings });
-  await runFor(15_000);
+  const { chain, runFor, runUntil, events, history, alerts, keeper } = await start(
+    { job: work("10s", 1) },
+    { settings },
+  );
+  await runUntil(() => events("sent").length === 2);
+  await runFor(afterSendMs);
   chain.baseFee = parseGwei("50");
   await runFor(33_000);
   chain.baseFee = parseGwei("1");
   await runFor(15_000);
-  expect(history("missed").map(({ reason }) => reason)).toContainEqual(
-    expect.stringContaining("max_gas_price"),
-  );
-  expect(keeper.report().totals.outcomes.missed).toBeGreaterThanOrEqual(2);
+  const reasons = history("missed").map(({ reason }) => reason);
+  expect(reasons).toContainEqual(expect.stringContaining("max_gas_price"));
+  expect(keeper.report().totals.outcomes.missed).toBe(reasons.length);
   expect(alerts("missed_tick")).toEqual(["problem"]);
 });
 

@@ -1,4 +1,4 @@
-import { formatEther, type Hex, size } from "viem";
+import { formatEther, formatGwei, type Hex, size } from "viem";
 import type { EvmConfig } from "../../config/types.ts";
 import { max, min } from "../../core/bigints.ts";
 
@@ -134,4 +134,9 @@ function raised(fee: bigint, percent: bigint): bigint {
 
 function capped(fee: bigint, ceiling: bigint | undefined): bigint {
   return min(fee, ceiling ?? fee);
+}
+
+export function whyOverMaxGasPrice({ gasPrice }: Price, { maxGasPrice }: Caps): string | undefined {
+  if (maxGasPrice === undefined || gasPrice <= maxGasPrice) return undefined;
+  return `gas costs ${formatGwei(gasPrice)} gwei, and max_gas_price is ${formatGwei(maxGasPrice)} gwei`;
 }

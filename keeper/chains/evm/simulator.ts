@@ -1,4 +1,4 @@
-import { formatGwei, zeroAddress } from "viem";
+import { zeroAddress } from "viem";
 import type { EvmConfig } from "../../config/types.ts";
 import { formatAmount } from "../../core/amount.ts";
 import { max, min } from "../../core/bigints.ts";
@@ -7,7 +7,16 @@ import type { Balance, PreparedTx, Simulation, Simulator } from "../../core/port
 import type { UnsentFailure, Work } from "../../core/ports/work.ts";
 import { isKms } from "../keys/key.ts";
 import type { HeadState } from "./heads.ts";
-import { bid, type Caps, ceilingOf, costOf, dataFee, type Price, withTipFitted } from "./pricing.ts";
+import {
+  bid,
+  type Caps,
+  ceilingOf,
+  costOf,
+  dataFee,
+  type Price,
+  whyOverMaxGasPrice,
+  withTipFitted,
+} from "./pricing.ts";
 import { unknownTargets } from "./simulation/contracts.ts";
 import { whyRuledOut } from "./simulation/gas-limit.ts";
 import { type GasResult, simulateCalls, withFollowers } from "./simulation/simulate.ts";
@@ -104,11 +113,8 @@ export class EvmSimulator implements Simulator<Call, Payload> {
     return { occurrences, payload, cost, risk: cost };
   }
 
-  #whyTooCostly(fee: bigint, { gasPrice }: Price, { maxGasPrice, maxFee = 0n }: Caps): string {
-    const { coin } = this.#config;
-    if (maxGasPrice !== undefined && gasPrice > maxGasPrice) {
-      return `gas costs ${formatGwei(gasPrice)} gwei, and max_gas_price is ${formatGwei(maxGasPrice)} gwei`;
-    }
-    return `it could cost ${formatAmount(fee, coin)}, and max_fee is ${formatAmount(maxFee, coin)}`;
+  #whyTooCostly(fee: bigint, price: Price, caps: Caps): string {
+    const [cost, maxFee] = [fee, caps.maxFee ?? 0n].map((amount) => formatAmount(amount, this.#config.coin));
+    return whyOverMaxGasPrice(price, caps) ?? `it could cost ${cost}, and max_fee is ${maxFee}`;
   }
 }

@@ -172,7 +172,7 @@ function isBusy(job: Job): boolean {
 
 function causeOf(job: Job, sinceMs: number, { whyStalled }: Surroundings): string {
   if (job.state.obstacle) return job.state.obstacle;
-  const hadUnmined = job.flights.some(({ mined }) => !mined) || (job.state.lastRunMs ?? 0) >= sinceMs;
+  const hadUnmined = job.flights.length > 0 || (job.state.lastRunMs ?? 0) >= sinceMs;
   return (
     whyStalled(sinceMs) ?? (hadUnmined ? "the job's previous transaction had not been mined" : NOT_REACHED)
   );

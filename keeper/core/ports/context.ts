@@ -25,6 +25,8 @@ export interface ChainContext extends StateAccess {
   announces(kind: AlertKind): boolean;
   announce(event: KeeperEvent): void;
   signer: SignerHealth;
+  /** Says why no work can land just now. It becomes the cause of the runs that are missed meanwhile. */
+  noteStall(reason: string): void;
   /** Stops the operator's jobs until `resume`. */
   pauseJobs(reason: string): void;
   /** Makes outside text fit to store: short, with no secret and no control character. */

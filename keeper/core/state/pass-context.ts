@@ -195,6 +195,9 @@ export class PassContext {
         failed: (fault) => noteFault(this, "signer", fault),
         isResting: () => this.clock.nowMs() < restsUntilMs(this, "signer"),
       },
+      noteStall: (reason) => {
+        this.status.stall = { reason, untilMs: this.clock.nowMs() };
+      },
       pauseJobs: (reason) => {
         this.status.jobsPausedFor = this.clean(reason);
       },

@@ -5,6 +5,7 @@ import type { Moment } from "../../../core/time.ts";
 import { signInOrder, withinBudget } from "../../keys/burst.ts";
 import { isKms, requestsToSign } from "../../keys/key.ts";
 import { getNonce } from "../node/queries.ts";
+import { whyOverMaxGasPrice } from "../pricing.ts";
 import type { Payload, ReceiptData } from "../types.ts";
 import { Executor } from "./act.ts";
 import { Broadcast } from "./broadcast.ts";
@@ -83,6 +84,10 @@ export class EvmSender implements Sender<Payload, Signed, ReceiptData> {
     try {
       const seen = await observe(this.#sender, flights, wanted, this.#last);
       const updates = await new Executor(this.#sender, await reader.heads.current()).run(plan(seen, config));
+      // The price can rise after a signing, and every later nonce then waits behind that flight.
+      const first = seen.flights.find(({ isOwn, receipt }) => isOwn && receipt === null);
+      const tooDear = first && whyOverMaxGasPrice(seen.head.price, { ...config, ...first.caps });
+      if (tooDear) context.noteStall(tooDear);
       this.#last.height = seen.head.height;
       this.#last.next = { nonce: seen.nextNonce, sinceMs: seen.nextNonceSinceMs };
       if (!updates.some((update) => update.status === "pending" && update.resend)) this.#last.unheard = 0;
