@@ -49,7 +49,7 @@ describe("a receipt", () => {
 
   test("shows a failure only in the last such log of the job's own Safe", () => {
     const actions = actionsOf(withVia(`safe = "${SAFE}"`));
-    const why = (...logs) => actions.whyIneffective("harvest", 0, { logs });
+    const why = (...logs) => actions.whyProxyFailed(actions.describe("harvest").proxies, { logs });
     expect(why(logOf("Success", CONTRACT), logOf("Failure"))).toContain("inner call failed");
     expect(why(logOf("Failure"), logOf("Success"))).toBeUndefined();
     expect(why(logOf("Success"), logOf("Failure", CONTRACT))).toBeUndefined();
