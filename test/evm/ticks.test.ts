@@ -80,7 +80,7 @@ test("a tick whose call reverts only when mined is paid for three times", async 
 test("health recovers by itself after a gas spike that the balance could not cover", async () => {
   const { chain, client, address, runFor, keeper } = await start({ job: work("10s", 1) });
   await client.setBalance({ address, value: parseEther("0.01") });
-  await runFor(12_000);
+  await runFor(16_000);
   chain.baseFee = parseGwei("300");
   await runFor(35_000);
   expect(keeper.report().causes).toMatchObject([{ kind: "low_balance" }]);

@@ -1,14 +1,16 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { callNode } from "../../../devnet/call-node.ts";
+import { MINUTE_MS, startOfPeriodMs } from "../../../keeper/core/time.ts";
 
 /**
  * A clock for an anvil or a geth that was started with `manualMining`. Time passes only in `sleep`, which
  * mines each block that falls due, so minutes of a chain take a moment.
  */
 export async function miningClock(node, { blockMs = 2_000, beforeBlock = async (_seconds) => {} } = {}) {
-  const headSeconds = async () =>
-    Number((await callNode(node.url, "eth_getBlockByNumber", "latest", false)).timestamp);
-  let headMs = (await headSeconds()) * 1_000;
+  const { timestamp } = await callNode(node.url, "eth_getBlockByNumber", "latest", false);
+  // The clock starts on a whole minute, so that ticks fall at the same points of a test whenever it is run.
+  let headMs = startOfPeriodMs(Number(timestamp) * 1_000, MINUTE_MS) + MINUTE_MS;
+  await node.mine(headMs / 1_000);
   let nowMs = headMs + 200;
   const sleepers = [];
   let queue = Promise.resolve();
