@@ -2,11 +2,14 @@ import type { NetworkConfig } from "../../keeper/config/types.ts";
 import { MAX_PUT_OFF_MS } from "../../keeper/core/pass/settle.ts";
 import type { Actions } from "../../keeper/core/ports/jobs.ts";
 import type { JobSettings, Schedule } from "../../keeper/core/settings.ts";
-import { DAY_MS, SECOND_MS, startOfPeriodMs } from "../../keeper/core/time.ts";
+import { DAY_MS, startOfPeriodMs } from "../../keeper/core/time.ts";
 import type { TaskView } from "../../keeper/core/views/types.ts";
 import type { ChainChecks } from "./chain-checks.ts";
 import { type Load, scheduledLoad, type Ticking, totalLoad, type Use, useOf } from "./load.ts";
 import type { Probe } from "./probe.ts";
+
+/** Timestamps are whole seconds, so faster chains have no slots. A chain of one-second blocks can average a little less. */
+const MIN_SLOT_MS = 900;
 
 /** What a network will be asked to do. Nobody can foresee events or webhooks, so their runs are not counted. */
 export interface Workload {
@@ -33,7 +36,7 @@ export function measureWorkload(
       clock.expectedAtMs(height + 1_001) - clock.expectedAtMs(height + 1_000);
     const jobs = network.jobs.flatMap((job) => tickingOf(job, actions, blockMs));
     const rhythm = {
-      hasSlots: clock.stampExpectedAtMs !== undefined && blockMs >= SECOND_MS,
+      hasSlots: clock.stampExpectedAtMs !== undefined && blockMs >= MIN_SLOT_MS,
       checksEarly: Boolean(clock.leastGapMs),
       putsOffMs: network.chain === "evm" ? MAX_PUT_OFF_MS : 0,
     };

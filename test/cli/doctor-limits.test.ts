@@ -242,6 +242,21 @@ test("tries every trigger and action that needs no input, and says so of those t
   ]);
 });
 
+test.each([2, 1, 0.98])(
+  "a job every 10 s takes under half of the Free plan, with blocks of %d s",
+  async (seconds) => {
+    const stamped = (block) => ({
+      ...block,
+      timestamp: numberToHex(
+        Math.floor(Date.now() / 1_000) + Math.round((Number(block.number) - 110) * seconds),
+      ),
+    });
+    const node = (proxy) => onCall(proxy, "eth_getBlockByNumber", rewriteResult(stamped));
+    const findings = await examined({ node, jobs: { tick: `every = "10s"\n${PING}` } });
+    expect(checksOf(findings, "load")).toEqual([finding("ok", "load", "46% of the Free plan")]);
+  },
+);
+
 test("says what each interval between reads of events costs, whatever the number of jobs", async () => {
   const eventsOf = async (count, settings = "") => {
     const jobs = Object.fromEntries(
