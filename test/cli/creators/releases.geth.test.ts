@@ -21,7 +21,6 @@ const mine = (timeSecs?: number) => {
   mining = mining.then(() => node.mine(timeSecs));
   return mining;
 };
-await mine(Math.floor(Date.now() / 1_000));
 const miner = (async () => {
   while (isMining)
     await (Number((await owner.request({ method: "txpool_status" })).pending) > 0 ? mine() : sleep(20));
