@@ -38,7 +38,7 @@ describe("geth's pool", () => {
     await run.runUntil(allRan, { withinMs: 120_000, pollMs: 10_000 });
   });
 
-  // This one is last, since geth keeps the floor.
+  // These are last, since geth keeps the floor.
   test("a tip floor is learnt from the refusal", async () => {
     const scene = await newScene();
     const minTipWei = parseGwei("7");
@@ -46,6 +46,19 @@ describe("geth's pool", () => {
     const run = await scene.open({ jobs: { small: scene.job("10s", "work(uint256)", [1]) } });
     await run.runFor(47_000);
     expect(await scene.runs(1), run.log()).toBe(4);
+  });
+
+  test("a refused call is raised to the floor, though later nonces hold the rest of the balance", async () => {
+    const scene = await newScene({ funds: parseEther("0.002") });
+    const minTipWei = parseGwei("9");
+    await (ON_GETH ? getWorld().node.setMinTip(minTipWei) : limitPool(scene.proxy, { minTipWei }));
+    const jobs = Array.from({ length: 30 }, (_, index) => [
+      `job${index}`,
+      scene.job("30s", "work(uint256)", [1]),
+    ]);
+    const run = await scene.open({ settings: 'min_tip = "2 gwei"', jobs: Object.fromEntries(jobs) });
+    await run.runFor(45_000);
+    expect(await scene.runs(1), run.log()).toBeGreaterThan(0);
   });
 });
 

@@ -33,8 +33,6 @@ export async function startWorld({
     ON_GETH && !profile
       ? await startGeth({ manualMining: true, amsterdam, args: gethFlags })
       : await startAnvil({ manualMining: true, args: flags });
-  // The chain starts on a minute, whenever the test does, so that every run meets its ticks alike.
-  await node.mine(60 * Math.ceil((Date.now() + BLOCK_MS) / 60_000));
   const clock = await miningClock(node, {
     blockMs: BLOCK_MS,
     async beforeBlock(seconds) {

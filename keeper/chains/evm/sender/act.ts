@@ -20,8 +20,8 @@ const UNMINED = { minedHeight: undefined, missing: undefined };
 export class Executor {
   readonly #sender: SenderContext;
   readonly #head: HeadState;
-  /** The risk of the key's unmined flights before this plan. */
-  readonly #heldRisk: bigint;
+  /** The key's unmined flights, as they were before this plan. */
+  readonly #unmined: EvmFlight[];
   #addedRisk = 0n;
   #signatures = 0;
   #noopGas?: bigint;
@@ -29,8 +29,7 @@ export class Executor {
   constructor(sender: SenderContext, head: HeadState) {
     this.#sender = sender;
     this.#head = head;
-    const unmined = sender.nonces.flights().filter(({ signed }) => signed.nonce >= head.nonce);
-    this.#heldRisk = sum(unmined.map(({ risk }) => risk));
+    this.#unmined = sender.nonces.flights().filter(({ signed }) => signed.nonce >= head.nonce);
   }
 
   async run(steps: Step[]): Promise<EvmTxUpdate[]> {
@@ -117,12 +116,24 @@ export class Executor {
 
   async #replace(flight: EvmFlight, payload: Payload, event: string): Promise<EvmFlight | undefined> {
     const cost = costOf(payload, this.#head.price);
-    return this.#sign(event, cost - flight.risk, () => this.#sender.signer.replace(flight, payload, cost));
+    // No later nonce can be mined before a refused one, so what they hold must not keep it from being replaced.
+    const lastNonce = flight.signed.refused ? flight.signed.nonce : undefined;
+    return this.#sign(
+      event,
+      cost - flight.risk,
+      () => this.#sender.signer.replace(flight, payload, cost),
+      lastNonce,
+    );
   }
 
   /** Returns undefined if it cannot be signed now. A signer's fault must not cost this look its receipts. */
-  async #sign(event: string, risk: bigint, sign: () => Promise<EvmFlight>): Promise<EvmFlight | undefined> {
-    if (!this.#maySign() || !this.#reserve(risk)) return undefined;
+  async #sign(
+    event: string,
+    risk: bigint,
+    sign: () => Promise<EvmFlight>,
+    lastNonce?: number,
+  ): Promise<EvmFlight | undefined> {
+    if (!this.#maySign() || !this.#reserve(risk, lastNonce)) return undefined;
     try {
       const flight = await sign();
       this.#signatures += 1;
@@ -143,12 +154,12 @@ export class Executor {
     return !context.signer.isResting() && requests <= context.budget.requestsLeft();
   }
 
-  /** Takes on this much more risk, if the balance and `daily_spend` have room for it. */
-  #reserve(more: bigint): boolean {
+  /** Takes on this much more risk, if `daily_spend` has room and the balance covers the flights up to `lastNonce` too. */
+  #reserve(more: bigint, lastNonce = Number.POSITIVE_INFINITY): boolean {
     if (more <= 0n) return true;
     const added = this.#addedRisk + more;
-    if (this.#heldRisk + added > this.#head.balance || !this.#sender.context.budget.affords(added))
-      return false;
+    const held = sum(this.#unmined.filter(({ signed }) => signed.nonce <= lastNonce).map(({ risk }) => risk));
+    if (held + added > this.#head.balance || !this.#sender.context.budget.affords(added)) return false;
     this.#addedRisk = added;
     return true;
   }
