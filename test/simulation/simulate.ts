@@ -136,13 +136,18 @@ function awaitRecovery(platform: Platform, onRecovered: (tookMs: number) => void
 }
 
 /** The operator resumes a signer that is paused, tops up one that is running dry, and retries a calendar's last tick. */
-function operate({ world, witness }: Platform, object: SignerObject) {
-  const { key, hasRegistry, jobs } = object.part;
+function operate({ time, world, witness }: Platform, object: SignerObject) {
+  const { key, hasRegistry } = object.part;
   const { address } = world.keys[key];
   const { paused, causes, warnings } = readReports(witness, object);
-  // A registry's work or a queue of payments can need more than a poor keeper's float. The keeper must then say so.
+  // A registry or many jobs can need more than a poor keeper's float, and the keeper must then say so.
+  const mayNeedMore = hasRegistry || witness.facts.within(60_000, "top-up");
+  const hasAsked = witness.alerts.some(
+    ({ kind, status, atMs }) =>
+      kind === "low_balance" && status === "problem" && atMs >= time.nowMs() - 60_000,
+  );
   const asksForMore =
-    (hasRegistry || jobs.wage) && [...causes, ...warnings].some(({ kind }) => kind === "low_balance");
+    mayNeedMore && (hasAsked || [...causes, ...warnings].some(({ kind }) => kind === "low_balance"));
   const wanted = asksForMore ? world.reserve : world.float;
   if (world.spendable(address) < (wanted * 3n) / 4n) {
     witness.facts.mark("top-up");

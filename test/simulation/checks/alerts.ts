@@ -17,7 +17,8 @@ const RULES: Record<string, Rule> = {
   executed: wasMined,
   swept: wasMined,
   stranger: (_alert, _plan, { facts }) => facts.ever("rival keeper"),
-  registered: (_alert, _plan, witness) => witness.facts.ever("new task") || wasTold(witness, "lists no box"),
+  registered: (_alert, _plan, witness) =>
+    witness.facts.ever("new task") || wasTold(witness, "lists no box", "old head"),
   cancelled: (_alert, _plan, witness) =>
     witness.facts.ever("cancelled task") || wasTold(witness, "lists no box"),
   // No config is at fault, except that a low max_in_flight can cost a run when several jobs are due at once.

@@ -56,12 +56,20 @@ function unfinished(platform: Platform, calmMs: number): string | undefined {
 }
 
 function unwell(
-  { witness, world }: Platform,
+  { time, witness, world }: Platform,
   { instance, signer, part: plan }: SignerObject,
 ): string | undefined {
   const isLow = world.spendable(world.keys[plan.key].address) < minBalanceOf(world);
-  const isStillTrue = ({ kind }) =>
-    ["short_runway", "relay_unused"].includes(kind) || (kind === "low_balance" && isLow);
+  // Events go on after the storm, and a short queue can overflow too often for its alert to end.
+  const isOverflowing = (task?: string) =>
+    witness.records.some(
+      ({ job, reason, atMs }) =>
+        job === task && reason?.includes("max_queued") && atMs >= time.nowMs() - 60_000,
+    );
+  const isStillTrue = ({ kind, task }) =>
+    ["short_runway", "relay_unused"].includes(kind) ||
+    (kind === "low_balance" && isLow) ||
+    (kind === "missed_tick" && isOverflowing(task));
   const alerts = witness.alerts.filter((alert) => alert.signer === signer);
   const latest = new Map(alerts.map((alert) => [`${alert.kind} ${alert.task}`, alert]));
   const open = [...latest.values()].find((alert) => alert.status === "problem" && !isStillTrue(alert));
