@@ -9,6 +9,7 @@ export class Routes {
   readonly #witness: Witness;
   /** By transaction id, the times at which it was sent to `send_rpc`. */
   readonly #relayedAtMs = new Map<string, number[]>();
+  readonly #sentInPublic = new Set<string>();
 
   constructor(witness: Witness) {
     this.#witness = witness;
@@ -16,11 +17,14 @@ export class Routes {
 
   sent({ id, purpose, via }: Transaction, plan: Part, isToRelay: boolean) {
     const witness = this.#witness;
-    const wasPrivate = this.#relayedAtMs.has(id) || witness.signings.get(id)?.plan.isPrivate;
+    // Bytes that went to a public node before `send_rpc` was set are no secret, though a relay has had them since.
+    const wasPrivate =
+      (this.#relayedAtMs.has(id) && !this.#sentInPublic.has(id)) || witness.signings.get(id)?.plan.isPrivate;
     if (purpose !== "filler" && (plan.isPrivate || wasPrivate) && !isToRelay) {
       witness.fail("private", `${id} was sent to a public node`);
     }
     if (isToRelay) this.#countRelayed(id);
+    else this.#sentInPublic.add(id);
     const isAsConfigured = purpose.job ? via === plan.jobs[purpose.job]?.via : !via || plan.hasArcronRelay;
     if (!isAsConfigured)
       witness.fail("allow-list", `${id} goes through ${via ?? "nothing"}, unlike its config`);
