@@ -1,6 +1,7 @@
 import type { NetworkConfig } from "../../keeper/config/types.ts";
 import { describeTrigger } from "../../keeper/core/jobs/triggers/index.ts";
 import type { RunCode } from "../../keeper/core/ports/code.ts";
+import { endingAt } from "../../keeper/core/schedule.ts";
 import type { JobSettings } from "../../keeper/core/settings.ts";
 import { nextTicks } from "../cron/ticks.ts";
 import { formatInstant } from "../support/instant.ts";
@@ -8,7 +9,6 @@ import { type Finding, fail, warn } from "./finding.ts";
 import { JobSimulation } from "./job-simulation.ts";
 import type { Probe } from "./probe.ts";
 import { examineVia } from "./via.ts";
-import { endingAt } from "./workload.ts";
 
 const RUNS_SHOWN = 3;
 

@@ -1,6 +1,7 @@
 import type { NetworkConfig } from "../../keeper/config/types.ts";
 import { MAX_PUT_OFF_MS } from "../../keeper/core/pass/settle.ts";
 import type { Actions } from "../../keeper/core/ports/jobs.ts";
+import { endingAt } from "../../keeper/core/schedule.ts";
 import type { JobSettings, Schedule } from "../../keeper/core/settings.ts";
 import { DAY_MS, startOfPeriodMs } from "../../keeper/core/time.ts";
 import type { TaskView } from "../../keeper/core/views/types.ts";
@@ -66,16 +67,4 @@ function tickingOf(settings: JobSettings, actions: Actions, blockMs: number): Wo
 function everyMs(periodMs: number): Schedule {
   const atOrBefore = (timeMs: number) => startOfPeriodMs(timeMs, periodMs);
   return { text: `every ${periodMs} ms`, atOrBefore, after: (timeMs) => atOrBefore(timeMs) + periodMs };
-}
-
-export function endingAt(schedule: Schedule, untilMs: number | undefined): Schedule {
-  if (untilMs === undefined) return schedule;
-  return {
-    text: `${schedule.text} until ${untilMs}`,
-    atOrBefore: (timeMs) => schedule.atOrBefore(Math.min(timeMs, untilMs)),
-    after(timeMs) {
-      const tickMs = schedule.after(timeMs);
-      return tickMs !== undefined && tickMs <= untilMs ? tickMs : undefined;
-    },
-  };
 }

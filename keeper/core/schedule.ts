@@ -56,6 +56,18 @@ export function onceSchedule(atMs: number): Schedule {
   };
 }
 
+export function endingAt(schedule: Schedule, untilMs: number | undefined): Schedule {
+  if (untilMs === undefined) return schedule;
+  return {
+    text: `${schedule.text} until ${untilMs}`,
+    atOrBefore: (timeMs) => schedule.atOrBefore(Math.min(timeMs, untilMs)),
+    after(timeMs) {
+      const tickMs = schedule.after(timeMs);
+      return tickMs !== undefined && tickMs <= untilMs ? tickMs : undefined;
+    },
+  };
+}
+
 export interface ReplacedSchedule {
   text: string;
   /** When it was replaced. */
@@ -66,18 +78,14 @@ export interface ReplacedSchedule {
 
 /** Has the ticks of `earlier` until it was replaced, and those of `later` from then on. */
 export function splicedSchedule(earlier: ReplacedSchedule, later: Schedule): Schedule {
-  const old = scheduleFromText(earlier.text);
-  const { untilMs, endsMs = untilMs } = earlier;
-  const lastMs = Math.min(untilMs, endsMs);
+  const { text, untilMs, endsMs = untilMs } = earlier;
+  const old = endingAt(scheduleFromText(text), Math.min(untilMs, endsMs));
   return {
     text: later.text,
-    after(timeMs) {
-      const tickMs = old.after(timeMs);
-      return tickMs !== undefined && tickMs <= lastMs ? tickMs : later.after(Math.max(timeMs, untilMs));
-    },
+    after: (timeMs) => old.after(timeMs) ?? later.after(Math.max(timeMs, untilMs)),
     atOrBefore(timeMs) {
       const tickMs = later.atOrBefore(timeMs);
-      return tickMs !== undefined && tickMs > untilMs ? tickMs : old.atOrBefore(Math.min(timeMs, lastMs));
+      return tickMs !== undefined && tickMs > untilMs ? tickMs : old.atOrBefore(timeMs);
     },
   };
 }
