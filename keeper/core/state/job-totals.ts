@@ -30,13 +30,16 @@ export function latestDay(unit: UnitOfWork): DayTotals {
 }
 
 /** What counts against the job's own `daily_spend` on this day. */
-export function spentBy(unit: UnitOfWork, job: string, { spentElsewhere }: JobState, dayMs: number): bigint {
+export function spentBy(unit: UnitOfWork, job: string, state: JobState, dayMs: number): bigint {
   const day = latestDay(unit);
   const { fees = 0n, value = 0n } = (day.dayMs === dayMs ? day.jobs.get(job) : undefined) ?? {};
-  return fees + value + (spentElsewhere?.dayMs === dayMs ? spentElsewhere.amount : 0n);
+  return fees + value + spentElsewhereOn(state, dayMs);
 }
 
 export function countSpentElsewhere(state: JobState, amount: bigint, dayMs: number): void {
-  const earlier = state.spentElsewhere?.dayMs === dayMs ? state.spentElsewhere.amount : 0n;
-  state.spentElsewhere = { dayMs, amount: earlier + amount };
+  state.spentElsewhere = { dayMs, amount: spentElsewhereOn(state, dayMs) + amount };
+}
+
+function spentElsewhereOn({ spentElsewhere }: JobState, dayMs: number): bigint {
+  return spentElsewhere?.dayMs === dayMs ? spentElsewhere.amount : 0n;
 }
