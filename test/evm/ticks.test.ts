@@ -48,25 +48,30 @@ test("after a halt of 100 s, a payable job runs once in the next block, and the 
 });
 
 test.each([
-  ["before a tick is signed", 4_000],
-  ["while a tick is in the pool", 0],
-])("ticks are recorded as missed for max_gas_price, if the price rises %s", async (_, afterSendMs) => {
-  const settings = 'max_gas_price = "5 gwei"';
-  const { chain, runFor, runUntil, events, history, alerts, keeper } = await start(
-    { job: work("10s", 1) },
-    { settings },
-  );
-  await runUntil(() => events("sent").length === 2);
-  await runFor(afterSendMs);
-  chain.baseFee = parseGwei("50");
-  await runFor(33_000);
-  chain.baseFee = parseGwei("1");
-  await runFor(15_000);
-  const reasons = history("missed").map(({ reason }) => reason);
-  expect(reasons).toContainEqual(expect.stringContaining("max_gas_price"));
-  expect(keeper.report().totals.outcomes.missed).toBe(reasons.length);
-  expect(alerts("missed_tick")).toEqual(["problem"]);
-});
+  ["before a tick is signed", 4_000, 2],
+  // The ticks that wait behind a flight are recorded together.
+  ["while a tick is in the pool", 0, 1],
+])(
+  "ticks are recorded as missed for max_gas_price, if the price rises %s",
+  async (_, afterSendMs, leastRecords) => {
+    const settings = 'max_gas_price = "5 gwei"';
+    const { chain, runFor, runUntil, events, history, alerts, keeper } = await start(
+      { job: work("10s", 1) },
+      { settings },
+    );
+    await runUntil(() => events("sent").length === 2);
+    await runFor(afterSendMs);
+    chain.baseFee = parseGwei("50");
+    await runFor(33_000);
+    chain.baseFee = parseGwei("1");
+    await runFor(15_000);
+    const reasons = history("missed").map(({ reason }) => reason);
+    expect(reasons).toContainEqual(expect.stringContaining("max_gas_price"));
+    expect(keeper.report().totals.outcomes.missed).toBe(reasons.length);
+    expect(keeper.report().totals.outcomes.missed).toBeGreaterThanOrEqual(leastRecords);
+    expect(alerts("missed_tick")).toEqual(["problem"]);
+  },
+);
 
 test("a tick whose call reverts only when mined is paid for three times", async () => {
   const { chain, runFor, runUntil, events, nonce } = await start({ job: work("2m", 1) }, { blockMs: 6_000 });
